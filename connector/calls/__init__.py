@@ -1,0 +1,1 @@
+"""One phone call: dialling, speaking into it, and its outcome."""

@@ -1,0 +1,26 @@
+"""Writes one line of JSON for each event. Callers pass ids and masked text, never raw values."""
+
+import logging
+import sys
+import time
+from typing import Any
+
+import msgspec
+
+
+def log(event: str, level: str = "info", **fields: Any) -> None:
+    line = msgspec.json.encode({"time": time.time(), "level": level, "event": event, **fields})
+    sys.stderr.write(f"{line.decode()}\n")
+
+
+class LibraryHandler(logging.Handler):
+    """Gives libraries' and tools' own log records the same shape."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        log(record.name, record.levelname.lower(), message=self.format(record))
+
+
+def capture_library_logs() -> None:
+    logging.basicConfig(level=logging.WARNING, handlers=[LibraryHandler()], format="%(message)s")
+    # urllib3's warnings quote whole URLs, which can hold secrets.
+    logging.getLogger("urllib3").setLevel(logging.ERROR)

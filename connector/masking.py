@@ -1,0 +1,82 @@
+"""Hides sensitive values from history, events, logs and the model."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+MASK = "***"
+SHORTEST_HIDDEN = 3  # A shorter value would match ordinary words and numbers.
+ALWAYS_HIDDEN = 8  # A value this long is hidden even inside a longer word.
+
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+SENSITIVE_WORDS = re.compile(
+    r"\b(passwords?|passwd|passcode|passphrase|pin|tokens?|secrets?|credentials?|authorization"
+    r"|cookie|ssn|cvv|cvc|otp|api ?key|private key|card number|(callback|control) url)\b"
+)
+
+
+@lru_cache(maxsize=4096)
+def _has_sensitive_word(key: str) -> bool:
+    return SENSITIVE_WORDS.search(" ".join(WORD.findall(key)).lower()) is not None
+
+
+def is_sensitive(key: str) -> bool:
+    """True for `access_token` and `userPin`, but not for `shipping` or `tokenizer`."""
+    return _has_sensitive_word(key[:200])
+
+
+class Masker:
+    """Masks values under sensitive keys, and known secrets wherever they are echoed."""
+
+    def __init__(self, keys: Collection[str] = (), secrets: Iterable[str] = ()) -> None:
+        self._keys = keys
+        self._secrets = sorted(
+            {secret for secret in secrets if len(secret) >= SHORTEST_HIDDEN}, key=len, reverse=True
+        )
+
+    def knowing(self, value: Any) -> "Masker":
+        """A masker that also hides the sensitive parts of `value` when they turn up elsewhere."""
+        found = list(self._sensitive_parts(value, hidden=False))
+        return Masker(self._keys, [*self._secrets, *found]) if found else self
+
+    def mask(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {
+                key: MASK if self._hides(key, item) else self.mask(item)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.mask(item) for item in value]
+        if self._secrets and type(value) is int and str(value) in self._secrets:
+            return MASK
+        return value
+
+    def text(self, text: str) -> str:
+        for secret in self._secrets:
+            if secret not in text:
+                continue
+            if len(secret) >= ALWAYS_HIDDEN:
+                text = text.replace(secret, MASK)
+            else:
+                text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
+        return text
+
+    def _hides(self, key: object, item: Any) -> bool:
+        # `pin_correct: false` gives nothing away, and the model needs it.
+        if item is None or isinstance(item, bool):
+            return False
+        return key in self._keys or is_sensitive(str(key))
+
+    def _sensitive_parts(self, value: Any, *, hidden: bool) -> Iterator[str]:
+        if isinstance(value, str | int | float):
+            if hidden and not isinstance(value, bool):
+                yield str(value)
+        elif isinstance(value, list | tuple):
+            for item in value:
+                yield from self._sensitive_parts(item, hidden=hidden)
+        elif isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from self._sensitive_parts(item, hidden=hidden or self._hides(key, item))

@@ -1,0 +1,1 @@
+"""Runs: admission, execution, waiting and recovery."""

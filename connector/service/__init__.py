@@ -1,0 +1,1 @@
+"""The pipeline, the RQ entry points and the wiring."""

@@ -1,0 +1,32 @@
+"""What a tool is set up to say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from connector.model import Reaction, Sound, Stage
+from connector.speech.expressions import Expression
+from connector.speech.templates import Template
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A progress message or a post-call prompt. A prompt with a `stage` is for that outcome."""
+
+    text: Template
+    condition: Expression | None = None
+    stage: Stage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    reaction: Reaction | None = None  # As the builder wrote it.
+    messages: Mapping[Stage, tuple[Message, ...]] = field(default_factory=dict)
+    prompts: tuple[Message, ...] = ()
+    sound: Sound | None = None
+    dynamic_progress: bool = False
+    speak_during_execution: bool = True
+    background: bool = False
+
+    @property
+    def default_reaction(self) -> Reaction:
+        return self.reaction or (Reaction.LISTENS if self.background else Reaction.SPEAKS)

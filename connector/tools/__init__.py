@@ -1,0 +1,1 @@
+"""Tools: definitions, loading, argument cleaning and handlers."""

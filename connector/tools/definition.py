@@ -1,0 +1,116 @@
+"""The one model of a tool, however it was written."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Protocol
+
+from connector.model import Call, Kind, Outcome, Rerun
+from connector.outbound.client import Client
+from connector.speech.script import Script
+
+
+class Origin(StrEnum):
+    """Who wrote the tool, which decides what it may reach."""
+
+    FILE = "file"  # May reach private hosts and read secrets.
+    CONSOLE = "console"  # May read secrets.
+    API = "api"  # May do neither.
+    BUILT_IN = "built-in"
+
+
+@dataclass(frozen=True, slots=True)
+class Cleaned:
+    """Arguments after cleaning. With `problems`, nothing may run."""
+
+    values: dict[str, Any]  # JSON values: dates and times as ISO text, with defaults applied.
+    problems: tuple[str, ...] = ()  # Each names one argument and what to ask the caller.
+    warnings: tuple[str, ...] = ()  # For the builder.
+
+
+class Parameters(Protocol):
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    @property
+    def sensitive(self) -> frozenset[str]:
+        """Names marked `sensitive`, at any depth."""
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """The variables that defaults such as "{caller}" need."""
+
+    @property
+    def json_schema(self) -> dict[str, Any]:
+        """Self-contained, without reserved keys. Shared, so copy it before a change."""
+
+    def clean(self, raw: Mapping[str, Any], scope: Mapping[str, Any], now: datetime) -> Cleaned: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """Everything a handler is given for one attempt. Values are real, not masked."""
+
+    tool: "Tool"
+    run_id: str
+    arguments: Mapping[str, Any]
+    call: Call  # Its variables include the remembered ones.
+    timeout: float
+    client: Client
+    secrets: Mapping[str, str]
+    callback_url: str | None = None  # Zap tools alone have these three.
+    zap_subscription: tuple[str, str] | None = None  # The subscribed Zap's URL and signing secret.
+    awaits_answer: bool = True
+
+
+class Handler(Protocol):
+    @property
+    def style(self) -> str:
+        """`reply`, `http`, `zap` or `python`."""
+
+    @property
+    def reads(self) -> frozenset[str] | None:
+        """The names its templates use, or None when it may read any call variable."""
+
+    def perform(self, invocation: Invocation) -> Outcome:
+        """Make one attempt. Never raises, and never reports a lookup as unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Parameters
+    handler: Handler
+    kind: Kind = Kind.ACTION
+    script: Script = field(default_factory=Script)
+    deadline: float | None = None  # None stands for the platform's default.
+    timeout: float = 30
+    announce_result: bool = False
+    idempotent: bool = False
+    inline: bool = False
+    rerun: Rerun = Rerun.WITH_DIFFERENT_ARGUMENTS
+    same_when: tuple[str, ...] | None = None
+    confirm: bool = False
+    prerequisites: tuple[str, ...] = ()
+    remember: Mapping[str, str] = field(default_factory=dict)  # Name to JMESPath source.
+    origin: Origin = Origin.FILE
+    location: str = ""  # "tools/shop.yaml:12"
+    source: Mapping[str, Any] = field(default_factory=dict)  # The definition as plain JSON.
+
+    @property
+    def background(self) -> bool:
+        return self.script.background
+
+    @property
+    def runs_in_web(self) -> bool:
+        """Only the product's own lookups do; the rest could block, or be lost half done."""
+        if self.kind is Kind.ACTION or self.background:
+            return False
+        return self.inline or self.handler.style in ("reply", "http")
+
+    @property
+    def instant(self) -> bool:
+        """It ends without waiting on anything, so it is never pending."""
+        return self.runs_in_web and self.handler.style != "http"
