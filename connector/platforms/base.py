@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from connector.model import Answer, Choice, RequestError, ToolRequest
 from connector.outbound.client import Client
+from connector.platforms.auth import require_token
+from connector.platforms.calling import Agent, CallReport, Dial, Dialled
 from connector.settings import Settings
+from connector.tools.definition import Tool
 
 
 class Ability(Choice):
@@ -47,6 +50,20 @@ class LiveCall:
     control_url: str | None = None
 
 
+class Row(NamedTuple):
+    field: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """How to set tools up on one platform."""
+
+    document: Any  # Importable JSON, or None where the platform's format is not known.
+    sheets: Mapping[str, tuple[Row, ...]]  # By tool: what to enter in each field of the form.
+    notes: tuple[str, ...]  # What the platform cannot do for these tools, and what else to set up.
+
+
 class PlatformError(Exception):
     """A request to a vendor did not succeed. The message holds no secret."""
 
@@ -57,11 +74,13 @@ class PlatformError(Exception):
         maybe_done: bool = False,
         transient: bool = False,
         retry_after: float | None = None,
+        status: int | None = None,
     ) -> None:
         super().__init__(message)
         self.maybe_done = maybe_done
         self.transient = transient
         self.retry_after = retry_after
+        self.status = status  # The vendor's HTTP status, if it answered.
 
 
 class Platform(ABC):
@@ -77,11 +96,23 @@ class Platform(ABC):
 
     def can(self, ability: Ability) -> bool:
         """Whether the platform has the ability, and this deployment the keys to use it."""
-        return ability in self.abilities
+        if ability not in self.abilities:
+            return False
+        if ability is Ability.REPORT_CALLS:
+            return bool(self.event_secrets)
+        return ability is Ability.OVERRIDE_REACTION or bool(self.account.api_key)
 
-    @abstractmethod
+    def can_push(self, call: LiveCall) -> bool:
+        """Whether `push` has a way to reach this call."""
+        return self.can(Ability.PUSH)
+
+    @property
+    def event_secrets(self) -> tuple[str, ...]:
+        return self.account.webhook_secrets
+
     def authenticate(self, inbound: Inbound) -> None:
         """Raise a 401 `RequestError` unless the request may call tools."""
+        require_token(inbound.headers, self.settings.tool_tokens, "CONNECTOR_TOOL_TOKEN")
 
     @abstractmethod
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
@@ -91,9 +122,47 @@ class Platform(ABC):
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         """The reply to the requests that `parse` found, in their order."""
 
+    @abstractmethod
+    def export(self, tools: Sequence[Tool], *, token: str | None) -> Export:
+        """The platform's set-up for these tools. Without a token it holds a placeholder."""
+
     def push(self, call: LiveCall, text: str, *, respond: bool = True) -> None:
         """Give the model `text` during a live call, or raise `PlatformError`."""
         raise self.lacks("take a message during a call")
 
+    def end_call(self, call: LiveCall) -> None:
+        """Hang up, or raise `PlatformError`."""
+        raise self.lacks("end a call")
+
+    def check_dial(self, dial: Dial) -> None:
+        """Raise a 422 `RequestError` if `dial` surely could not work. Sends nothing."""
+        raise self.lacks("start a call")
+
+    def dial(self, dial: Dial) -> Dialled:
+        """Start a call, or raise `PlatformError`. After `maybe_done`, the phone may be ringing."""
+        raise self.lacks("start a call")
+
+    def fetch_call(self, vendor_id: str) -> CallReport:
+        """All that the platform knows of a call, or raise `PlatformError`."""
+        raise self.lacks("look up a call")
+
+    def agents(self) -> list[Agent]:
+        raise self.lacks("list its agents")
+
+    def read_event(self, inbound: Inbound) -> CallReport | None:
+        """Verify a call event (else a 401 `RequestError`) and read it. Other types give None."""
+        raise self.lacks("report calls")
+
     def lacks(self, what: str) -> RequestError:
         return RequestError(422, "unsupported", f"{self.title} has no known way to {what}.")
+
+
+def status_headers(answered: Sequence[tuple[ToolRequest, Answer]]) -> dict[str, str]:
+    """The headers of every reply. A batch lists its values in order; `-` stands for no run."""
+    if not answered:
+        return {}
+    headers = {"X-Connector-Status": ", ".join([answer.status.value for _, answer in answered])}
+    run_ids = [answer.run_id for _, answer in answered]
+    if any(run_ids):
+        headers["X-Connector-Run-Id"] = ", ".join([run_id or "-" for run_id in run_ids])
+    return headers

@@ -1,0 +1,109 @@
+"""Requests to a vendor's REST API, with each failure told as done, not done or unclear."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from connector.masking import Masker
+from connector.model import RequestError
+from connector.outbound.client import Client, OutboundError, Response
+from connector.platforms.base import Platform, PlatformError
+
+TIMEOUT = 15
+MAX_QUOTED_CHARACTERS = 300
+MAX_PAGES = 20
+
+Shape = TypeVar("Shape")
+
+
+def segment(value: str) -> str:
+    """An id as exactly one level of a URL's path."""
+    if not value.strip("."):
+        raise PlatformError(f"{value!r} is not an id.")
+    return quote(value, safe="")
+
+
+def cannot_dial(message: str) -> RequestError:
+    return RequestError(422, "cannot_dial", message)
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    title: str
+    client: Client
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # Kept out of error messages.
+    trusted: bool = True  # The address is the operator's own setting, so it may be private.
+
+    def read(self, path: str, shape: type[Shape], query: Any = None) -> Shape:
+        """A request that changes nothing. With a `query` it is a POST."""
+        response = self._send("GET" if query is None else "POST", path, query, changes=False)
+        return self._decode(response, shape, changes=False)
+
+    def create(self, path: str, body: Any, shape: type[Shape]) -> Shape:
+        return self._decode(self.command(path, body), shape, changes=True)
+
+    def command(self, path: str, body: Any = None, *, method: str = "POST") -> Response:
+        return self._send(method, path, body, changes=True)
+
+    def _send(self, method: str, path: str, body: Any, *, changes: bool) -> Response:
+        headers = {"Accept": "application/json", **self.headers}
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        try:
+            response = self.client.send(
+                method,
+                self.url + path,
+                headers=headers,
+                body=b"" if body is None else msgspec.json.encode(body),
+                timeout=TIMEOUT,
+                trusted=self.trusted,
+            )
+        except OutboundError as error:
+            raise PlatformError(
+                f"{self.title} did not answer: {self.quoted(str(error))}",
+                maybe_done=changes and error.sent,
+                transient=error.transient,
+            ) from None
+        if response.ok:
+            return response
+        status = response.status
+        raise PlatformError(
+            f"{self.title} answered {status}: {self.quoted(response.text) or 'no reason given'}",
+            maybe_done=changes and status >= 500,
+            transient=status in (408, 429) or status >= 500,
+            retry_after=response.retry_after,
+            status=status,
+        )
+
+    def _decode(self, response: Response, shape: type[Shape], *, changes: bool) -> Shape:
+        try:
+            return msgspec.json.decode(response.body, type=shape)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise PlatformError(
+                f"{self.title} answered {response.status}, but not in its known format: {error}",
+                maybe_done=changes,
+                status=response.status,
+            ) from None
+
+    def quoted(self, text: str) -> str:
+        """The vendor's own words, short, on one line and without our secrets."""
+        masked = Masker(secrets=self.secrets).text(text)
+        return " ".join(masked[:MAX_QUOTED_CHARACTERS].split())
+
+
+def vendor_api(platform: Platform, url: str, headers: Callable[[str], Mapping[str, str]]) -> Api:
+    """The platform's API at `url`, or at its configured address, or a 422 for a missing key."""
+    key = platform.account.api_key
+    if not key:
+        raise RequestError(
+            422,
+            "not_configured",
+            f"{platform.title} is not connected. Set {platform.name.upper()}_API_KEY.",
+        )
+    url = platform.account.api_url or url
+    return Api(platform.title, platform.client, url, headers(key), (key,))

@@ -1,0 +1,79 @@
+"""Phone calls as every platform's module describes them: flat, and free of vendor terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from connector.model import Choice
+
+OUR_CALL_ID = "connector_call_id"  # Sent with a dial, so that the vendor's events echo it.
+
+
+class Phase(Choice):
+    CREATED = "created"
+    STARTED = "started"
+    ENDED = "ended"
+
+
+class Direction(Choice):
+    INBOUND = "inbound"
+    OUTBOUND = "outbound"
+    WEB = "web"
+
+
+class CallOutcome(Choice):
+    COMPLETED = "completed"
+    VOICEMAIL = "voicemail"
+    NO_ANSWER = "no_answer"
+    BUSY = "busy"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dial:
+    """A call to start."""
+
+    call_id: str  # Ours.
+    agent_id: str
+    to: str  # E.164.
+    from_: str | None = None  # An E.164 number, or the platform's id for one.
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Dialled:
+    vendor_id: str
+    control_url: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class CallReport:
+    """What a platform says about one call. None, or an empty mapping, means that it did not say."""
+
+    vendor_id: str
+    phase: Phase
+    call_id: str | None = None  # Ours, where the platform echoed it.
+    more_coming: bool = False  # It has ended, and the platform's analysis is still to come.
+    fetch_adds: bool = False  # `fetch_call` knows more than this, such as the transcript.
+    agent_id: str | None = None
+    direction: Direction | None = None
+    from_number: str | None = None
+    to_number: str | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    outcome: CallOutcome | None = None  # Set once it has ended.
+    end_reason: str | None = None  # In the vendor's own words.
+    summary: str | None = None
+    transcript: str | None = None
+    recording_url: str | None = None
+    extracted: Mapping[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, Any] = field(default_factory=dict)
+    control_url: str | None = field(default=None, repr=False)

@@ -1,0 +1,143 @@
+"""Reads JSON, ids and arguments from a request, within the limits."""
+
+import codecs
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+
+from connector.model import Call, RequestError, ToolRequest
+from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
+
+MAX_ID_LENGTH = 256
+ABSENT = msgspec.Raw(b"null")  # The default of a field that is read only when it is needed.
+ANY_JSON = msgspec.json.Decoder()
+
+# What a platform sends when it has no value for a variable. Shared by every such call, so no id.
+NO_VALUE = re.compile(r"[{}]|%7b|^(null|none|undefined|<\w+>|\[\w+\]|%\w+%|\$\w+)$", re.IGNORECASE)
+UNEXPANDED = re.compile(r"\$?\{+[\w\s.-]+\}+")
+
+Shape = TypeVar("Shape")
+
+
+def unreadable(message: str) -> RequestError:
+    return RequestError(400, "unreadable", message)
+
+
+def decode(
+    decoder: msgspec.json.Decoder[Shape], data: bytes | msgspec.Raw, what: str = "The body"
+) -> Shape:
+    if isinstance(data, bytes):
+        data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError as error:
+        raise unreadable(f"{what} has the wrong shape: {error}.") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise unreadable(f"{what} is not valid JSON: {error}.") from None
+    except RecursionError:
+        raise _too_deep(what) from None
+
+
+def limit_size(size: int) -> None:
+    if size > MAX_ARGUMENT_BYTES:
+        raise RequestError(
+            413,
+            "too_large",
+            f"The arguments and call variables are over {MAX_ARGUMENT_BYTES // KIB} KiB.",
+        )
+
+
+def read_object(data: bytes | msgspec.Raw, what: str) -> dict[str, Any]:
+    """A JSON object, which may be alone in an array or written inside a string. Null is empty."""
+    text = bytes(data)
+    value = decode(ANY_JSON, text, what)
+    if isinstance(value, str):
+        text = value.strip().encode()
+        value = decode(ANY_JSON, text, what) if text else None
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise unreadable(f'{what} must be one JSON object, such as {{"name": "value"}}.')
+    # Few brackets cannot nest deeply, which spares an ordinary request the walk.
+    if text.count(b"{") + text.count(b"[") > MAX_NESTING:
+        _limit_nesting(value, what)
+    return value
+
+
+def read_variables(value: Any, what: str) -> dict[str, Any]:
+    """Call variables, given as an object or as JSON text."""
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, str):
+        value = value.strip()
+        if not value or UNEXPANDED.fullmatch(value):
+            return {}
+    return read_object(msgspec.json.encode(value), what)
+
+
+def read_id(value: Any, what: str) -> str | None:
+    """An id or a caller as text. A blank or an unexpanded placeholder is none."""
+    if value is None:
+        return None
+    if type(value) not in (str, int):
+        raise unreadable(f"{what} must be one piece of text.")
+    text = str(value).strip()
+    if len(text) > MAX_ID_LENGTH:
+        raise unreadable(f"{what} is longer than {MAX_ID_LENGTH} characters.")
+    if not text.isprintable():
+        raise unreadable(f"{what} holds a line break or a control character.")
+    return text if text and not NO_VALUE.search(text) else None
+
+
+def tool_request(
+    tool: str | None,
+    arguments: dict[str, Any],
+    call: Call,
+    *,
+    headers: Mapping[str, str] | None = None,
+    invocation_id: str | None = None,
+    control_url: str | None = None,
+) -> ToolRequest:
+    """Take the reserved keys out of `arguments`, which the request then owns."""
+    if not tool:
+        raise unreadable("The request names no tool.")
+    if len(tool) > MAX_ID_LENGTH:
+        raise unreadable(f"The tool's name is longer than {MAX_ID_LENGTH} characters.")
+    for key in ("call_id", "caller", "variables"):
+        arguments.pop(key, None)
+    confirmed = arguments.pop("confirmed", None)
+    progress = arguments.pop("progress_message", None)
+    repeat_key = None if headers is None else headers.get("Idempotency-Key")
+    return ToolRequest(
+        tool,
+        arguments,
+        call,
+        confirmed=confirmed is True
+        or (isinstance(confirmed, str) and confirmed.strip().lower() in ("true", "yes")),
+        idempotency_key=read_id(repeat_key, "Idempotency-Key"),
+        progress_message=(" ".join(progress.split()) or None) if type(progress) is str else None,
+        invocation_id=invocation_id,
+        control_url=control_url,
+    )
+
+
+def _limit_nesting(value: Any, what: str) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise _too_deep(what)
+
+
+def _too_deep(what: str) -> RequestError:
+    return unreadable(f"{what} is nested more than {MAX_NESTING} levels deep.")
