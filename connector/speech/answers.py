@@ -1,0 +1,214 @@
+"""Words the agent's answer for each way that a tool call can end."""
+
+import random
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from connector.model import Answer, AnswerStatus, Choice, Outcome, Reaction, RunStatus, Stage
+from connector.speech.choice import choose_line, choose_prompt
+from connector.speech.data import describe, one_line, shorten
+from connector.speech.expressions import Scope
+from connector.speech.script import Script
+
+
+class Doubt(Choice):
+    CONFIRM = "confirm"
+    DONE_BEFORE = "done_before"
+    SIMILAR_PENDING = "similar_pending"
+    SIMILAR_UNKNOWN = "similar_unknown"
+    RECENT = "recent"
+
+
+class Refusal(Choice):
+    PREREQUISITES = "prerequisites"
+    ONCE_PER_CALL = "once_per_call"
+    NEEDS_CALL_ID = "needs_call_id"
+    TOO_MANY = "too_many"
+    JUST_CONFIRMED = "just_confirmed"
+    NO_SUCH_RUN = "no_such_run"
+
+
+# Each entry is what happened, then what the agent should do about it.
+DOUBTS = {
+    Doubt.CONFIRM: (
+        "This needs the caller's confirmation first.",
+        "Read the details back and ask whether to go ahead.",
+    ),
+    Doubt.DONE_BEFORE: (
+        "The same thing was already done earlier in this call, before another action.",
+        "Tell the caller so, and ask whether they want it done again.",
+    ),
+    Doubt.SIMILAR_PENDING: (
+        "A similar request from this call is still in progress.",
+        "Tell the caller so, and ask whether they want this one as well as that one.",
+    ),
+    Doubt.SIMILAR_UNKNOWN: (
+        "A similar request from this call could not be confirmed, and may have gone through.",
+        "Tell the caller so, and ask whether this is a separate request that they also want.",
+    ),
+    Doubt.RECENT: (
+        "An identical request came in within the last minute.",
+        "If you already made it on this call, do not repeat it. Otherwise read the details back "
+        "and ask whether to go ahead.",
+    ),
+}
+
+REFUSALS = {
+    Refusal.PREREQUISITES: (
+        "Nothing was done, because {tools} must succeed first on this call.",
+        "Use {tools} first, asking the caller for what is needed. Then call this tool again.",
+    ),
+    Refusal.ONCE_PER_CALL: (
+        "Nothing new was done: this tool can be used once per call, and it already has been.",
+        "Do not call it again. Tell the caller that it cannot be repeated on this call.",
+    ),
+    Refusal.NEEDS_CALL_ID: (
+        "Nothing was done: this tool needs a call id, and none was sent.",
+        "Do not try again. Tell the caller that you cannot do this at the moment.",
+    ),
+    Refusal.TOO_MANY: (
+        "Nothing new was done: this call has made too many tool requests.",
+        "Stop calling tools. Tell the caller where things stand.",
+    ),
+    Refusal.JUST_CONFIRMED: (
+        "Nothing new was done: the same confirmed request was taken moments ago.",
+        "Do not repeat it. Go by the answer to that request.",
+    ),
+    Refusal.NO_SUCH_RUN: (
+        "There is no request with that reference.",
+        "Use the exact reference from the earlier answer. Do not guess the outcome.",
+    ),
+}
+
+UNCONFIRMED = "It could not be confirmed whether this went through."
+DO_NOT_RETRY = (
+    "Do not try again, because it could happen twice. Do not say that it worked or that it "
+    "failed. Tell the caller that it could not be confirmed and needs to be checked."
+)
+FAILED = "This did not succeed. Do not tell the caller that it did."
+ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
+LATE = "This is the result of an earlier tool call. The caller did not say it."
+
+
+def finished(
+    script: Script,
+    outcome: Outcome,
+    scope: Scope,
+    *,
+    run_id: str | None = None,
+    already_done: bool = False,
+    rng: random.Random | None = None,
+) -> Answer:
+    if outcome.status is RunStatus.SUCCEEDED:
+        status, stage = AnswerStatus.SUCCEEDED, Stage.SUCCESS
+        reaction = outcome.reaction or script.reaction or Reaction.SPEAKS
+        data = describe(outcome.data, outcome.omitted)
+        guidance = ALREADY_DONE if already_done else None
+    elif outcome.status is RunStatus.FAILED:
+        status, stage = AnswerStatus.FAILED, Stage.FAILURE
+        reaction = Reaction.SPEAKS
+        data = describe(outcome.error or outcome.data or "The request could not be completed.")
+        guidance = FAILED
+    else:
+        return Answer(
+            AnswerStatus.UNKNOWN, Reaction.SPEAKS, UNCONFIRMED, DO_NOT_RETRY, run_id=run_id
+        )
+
+    # The conversation has moved on from a background tool, so its result is data only.
+    if script.background or not (script.messages or script.prompts or outcome.post_call_prompt):
+        return Answer(status, reaction, data, guidance, run_id=run_id)
+
+    scope = {
+        **scope,
+        "result": outcome.data,
+        "status": status.value,
+        "http_status": outcome.http_status,
+    }
+    warnings: list[str] = []
+    silent = already_done or reaction is Reaction.LISTENS
+    say = None if silent else choose_line(script, stage, scope, warnings, rng)
+    prompt = shorten(outcome.post_call_prompt or "") or choose_prompt(
+        script, stage, scope, warnings
+    )
+    return Answer(status, reaction, data, guidance, say, prompt, run_id, warnings=tuple(warnings))
+
+
+def accepted(script: Script, *, run_id: str | None = None) -> Answer:
+    guidance = "Do not say that it has finished, and do not start it again."
+    if run_id:
+        guidance += f" If the caller asks how it went, {_how_to_check(run_id)}"
+    data = "The request has started and continues in the background."
+    return Answer(AnswerStatus.ACCEPTED, script.default_reaction, data, guidance, run_id=run_id)
+
+
+def pending(
+    script: Script,
+    scope: Scope,
+    *,
+    run_id: str | None = None,
+    will_push: bool,
+    rng: random.Random | None = None,
+) -> Answer:
+    guidance = "Do not say that it worked or that it failed."
+    check = _how_to_check(run_id) if run_id else "call this tool again with the same arguments."
+    if will_push:
+        guidance += f" The result will be sent to you when it is ready. If it is not, {check}"
+    else:
+        guidance += f" Tell the caller that it is taking a moment. To get the result, {check}"
+    warnings: list[str] = []
+    say = None if script.background else choose_line(script, Stage.DELAYED, scope, warnings, rng)
+    return Answer(
+        AnswerStatus.PENDING,
+        Reaction.SPEAKS_ONCE if will_push else Reaction.SPEAKS,
+        "The request is still in progress. There is no result yet.",
+        guidance,
+        say,
+        run_id=run_id,
+        warnings=tuple(warnings),
+    )
+
+
+def invalid(
+    problems: Sequence[str], *, run_id: str | None = None, warnings: Sequence[str] = ()
+) -> Answer:
+    return Answer(
+        AnswerStatus.INVALID,
+        Reaction.SPEAKS,
+        shorten(" ".join(["Nothing was done.", *problems])),
+        "Ask the caller for what is missing or wrong, then call this tool again.",
+        run_id=run_id,
+        warnings=tuple(warnings),
+    )
+
+
+def needs_confirmation(
+    doubt: Doubt, arguments: Mapping[str, Any], *, run_id: str | None = None
+) -> Answer:
+    happened, ask = DOUBTS[doubt]
+    details = f" Details: {describe(dict(arguments))}" if arguments else ""
+    return Answer(
+        AnswerStatus.NEEDS_CONFIRMATION,
+        Reaction.SPEAKS,
+        shorten(f"This request has not been carried out. {happened}{details}"),
+        f"{ask} Only if they agree, call this tool again with the same arguments and "
+        "confirmed: true.",
+        run_id=run_id,
+    )
+
+
+def refused(refusal: Refusal, *, tools: Sequence[str] = (), run_id: str | None = None) -> Answer:
+    names = one_line(" and ".join(tools)) or "another tool"
+    data, guidance = (text.format(tools=names) for text in REFUSALS[refusal])
+    return Answer(AnswerStatus.INVALID, Reaction.SPEAKS, data, guidance, run_id=run_id)
+
+
+def late(tool_name: str, answer: Answer) -> str:
+    """The text pushed into a live call. No `<` survives inside, so nothing can close the tag."""
+    opening = f'<tool_result tool="{escape(one_line(tool_name))}" status="{answer.status}">'
+    body = answer.text.replace("<", "&lt;")
+    return f"{opening}\n{body}\nNote: {LATE}\n</tool_result>"
+
+
+def _how_to_check(run_id: str) -> str:
+    return f'call check_status with reference "{run_id}".'

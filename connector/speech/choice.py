@@ -1,0 +1,38 @@
+"""Chooses among a tool's messages and prompts."""
+
+import random
+from collections.abc import Iterable
+
+from connector.model import Stage
+from connector.speech.data import shorten
+from connector.speech.expressions import ExpressionError, MissingVariable, Scope
+from connector.speech.script import Message, Script
+
+
+def choose_line(
+    script: Script, stage: Stage, scope: Scope, warnings: list[str], rng: random.Random | None
+) -> str | None:
+    """One of the stage's eligible messages, at random. Faults are added to `warnings`."""
+    lines = _eligible(script.messages.get(stage, ()), f"{stage} message", scope, warnings)
+    return (rng or random).choice(lines) if lines else None
+
+
+def choose_prompt(script: Script, stage: Stage, scope: Scope, warnings: list[str]) -> str | None:
+    """Every eligible prompt, in order: instructions add up, where spoken lines compete."""
+    prompts = [prompt for prompt in script.prompts if prompt.stage in (None, stage)]
+    return shorten(" ".join(_eligible(prompts, "post-call prompt", scope, warnings))) or None
+
+
+def _eligible(
+    messages: Iterable[Message], kind: str, scope: Scope, warnings: list[str]
+) -> list[str]:
+    lines = []
+    for message in messages:
+        try:
+            if message.condition is None or message.condition.holds(scope):
+                lines.append(shorten(message.text.render(scope)))
+        except MissingVariable:
+            continue
+        except ExpressionError as error:
+            warnings.append(f'Skipped the {kind} "{shorten(message.text.source, 60)}": {error}')
+    return [line for line in lines if line]
