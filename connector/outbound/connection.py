@@ -134,7 +134,7 @@ class Connection:
 
     def _receive(self) -> Response:
         reply = self._http.getresponse()
-        chunks = []
+        chunks: list[bytes] = []
         size = 0
         if (reply.length_remaining or 0) <= MAX_UPSTREAM_BYTES:
             while size <= MAX_UPSTREAM_BYTES:
