@@ -9,6 +9,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from urllib3 import HTTPHeaderDict, HTTPResponse
 from urllib3.connection import HTTPConnection
 from urllib3.exceptions import DecodeError, HTTPError
 
@@ -123,7 +124,7 @@ class Connection:
             self._http.request(method, target, body, headers, preload_content=False)
             with _interrupt_at(deadline) if self._origin.secure else contextlib.nullcontext():
                 self._wire.transmit()
-                return self._receive()
+                return self._receive(method)
         except DecodeError:
             problem, transient = "sent a reply that could not be decompressed", False
         except (OSError, ValueError, HTTPError, http.client.HTTPException) as error:
@@ -132,8 +133,16 @@ class Connection:
             transient = True
         raise OutboundError(f"{self._origin.host} {problem}.", sent=True, transient=transient)
 
-    def _receive(self) -> Response:
-        reply = self._http.getresponse()
+    def _receive(self, method: str) -> Response:
+        # urllib3's own getresponse logs the whole URL, secrets included, if a header is malformed.
+        raw = http.client.HTTPConnection.getresponse(self._http)
+        reply = HTTPResponse(
+            raw,
+            status=raw.status,
+            request_method=method,
+            preload_content=False,
+            headers=HTTPHeaderDict(raw.getheaders()),
+        )
         chunks: list[bytes] = []
         size = 0
         if (reply.length_remaining or 0) <= MAX_UPSTREAM_BYTES:

@@ -148,6 +148,18 @@ def test_a_truncated_reply_is_not_taken_for_a_whole_one(client):
         assert "whole" in str(failure(client, url))
 
 
+def test_a_malformed_header_does_not_put_the_url_in_the_log(client, caplog):
+    reply = OK.replace(b"\r\n\r\n", b"\r\nmalformed\r\n\r\n")
+    with raw_server(lambda connection: connection.sendall(reply)) as (url, _):
+        assert client.send("GET", f"{url}/s3cret", timeout=5).text == "ok"
+    assert "s3cret" not in caplog.text
+
+
+def test_a_reply_to_head_has_no_body(client):
+    with raw_server(lambda connection: connection.sendall(OK[:-2])) as (url, _):
+        assert [client.send("HEAD", url, timeout=5).body for _ in range(2)] == [b"", b""]
+
+
 def test_a_reply_declared_too_large_is_refused_unread(client):
     head = b"HTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n"
     with raw_server(lambda connection: connection.sendall(head)) as (url, _):
