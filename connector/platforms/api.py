@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import msgspec
 
@@ -14,7 +14,7 @@ from connector.platforms.base import Platform, PlatformError
 
 TIMEOUT = 15
 MAX_QUOTED_CHARACTERS = 300
-MAX_PAGES = 20
+MAX_PAGES = 100
 
 Shape = TypeVar("Shape")
 
@@ -28,6 +28,26 @@ def segment(value: str) -> str:
 
 def cannot_dial(message: str) -> RequestError:
     return RequestError(422, "cannot_dial", message)
+
+
+def pages(fetch: Callable[[str | None], tuple[list[Shape], str | None]]) -> list[Shape]:
+    """Every item of a list. `fetch` takes a cursor, and gives a page and the next cursor."""
+    items: list[Shape] = []
+    cursor = None
+    for _ in range(MAX_PAGES):
+        page, cursor = fetch(cursor)
+        items.extend(page)
+        if not cursor:
+            return items
+    raise PlatformError(f"The list is longer than {MAX_PAGES} pages.")
+
+
+def with_query(path: str, **values: str | int | None) -> str:
+    return f"{path}?{urlencode({name: value for name, value in values.items() if value})}"
+
+
+def bearer_header(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +79,7 @@ class Api:
                 method,
                 self.url + path,
                 headers=headers,
-                body=b"" if body is None else msgspec.json.encode(body),
+                body=None if body is None else msgspec.json.encode(body),
                 timeout=TIMEOUT,
                 trusted=self.trusted,
             )
@@ -74,7 +94,7 @@ class Api:
         status = response.status
         raise PlatformError(
             f"{self.title} answered {status}: {self.quoted(response.text) or 'no reason given'}",
-            maybe_done=changes and status >= 500,
+            maybe_done=changes and not 400 <= status < 500,
             transient=status in (408, 429) or status >= 500,
             retry_after=response.retry_after,
             status=status,

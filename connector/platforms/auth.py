@@ -60,17 +60,16 @@ def require_signature(
     setting: str,
     *,
     sent_at: float,
-    window: float = REPLAY_WINDOW,
 ) -> None:
     """Pass if any signature is the hex HMAC-SHA256 of the `signed` parts under any secret."""
     expected = [_digest(secret, signed) for secret in secrets]
     if not any(matches(signature.strip(), expected) for signature in signatures):
         raise refusal(f"The signature does not match. Check {setting}.")
     age = time.time() - sent_at
-    if abs(age) > window:
+    if abs(age) > REPLAY_WINDOW:
         raise refusal(
             f"The signature is right, but its timestamp is {abs(age):.0f} seconds "
-            f"{'old' if age > 0 else 'ahead'} and the limit is {window:.0f}. "
+            f"{'old' if age > 0 else 'ahead'} and the limit is {REPLAY_WINDOW}. "
             "The request is a replay, or a clock is wrong."
         )
 

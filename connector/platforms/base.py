@@ -1,4 +1,4 @@
-"""The interface between the host and a voice platform. A platform translates; it decides nothing."""
+"""The interface to a voice platform. A platform translates; it decides nothing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from connector.model import Kind, Reaction, Stage
+from connector.model import Kind, Reaction, Sound, Stage
 from connector.platforms.base import Ability, Platform, Row
 from connector.speech.plan import fixed_prompt
 from connector.speech.script import Message
@@ -97,6 +97,11 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
+def sound(tool: Tool) -> Sound | None:
+    """Nobody waits for a background tool, so it has no sound."""
+    return None if tool.background else tool.script.sound
+
+
 def before_messages(tool: Tool) -> tuple[Message, ...]:
     """The written `before` lines. Dynamic progress replaces them."""
     return () if tool.script.dynamic_progress else tool.script.messages.get(Stage.BEFORE, ())
@@ -106,6 +111,11 @@ def model_can_say(tool: Tool, message: Message) -> bool:
     """The model knows its own arguments, but not the call's variables."""
     needed = {*message.text.names, *(message.condition.names if message.condition else ())}
     return needed <= set(tool.parameters.names)
+
+
+def plain_text(message: Message) -> str | None:
+    """The line, if it has no placeholder."""
+    return message.text.render({}) if message.text.fixed else None
 
 
 def before_words(tool: Tool) -> str:
@@ -192,7 +202,7 @@ def unsaid_notes(tools: Sequence[Tool]) -> list[str]:
 
 def soundless_notes(platform: Platform, tools: Sequence[Tool]) -> list[str]:
     return note(
-        (tool for tool in tools if tool.script.sound),
+        (tool for tool in tools if sound(tool)),
         f"{platform.title} has no known setting for a sound while a tool runs, so none plays.",
     )
 

@@ -1,0 +1,138 @@
+"""ElevenLabs Agents: webhook tools, dialling and post-call webhooks."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from connector.model import Answer, ToolRequest
+from connector.platforms import auth
+from connector.platforms.api import Api, cannot_dial, pages, segment, vendor_api, with_query
+from connector.platforms.base import Ability, Export, Inbound, Platform, PlatformError, Reply
+from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
+from connector.platforms.elevenlabs import reports
+from connector.platforms.elevenlabs.export import export_tools
+from connector.platforms.exporting import as_text
+from connector.platforms.plain import parse_plain
+from connector.platforms.replies import worded_reply
+from connector.tools.definition import Tool
+
+API_URL = "https://api.elevenlabs.io"
+SECRET_SETTING = "ELEVENLABS_WEBHOOK_SECRET"
+SIGNATURE_HEADER = "ElevenLabs-Signature"
+PROVIDER_PATHS = {"twilio": "twilio", "sip_trunk": "sip-trunk", "exotel": "exotel"}
+
+
+class PhoneNumber(msgspec.Struct):
+    phone_number_id: str
+    phone_number: str
+    provider: str
+
+
+class Started(msgspec.Struct):
+    success: bool
+    message: str = ""
+    conversation_id: str | None = None
+
+
+class ListedAgent(msgspec.Struct):
+    agent_id: str
+    name: str | None = None
+
+
+class AgentPage(msgspec.Struct):
+    agents: list[ListedAgent]
+    has_more: bool = False
+    next_cursor: str | None = None
+
+
+class ElevenLabs(Platform):
+    name = "elevenlabs"
+    title = "ElevenLabs"
+    abilities = frozenset(
+        {Ability.DIAL, Ability.REPORT_CALLS, Ability.FETCH_CALL, Ability.LIST_AGENTS}
+    )
+
+    def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
+        return [parse_plain(inbound, tool, self.name)]
+
+    def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
+        return worded_reply(answered)
+
+    def export(self, tools: Sequence[Tool], *, token: str | None) -> Export:
+        return export_tools(self, tools, token)
+
+    def check_dial(self, dial: Dial) -> None:
+        self._api()
+        if not dial.from_:
+            raise cannot_dial(
+                "ElevenLabs needs `from`: one of your numbers at ElevenLabs, or its id."
+            )
+
+    def dial(self, dial: Dial) -> Dialled:
+        self.check_dial(dial)
+        api = self._api()
+        number = self._number(dial.from_)
+        variables = {
+            name: value if isinstance(value, int | float) else as_text(value)
+            for name, value in dial.variables.items()
+            if value is not None
+        }
+        body: dict[str, Any] = {
+            "agent_id": dial.agent_id,
+            "agent_phone_number_id": number.phone_number_id,
+            "to_number": dial.to,
+            "conversation_initiation_client_data": {
+                "dynamic_variables": {**variables, OUR_CALL_ID: dial.call_id}
+            },
+        }
+        if number.provider == "sip_trunk":
+            body["async"] = True  # Or the reply waits until someone answers.
+        path = f"/v1/convai/{PROVIDER_PATHS[number.provider]}/outbound-call"
+        started = api.create(path, body, Started)
+        if not (started.success and started.conversation_id):
+            raise PlatformError(
+                f"ElevenLabs did not confirm the call: {api.quoted(started.message)}",
+                maybe_done=started.success,
+            )
+        return Dialled(started.conversation_id)
+
+    def _number(self, wanted: str | None) -> PhoneNumber:
+        """Each kind of number has its own endpoint, so even an id is looked up."""
+        for number in self._api().read("/v1/convai/phone-numbers", list[PhoneNumber]):
+            is_wanted = wanted in (number.phone_number_id, number.phone_number)
+            if is_wanted and number.provider in PROVIDER_PATHS:
+                return number
+        raise PlatformError(f"{wanted} is not one of your Twilio, SIP or Exotel numbers.")
+
+    def fetch_call(self, vendor_id: str) -> CallReport:
+        path = f"/v1/convai/conversations/{segment(vendor_id)}"
+        return reports.report(self._api().read(path, reports.Conversation))
+
+    def agents(self) -> list[Agent]:
+        def fetch(cursor: str | None) -> tuple[list[ListedAgent], str | None]:
+            path = with_query("/v1/convai/agents", page_size=100, cursor=cursor)
+            page = self._api().read(path, AgentPage)
+            return page.agents, page.next_cursor if page.has_more else None
+
+        return [Agent(item.agent_id, item.name or item.agent_id) for item in pages(fetch)]
+
+    def read_event(self, inbound: Inbound) -> CallReport | None:
+        auth.require_secrets(self.event_secrets, SECRET_SETTING)
+        header = auth.require_header(inbound.headers, SIGNATURE_HEADER)
+        stamp = re.search(r"\bt=([0-9]{1,16})\b", header)
+        signatures = re.findall(r"\bv0=(\w+)", header)
+        if not (stamp and signatures):
+            raise auth.refusal(f"The {SIGNATURE_HEADER} header is not `t=<time>,v0=<digest>`.")
+        auth.require_signature(
+            signatures,
+            (f"{stamp[1]}.".encode(), inbound.body),
+            self.event_secrets,
+            SECRET_SETTING,
+            sent_at=int(stamp[1]),
+        )
+        return reports.read_event(inbound.body)
+
+    def _api(self) -> Api:
+        return vendor_api(self, API_URL, lambda key: {"xi-api-key": key})
