@@ -1,0 +1,70 @@
+"""The flows, in running order. A new flow is a function from the lab to figures, and a row here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bench.figures import Figure, Finding, Target, judge
+from bench.flows import answers, background, footprint
+from bench.lab import Lab
+from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    name: str
+    title: str
+    measure: Callable[[Lab], list[Figure]]
+    targets: tuple[Target, ...] = ()
+
+    def run(self, lab: Lab) -> Finding:
+        figures = self.measure(lab)
+        verdicts = [judge(target, figures) for target in self.targets]
+        return Finding(self.name, self.title, figures, verdicts)
+
+
+FLOWS = (
+    # First, because it must find the systems as they are before any load.
+    Flow(
+        "idle-memory",
+        "Idle memory, all processes together",
+        footprint.idle_memory,
+        (Target(PRODUCT, N8N, 0.5, at_most=True),),
+    ),
+    Flow(
+        "lookup",
+        "Recorded lookup, 64 connections",
+        answers.lookup_throughput,
+        (Target(PRODUCT, N8N, 200), Target(PRODUCT, BARE_FLASK, 0.4)),
+    ),
+    Flow(
+        "lookup-latency",
+        "Recorded lookup, median on one connection",
+        answers.lookup_latency,
+        (Target(PRODUCT, N8N, 1 / 40, at_most=True),),
+    ),
+    Flow(
+        "action-latency",
+        "Action (here, through RQ), median on one connection",
+        answers.action_latency,
+        (Target(PRODUCT, N8N, 1 / 8, at_most=True),),
+    ),
+    Flow(
+        "http-lookup",
+        "HTTP lookup on a 200 ms upstream, 1,000 connections",
+        answers.http_throughput,
+        (Target(PRODUCT, N8N, 100), Target(PRODUCT, NODE_RED, 0.5)),
+    ),
+    Flow(
+        "background",
+        "200 ms background jobs, one worker process",
+        background.job_throughput,
+        (Target(PRODUCT, STOCK_RQ, 100),),
+    ),
+    Flow(
+        "peak-memory",
+        "Peak memory of each process type under load",
+        footprint.peak_memory,
+        (Target("web", None, 512, at_most=True), Target("worker", None, 512, at_most=True)),
+    ),
+    Flow("redis-commands", "Redis commands for each run", footprint.redis_commands),
+)

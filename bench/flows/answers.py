@@ -1,0 +1,65 @@
+"""How many tool calls each system answers, and how soon."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bench.figures import Figure
+from bench.lab import Lab
+from bench.load import ACTION, HTTP_LOOKUP, LOOKUP, Load, Sample
+from bench.systems.base import N8N, Server
+
+WARM_UP_SECONDS = 2
+# n8n answers tens of requests a second, so its compiler needs longer to see as many.
+N8N_WARM_UP_SECONDS = 10
+
+
+def lookup_throughput(lab: Lab) -> list[Figure]:
+    return throughput(lab, [lab.product.server, lab.bare_flask, *lab.peers], LOOKUP)
+
+
+def http_throughput(lab: Lab) -> list[Figure]:
+    return throughput(lab, [lab.product.server, *lab.peers], HTTP_LOOKUP)
+
+
+def lookup_latency(lab: Lab) -> list[Figure]:
+    return latency(lab, [lab.product.server, lab.bare_flask, *lab.peers], LOOKUP)
+
+
+def action_latency(lab: Lab) -> list[Figure]:
+    return latency(lab, [lab.product.server, *lab.peers], ACTION)
+
+
+def throughput(lab: Lab, servers: Sequence[Server], load: Load) -> list[Figure]:
+    return [
+        _summary(name, samples, [sample.rate for sample in samples], "requests/s")
+        for name, samples in _alternate(lab, servers, load).items()
+    ]
+
+
+def latency(lab: Lab, servers: Sequence[Server], load: Load) -> list[Figure]:
+    return [
+        _summary(name, samples, [sample.median_ms for sample in samples], "ms")
+        for name, samples in _alternate(lab, servers, replace(load, connections=1)).items()
+    ]
+
+
+def _alternate(lab: Lab, servers: Sequence[Server], load: Load) -> dict[str, list[Sample]]:
+    """Takes turns in each round, so that a noisy minute falls on every system alike."""
+    gentle = replace(load, connections=min(load.connections, LOOKUP.connections))
+    for server in servers:
+        server.prime(gentle, N8N_WARM_UP_SECONDS if server.name == N8N else WARM_UP_SECONDS)
+    samples: dict[str, list[Sample]] = {server.name: [] for server in servers}
+    for _ in range(lab.rounds):
+        for server in servers:
+            samples[server.name].append(server.send(load, lab.seconds))
+    return samples
+
+
+def _summary(name: str, samples: Sequence[Sample], values: Sequence[float], unit: str) -> Figure:
+    p99 = statistics.median(sample.p99_ms for sample in samples)
+    note = f"p99 {p99:,.1f} ms; {sum(sample.good for sample in samples):,} right answers"
+    if fault := next((sample.first_fault for sample in samples if sample.first_fault), None):
+        note += f"; first wrong one: {fault}"
+    faults = sum(sample.faults for sample in samples)
+    return Figure(name, statistics.median(values), unit, note, faults, tuple(values))

@@ -1,0 +1,1 @@
+"""The programs that the benchmark runs as processes of their own."""

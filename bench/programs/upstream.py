@@ -1,0 +1,36 @@
+"""A loopback order API that answers after 200 ms and costs almost no CPU."""
+
+import asyncio
+import sys
+from typing import cast
+
+DELAY = 0.2
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+
+
+class Orders(asyncio.Protocol):
+    """Serves `GET /orders/<id>` with keep-alive. Requests have no body."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self.unread = b""
+
+    def data_received(self, data: bytes) -> None:
+        *requests, self.unread = (self.unread + data).split(b"\r\n\r\n")
+        for request in requests:
+            order_id = request.split(b" ", 2)[1].rpartition(b"/")[2]
+            asyncio.get_running_loop().call_later(DELAY, self.answer, order_id)
+
+    def answer(self, order_id: bytes) -> None:
+        body = b'{"summary": "Order %s has shipped."}' % order_id
+        if not self.transport.is_closing():
+            self.transport.write(HEAD % len(body) + body)
+
+
+async def serve(port: int) -> None:
+    server = await asyncio.get_running_loop().create_server(Orders, "127.0.0.1", port, backlog=4096)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(serve(int(sys.argv[1])))

@@ -1,0 +1,45 @@
+"""What every measured web server has in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bench.load import UNLIMITED, Load, Sample, send
+from bench.processes import Process
+
+PRODUCT = "Voice Connector"
+BARE_FLASK = "bare Flask"
+N8N = "n8n"
+NODE_RED = "Node-RED"
+STOCK_RQ = "stock RQ"
+
+STORES = {
+    PRODUCT: "each run with its arguments, result and call, and repeat records, in Redis",
+    BARE_FLASK: "nothing",
+    N8N: "each execution with every node's data, in SQLite (its default)",
+    NODE_RED: "one Redis stream entry a run, written before it answers; no repeat detection",
+    STOCK_RQ: "each job and its result, in Redis",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    name: str
+    tools_url: str
+    processes: Mapping[str, Process]
+
+    def send(self, load: Load, seconds: float, most: int = UNLIMITED) -> Sample:
+        sample = send(f"{self.tools_url}/{load.tool}", load, seconds, most)
+        # n8n goes on saving executions long after it has answered, which would slow the next turn.
+        for name, process in self.processes.items():
+            process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
+        return sample
+
+    def prime(self, load: Load, seconds: float, most: int = UNLIMITED) -> Sample:
+        """Sends load that prepares a measurement. Any fault here means that the set-up is wrong."""
+        sample = self.send(load, seconds, most)
+        if sample.faults or not sample.good:
+            raise self.processes["web"].failure(
+                f"{self.name} answered {sample.good:,} of {sample.sent:,} requests to {load.tool} "
+                f"rightly. First wrong answer: {sample.first_fault or 'none came'}"
+            )
+        return sample

@@ -1,0 +1,25 @@
+tools:
+  lookup:
+    description: Look up an order by its number.
+    kind: lookup
+    parameters:
+      order_id: {type: string, description: The order number.}
+    reply: Order {order_id} has shipped.
+
+  action:
+    description: Ship an order.
+    deadline: 25
+    parameters:
+      order_id: {type: string, description: The order number.}
+    reply: Order {order_id} has shipped.
+
+  http_lookup:
+    description: Look up an order in a slow system.
+    kind: lookup
+    deadline: 25
+    parameters:
+      order_id: {type: string, description: The order number.}
+    http:
+      method: GET
+      url: "{secrets.UPSTREAM}/orders/{order_id}"
+      pick: summary
