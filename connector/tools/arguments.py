@@ -1,5 +1,6 @@
 """The marshmallow fields that clean arguments, one for each shape of parameter."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -43,8 +44,10 @@ class Argument(fields.Field[Any]):
         value = self.given(value, reading)
         if value is None and self.fallback is not None:
             value = self._default(reading)
-        elif value is not None:
+        elif value is not None and self.validators:
             value = self.deserialize(value, reading=reading)
+        elif value is not None:
+            value = self.read(value, reading)
         if value is None and self.required:
             wanted = f"this: {self.description.rstrip('.')}" if self.description else "it"
             raise ValidationError(f"is missing. Ask the caller for {wanted}.")
@@ -118,6 +121,7 @@ class TextChoice(Argument):
 
 class Items(Argument):
     MOST_PROBLEMS = 5
+    MOST_SECONDS = 0.5  # Of CPU. Thousands of spoken dates would stall every other call.
 
     def __init__(self, item: Argument, **options: Any) -> None:
         super().__init__(**options)
@@ -126,7 +130,10 @@ class Items(Argument):
     def read(self, value: Any, reading: Reading) -> list[Any]:
         items = []
         problems: dict[int, Any] = {}
+        limit = time.thread_time() + self.MOST_SECONDS
         for position, raw in enumerate(self._listed(decoded(value)), 1):
+            if position % 16 == 0 and time.thread_time() > limit:
+                raise ValidationError("has too many items to check. Send fewer.")
             try:
                 item = self._item.cleaned(raw, reading)
             except ValidationError as error:
@@ -159,7 +166,9 @@ class Record(Argument):
     def __init__(self, schema: Schema, **options: Any) -> None:
         super().__init__(**options)
         self.members = {
-            name: field for name, field in schema.fields.items() if isinstance(field, Argument)
+            str(each.data_key): each
+            for each in schema.fields.values()
+            if isinstance(each, Argument)
         }
 
     def read(self, value: Any, reading: Reading) -> dict[str, Any]:

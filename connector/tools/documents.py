@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -50,12 +51,18 @@ def read_document(file: Path) -> Document:
     try:
         if file.stat().st_size > MAX_REQUEST_BYTES:
             raise DefinitionError([Mistake((), "It is over 10 MiB. Split it.", file=str(file))])
-        return _Reader(str(file), iter(YAML(typ="safe", pure=True).parse(file.read_bytes()))).read()
+        content = file.read_bytes()
+        # The C parser is several times as fast, but refuses some YAML 1.2 and explains less.
+        with suppress(YAMLError):
+            return _Reader(str(file), YAML(typ="safe").parse(content)).read()
+        return _Reader(str(file), YAML(typ="safe", pure=True).parse(content)).read()
     except MarkedYAMLError as error:
         unclosed = "end of stream" in str(error.problem) or "<stream end>" in str(error.problem)
         mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
         line = mark.line + 1 if mark else None
         mend = next((m for sign, m in SYNTAX_MENDS.items() if sign in error.problem), USUAL_MEND)
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            mend += " The file has no-break spaces, as copied from a web page: retype them."
         message = f"This cannot be read: {error.problem}. {mend}"
     except YAMLError:
         message = "This is not plain UTF-8 text. Save it as UTF-8, without control characters."

@@ -115,9 +115,11 @@ class ParameterCompiler:
 
     def _record(self, specs: Mapping[str, Any], path: KeyPath) -> Record:
         members = {name: self._argument(name, spec, (*path, name)) for name, spec in specs.items()}
-        schema = Schema()
-        schema.fields = schema.load_fields = dict(members)  # Any name is free, even `Meta`.
-        record = Record(schema)
+        for name, member in members.items():
+            member.data_key = name  # Not the attribute's name, which could not be `Meta`.
+        record = Record(
+            Schema.from_dict({f"field_{name}": each for name, each in members.items()})()
+        )
         record.json_schema = {
             "type": "object",
             "properties": {name: member.json_schema for name, member in members.items()},

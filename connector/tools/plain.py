@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import msgspec
@@ -19,6 +19,8 @@ def plain(value: Any, holders: tuple[int, ...] = ()) -> Any:
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
+    if isinstance(value, str):
+        return "".join(value)  # A subclass's own characters, as an ordinary str.
     if len(holders) >= MAX_NESTING or id(value) in holders:
         return TOO_DEEP
     inside = (*holders, id(value))
@@ -40,6 +42,8 @@ def plain(value: Any, holders: tuple[int, ...] = ()) -> Any:
 def _described(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump()
+    if isinstance(value, Collection):
+        return list(value)
     return int(value) if isinstance(value, int) else f"{value}"
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from marshmallow import ValidationError
 
 LONGEST_PHRASE = 80
+MOST_NUMBERS = 6
 # Trying every language that dateparser knows takes seconds.
 LANGUAGES = (("en",), ("es", "fr", "de", "pt", "it", "nl"))
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -30,7 +31,7 @@ PLAIN_PHRASE = re.compile(r"[\w ,./:'’-]+")
 PART_OF_DAY = re.compile(r"\b(?:in the |at |(this ))?(morning|afternoon|evening|(to)?night)\b")
 CLOCK = re.compile(
     r"(?:\bat )?(?<![\w/:.-])(?:(?P<word>(?:12 )?(?:noon|midday|midnight))"
-    r"|(?P<hour>\d\d?)(?:[:. ](?P<minute>\d\d))?(?::00)?"
+    r"|(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d))?(?::00)?"
     r" ?(?:o['’]?clock ?)?(?P<half>[ap])\.? ?m\b\.?"
     r"|(?P<bare_hour>\d\d?)(?::(?P<bare_minute>\d\d)(?::\d\d)?| ?o['’]?clock))"
     r"|\bat (?P<lone_hour>\d\d?)\b(?![:./-])"
@@ -39,7 +40,12 @@ WEEKDAY = re.compile(
     r"\b(?:(this coming|this|next|coming|last) )?"
     r"(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|day|sday|nesday|rsday|urday)?\b\.?"
 )
-VAGUE = re.compile(r"\b(half|quarter|past|to|till|until|before|between|or)\b")
+VAGUE = re.compile(
+    r"\b(half|quarter|past|to|till|until|before|between|or|a 2th|\d(st|nd|rd|th) \w+day (of|in))\b"
+)
+DAY_OF_MONTH = re.compile(r"(?:the )?(\d\d?)(?:st|nd|rd|th)")
+FROM_NOW = re.compile(r"(in|en|dans|em|tra|over) [^:]*|.* (ago|later)|(.* from )?now")
+SPACED_CLOCK = re.compile(r"(^|at |day |morrow )(\d\d?) (\d\d)(?= ?[ap]\.? ?m\b| in the |$)")
 
 _parsing = threading.Lock()  # dateparser's caches are not safe across threads.
 
@@ -54,11 +60,15 @@ def split_phrase(text: str) -> Phrase | None:
     """None for text that is too long or odd to be a date, before any time is spent on it."""
     if len(text) > LONGEST_PHRASE or not PLAIN_PHRASE.fullmatch(text):
         return None
+    if len(re.findall(r"\d+", text)) > MOST_NUMBERS:
+        return None
     text = " ".join(text.lower().split()).replace("half an hour", "30 minutes")
     text = text.replace("day before yesterday", "2 days ago").replace("right now", "now")
-    text = NUMBER_WORDS.sub(lambda m: str(NUMBERS.get(m[1], 0) + NUMBERS[m[2]]), text)
+    text = re.sub(r"(?<!^in )\b(\d\d)h(\d\d)?\b", lambda m: f"{m[1]}:{m[2] or '00'}", text)
+    text = NUMBER_WORDS.sub(_in_digits, text)
     if VAGUE.search(text):
         return None
+    text = SPACED_CLOCK.sub(r"\1\2:\3", text)
     half = None
     if part := PART_OF_DAY.search(text):
         half = "a" if part[2] == "morning" else "n" if part[2].endswith("night") else "p"
@@ -68,6 +78,11 @@ def split_phrase(text: str) -> Phrase | None:
     rest = f"{text[: found.start()]} {text[found.end() :]}" if found else text
     day = " ".join(word for word in rest.replace(",", " ").split() if word not in ("on", "at", "."))
     return Phrase(day, _clock(found, half) if found else None)
+
+
+def _in_digits(words: re.Match[str]) -> str:
+    ordinal = words[2].endswith(("st", "nd", "rd", "th"))
+    return f"{NUMBERS.get(words[1], 0) + NUMBERS[words[2]]}{'th' if ordinal else ''}"
 
 
 def _clock(found: re.Match[str], half: str | None) -> time:
@@ -113,29 +128,31 @@ def find_day(text: str, today: date, order: str, *, future: bool) -> date | time
 def _parsed_day(text: str, today: date, order: str, future: bool) -> date | timedelta | None:
     if text.isdigit() or not text:
         return None
+    if bare := DAY_OF_MONTH.fullmatch(text):
+        coming = (today + timedelta(days) for days in range(62))
+        return next((day for day in coming if day.day == int(bare[1])), None)
     order = "YMD" if re.match(r"\d{4}\b", text) else order
-    # dateparser keeps every distinct base for good, so there are only two a day.
+    # dateparser keeps every distinct base for good, so there is only one a day.
     base = datetime.combine(today, time(12))
     found = _parse(text, base, order)
     if found is None or found.date_obj.tzinfo:
         return None
     moment: datetime = found.date_obj
     if found.period == "time":
-        later = _parse(text, base + timedelta(minutes=1), order)
-        return moment - base if later and later.date_obj != moment else None
+        return moment - base if FROM_NOW.fullmatch(text) else None
     if "day" not in found.parts or re.fullmatch(r"(next|this|last) week", text):
         return None
     day = moment.date()
     if "year" in found.parts:
-        born = not future and day.year > today.year + 20 and str(day.year) not in text
-        return day.replace(year=day.year - 100) if born else day
-    if "month" in found.parts:
-        months = [(today.year + step, day.month) for step in (-1, 0, 1)]
-    else:
-        indexes = (today.year * 12 + today.month - 1 + step for step in (0, 1, 2))
-        months = [(index // 12, index % 12 + 1) for index in indexes]
-        future = True
-    days = [date(*month, day.day) for month in months if day.day <= calendar.monthrange(*month)[1]]
+        # "3/9/55" is a date of birth.
+        born = not future and today.year + 20 < day.year < 2100 and str(day.year) not in text
+        return day.replace(year=day.year - 100) if born and "year" not in text else day
+    if "month" not in found.parts:
+        return None
+    years = range(today.year - 1, today.year + 2)
+    days = [
+        day.replace(year) for year in years if day.day <= calendar.monthrange(year, day.month)[1]
+    ]
     possible = [each for each in days if each >= today or not future]
     return min(possible, key=lambda each: abs(each - today), default=None)
 
