@@ -15,7 +15,7 @@ ABSENT = msgspec.Raw(b"null")  # The default of a field that is read only when i
 ANY_JSON = msgspec.json.Decoder()
 
 # What a platform sends when it has no value for a variable. Shared by every such call, so no id.
-NO_VALUE = re.compile(r"[{}]|%7b|^(null|none|undefined|<\w+>|\[\w+\]|%\w+%|\$\w+)$", re.IGNORECASE)
+NO_VALUE = re.compile(r"null|none|undefined|<\w+>|\[\w+\]|%\w+%|\$\w+|%7b.*", re.IGNORECASE)
 UNEXPANDED = re.compile(r"\$?\{+[\w\s.-]+\}+")
 
 Shape = TypeVar("Shape")
@@ -90,7 +90,7 @@ def read_id(value: Any, what: str) -> str | None:
         raise unreadable(f"{what} is longer than {MAX_ID_LENGTH} characters.")
     if not text.isprintable():
         raise unreadable(f"{what} holds a line break or a control character.")
-    return text if text and not NO_VALUE.search(text) else None
+    return None if not text or "{" in text or NO_VALUE.fullmatch(text) else text
 
 
 def tool_request(

@@ -17,6 +17,7 @@ from connector.platforms.reading import (
 )
 from connector.platforms.replies import worded_lines
 
+TOOL_CALLS = ("tool-calls", None)  # The spec does not require a type.
 MAX_BATCH = 32
 MAX_MESSAGE_CHARACTERS = 1000
 ERRORS = (AnswerStatus.FAILED, AnswerStatus.UNKNOWN, AnswerStatus.INVALID)
@@ -83,6 +84,7 @@ class ToolWithCall(msgspec.Struct, rename="camel"):
 
 
 class Message(msgspec.Struct, rename="camel"):
+    type: str | None = None
     call: VendorCall | None = None
     chat: Chat | None = None
     customer: Party | None = None
@@ -111,9 +113,15 @@ def message_type(body: bytes) -> str | None:
 
 
 def parse(body: bytes, platform: str, callable_url: UrlFilter) -> list[ToolRequest]:
-    if message_type(body) not in ("tool-calls", None):
+    try:
+        message = decode(ENVELOPE, body).message
+    except RequestError:
+        # Another type may have any shape. Asking first would read each transcript twice.
+        if message_type(body) in TOOL_CALLS:
+            raise
         return []
-    message = decode(ENVELOPE, body).message
+    if message.type not in TOOL_CALLS:
+        return []
     tool_calls = message.tool_call_list or _listed_with_tools(message)
     if len(tool_calls) > MAX_BATCH:
         raise RequestError(413, "too_large", f"A batch may hold at most {MAX_BATCH} tool calls.")
