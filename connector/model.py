@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Self
 
@@ -169,3 +170,7 @@ class Answer:
 def new_id(prefix: str) -> str:
     """An unguessable id that sorts by the time it was made."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(8)}"
+
+
+def iso_time(milliseconds: float) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")

@@ -69,7 +69,7 @@ class Settings:
     max_waiting: int = 4000
     live_slots: int = 128
     background_slots: int = 256
-    delivery_slots: int = 128
+    delivery_slots: int = 256
 
     @property
     def base_url(self) -> str:

@@ -1,0 +1,31 @@
+-- Stores an outcome. Invariant: the first true outcome wins; only an unknown or provisional one is
+-- ever replaced. `by` is "attempt", "answer" (a Zap), "person" or "cancel".
+-- Returns whether it was stored, and the record.
+
+use_reserve()
+local run, raw = load_run(input.id)
+if not run then
+  return false
+end
+if run.finished_by == input.token then
+  return {1, raw}
+end
+
+local open = run.status == 'unknown' and input.status ~= 'unknown'
+if input.by == 'attempt' then
+  local holds_run = run.token == input.token
+  open = (holds_run and (open or run.status == 'running')) or
+    (input.status == 'succeeded' and not input.provisional and (open or UNFINISHED[run.status]))
+elseif input.by == 'answer' then
+  open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
+elseif input.by == 'cancel' then
+  open = run.status == 'queued' and not run.doubtful
+end
+if not open then
+  return {0, raw}
+end
+
+run.finished_by, run.provisional = input.token, input.provisional or nil
+run.answered = input.by == 'answer' or nil
+run.attempts = input.attempts or run.attempts
+return {1, finish_run(run, input.status, input.outcome, input.remembered, input.by == 'person')}
