@@ -1,0 +1,22 @@
+"""An event's id, which says when it happened, what it was, and to which run or call."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from connector.model import iso_time
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str
+    type: str
+    time: int
+    subject: str
+
+    @classmethod
+    def from_id(cls, event_id: str) -> Self:
+        _, time, kind, subject = event_id.split("_", 3)
+        return cls(event_id, kind.replace("-", "."), int(time), subject)
+
+    def envelope(self, data: dict[str, Any]) -> dict[str, Any]:
+        return {"id": self.id, "type": self.type, "timestamp": iso_time(self.time), "data": data}
