@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from connector.model import Reaction, Sound, Stage
 from connector.speech.expressions import Expression
@@ -30,3 +31,11 @@ class Script:
     @property
     def default_reaction(self) -> Reaction:
         return self.reaction or (Reaction.LISTENS if self.background else Reaction.SPEAKS)
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """Every name that its messages, prompts and conditions use."""
+        names: set[str] = set()
+        for message in chain(self.prompts, *self.messages.values()):
+            names |= message.text.names | (message.condition.names if message.condition else set())
+        return frozenset(names)

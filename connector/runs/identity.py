@@ -1,0 +1,50 @@
+"""Digests that say when two requests, or two calls, are the same."""
+
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from connector.model import ToolRequest
+from connector.tools.definition import Tool
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+def ledger_id(platform: str, call_id: str) -> str:
+    return blake2b(f"{platform} {call_id}".encode(), digest_size=12).hexdigest()
+
+
+def sighting(request: ToolRequest) -> dict[str, str] | None:
+    """What a request tells of its call, as the scripts take it."""
+    call = request.call
+    if call.id is None:
+        return None
+    seen = {"ledger": ledger_id(call.platform, call.id), "platform": call.platform, "id": call.id}
+    if call.caller:
+        seen["caller"] = call.caller
+    if request.control_url:
+        seen["control"] = request.control_url
+    return seen
+
+
+class Fingerprints:
+    """Keyed, so that a short secret such as a PIN cannot be guessed back from one."""
+
+    def __init__(self, secret_key: str) -> None:
+        self._key = blake2b(secret_key.encode(), digest_size=32).digest()
+
+    def digest(self, *parts: object) -> str:
+        return blake2b(_canonical(parts), key=self._key, digest_size=12).hexdigest()
+
+    def of(self, tool: Tool, request: ToolRequest, cleaned: Mapping[str, Any]) -> tuple[str, ...]:
+        """Of the raw arguments, then the cleaned ones: "in 20 minutes" matches only as raw."""
+        names = tool.parameters.names if tool.same_when is None else tool.same_when
+        # Without a call id, the caller's number is all that tells two callers apart.
+        who = None if request.call.id else (request.call.platform, request.call.caller)
+        values = {name: cleaned.get(name) for name in names}
+        raw = {name: request.arguments.get(name, values[name]) for name in names}
+        if raw == values:
+            return (self.digest(tool.name, who, values),)
+        return self.digest(tool.name, who, raw), self.digest(tool.name, who, values)

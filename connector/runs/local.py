@@ -1,0 +1,80 @@
+"""Runs lookups in the process that took the request, with Redis or without it."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec import structs
+
+from connector.masking import Masker
+from connector.model import Call
+from connector.runs.execution import Executor
+from connector.runs.journal import Journal
+from connector.runs.lifecycle import Lifecycle
+from connector.runs.record import Run
+from connector.runs.sealing import Sealed, seal
+from connector.runs.waiting import Waiters
+from connector.tools.definition import Tool
+
+Spawn = Callable[..., Any]  # Calls a function with arguments on a thread or greenlet of its own.
+
+
+class LocalRunner:
+    def __init__(
+        self,
+        executor: Executor,
+        lifecycle: Lifecycle,
+        waiters: Waiters,
+        journal: Journal,
+        spawn: Spawn,
+    ) -> None:
+        self._executor = executor
+        self._lifecycle = lifecycle
+        self._waiters = waiters
+        self._journal = journal
+        self._spawn = spawn
+        self._running: set[str] = set()
+
+    def attempt(
+        self, tool: Tool, run_id: str, arguments: Mapping[str, Any], call: Call, masker: Masker
+    ) -> Sealed:
+        """For a tool that never waits."""
+        call = Call(call.id, call.caller, call.variables, call.platform, run_id)
+        return seal(self._executor.attempt(tool, arguments, call, tool.timeout), masker)
+
+    def start(self, tool: Tool, run: Run, seen: dict[str, str] | None, *, stored: bool) -> None:
+        """Run it in the background, and wake its watchers. `stored`: Redis has it, or may have."""
+        self._running.add(run.id)
+        self._spawn(self._run, tool, run, seen, stored)
+
+    def drain(self, seconds: float) -> None:
+        give_up = time.monotonic() + seconds
+        while self._running and time.monotonic() < give_up:
+            time.sleep(0.02)
+
+    def _run(self, tool: Tool, run: Run, seen: dict[str, str] | None, stored: bool) -> None:
+        try:
+            if ended := self._executor.execute(tool, run, run.id if stored else None, tool.timeout):
+                self._finish(run, *ended, seen, stored)
+        finally:
+            self._running.discard(run.id)
+
+    def _finish(
+        self, run: Run, sealed: Sealed, attempts: int, seen: dict[str, str] | None, stored: bool
+    ) -> None:
+        finished = structs.replace(
+            run,
+            status=sealed.status,
+            outcome_json=sealed.json,
+            input_json=None,
+            memory=None,
+            attempts=attempts,
+            finished=round(time.time() * 1000),
+            history="kept",
+        )
+        # What the call's next request depends on must be stored before this one is answered.
+        if not (run.started and (sealed.remembered or run.unlocks)):
+            self._waiters.wake(finished)
+        if not (stored and self._lifecycle.finish(run.id, run.id, sealed, attempts)):
+            self._journal.record(finished, seen)
+        self._waiters.wake(finished)
