@@ -21,7 +21,7 @@ from connector.platforms.reading import (
 def parse_plain(inbound: Inbound, tool: str | None, platform: str) -> ToolRequest:
     headers = inbound.headers
     header_variables = headers.get("X-Call-Variables", "")
-    arguments = _arguments(inbound, other_bytes=len(header_variables))
+    arguments = read_fields(inbound, other_bytes=len(header_variables))
     call = Call(
         read_id(headers.get("X-Call-Id"), "X-Call-Id")
         or read_id(arguments.get("call_id"), "call_id"),
@@ -33,7 +33,8 @@ def parse_plain(inbound: Inbound, tool: str | None, platform: str) -> ToolReques
     return tool_request(tool, arguments, call, headers=headers)
 
 
-def _arguments(inbound: Inbound, other_bytes: int) -> dict[str, Any]:
+def read_fields(inbound: Inbound, other_bytes: int = 0) -> dict[str, Any]:
+    """The request's values, from its JSON, its form or its query."""
     fields = dict(inbound.fields)
     body = inbound.body.removeprefix(codecs.BOM_UTF8).strip()
     if inbound.is_form and not body.startswith((b"{", b"[")):

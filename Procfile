@@ -1,0 +1,2 @@
+web: gunicorn app:app
+worker: connector worker

@@ -1,0 +1,247 @@
+"""The one path of every tool call: clean its arguments, run it, and choose what is said."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from connector.model import Answer, Outcome, RequestError, Rerun, RunStatus
+from connector.platforms.base import LiveCall
+from connector.runs.journal import Journal
+from connector.runs.lifecycle import Admission, Decision, Lifecycle, Verdict
+from connector.runs.local import LocalRunner
+from connector.runs.record import Run, StoredOutcome, to_json
+from connector.runs.waiting import Waiters, Watch
+from connector.service import status_tool
+from connector.service.intake import Intake, Prepared, speech_scope
+from connector.service.status_tool import StatusCheck
+from connector.service.telling import Asking, Teller
+from connector.speech import answers
+from connector.speech.answers import Doubt, Refusal
+from connector.store.connection import Store, StoreUnavailable
+from connector.tools.catalog import Catalog
+
+LOOKUP_ADMISSION = 0.5  # The longest that a lookup waits for Redis before it goes on without.
+SHORTEST_ADMISSION = 0.15
+
+NO_ROOM = StoredOutcome(
+    error="The system is too busy to take this request.",
+    detail="Redis is nearly full, so new work is refused. Run `connector doctor`.",
+)
+NO_REDIS = StoredOutcome(
+    error="The system is unavailable at the moment.",
+    detail="Redis was unavailable, so nothing was run.",
+)
+NO_CALL_ID = (
+    "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
+    "had no call id. Send it as X-Call-Id."
+)
+
+
+class Pipeline:
+    def __init__(
+        self,
+        catalog: Catalog,
+        intake: Intake,
+        lifecycle: Lifecycle,
+        local: LocalRunner,
+        waiters: Waiters,
+        journal: Journal,
+        teller: Teller,
+        store: Store,
+        max_waiting: int,
+    ) -> None:
+        self._catalog = catalog
+        self._intake = intake
+        self._lifecycle = lifecycle
+        self._local = local
+        self._waiters = waiters
+        self._journal = journal
+        self._teller = teller
+        self._store = store
+        self._max_waiting = max_waiting
+        self._status_check = StatusCheck(lifecycle, waiters, teller)
+
+    def answer(self, asking: Asking) -> Answer:
+        """Always by the deadline. Raises `RequestError` only for an unknown tool or overload."""
+        tool = self._catalog.require(asking.request.tool)
+        asking.deadline = tool.deadline or asking.platform.default_deadline
+        prepared = self._intake.prepare(tool, asking.request)
+        if prepared.seen and prepared.seen["ledger"] in self._journal.spent_calls:
+            return self._unrecorded(asking, answers.refused(Refusal.TOO_MANY))
+        if problems := prepared.cleaned.problems:
+            return self._refuse(asking, prepared, answers.invalid(problems, run_id=prepared.id))
+        if tool.name == status_tool.NAME:
+            return self._status_check.answer(asking, prepared)
+        if self._needs_no_state(prepared):
+            return self._answer_at_once(asking, prepared)
+        if self._waiters.count >= self._max_waiting:
+            raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
+        with self._waiters.watch(prepared.id) as watch:
+            return self._admit(asking, prepared, watch)
+
+    def _needs_no_state(self, prepared: Prepared) -> bool:
+        """Nothing that Redis knows could change the answer, and no later answer depends on it."""
+        tool = prepared.tool
+        if not tool.instant or tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites:
+            return False
+        if prepared.request.idempotency_key:
+            return False
+        return prepared.seen is None or not self._catalog.shares_call_state(tool)
+
+    def _answer_at_once(self, asking: Asking, prepared: Prepared) -> Answer:
+        tool, scope = prepared.tool, speech_scope(prepared.shown)
+        if asking.on_start:
+            asking.warnings = asking.on_start(scope, False)
+        call = prepared.request.call
+        sealed = self._local.attempt(
+            tool, prepared.id, prepared.cleaned.values, call, prepared.masker
+        )
+        answer = answers.finished(tool.script, sealed.outcome, scope, run_id=prepared.id)
+        self._record(
+            asking, prepared, answer, sealed.status, sealed.json, heard="reply", attempts=1
+        )
+        return answer
+
+    def _admit(self, asking: Asking, prepared: Prepared, watch: Watch) -> Answer:
+        tool = prepared.tool
+        admission = self._admission(asking, prepared)
+        patience = max(asking.seconds_left, SHORTEST_ADMISSION)
+        can_do_without = tool.runs_in_web and not (tool.prerequisites or tool.confirm)
+        if can_do_without and not self._store.healthy:
+            return self._run_here(asking, prepared, admission.run, watch, stored=False)
+        try:
+            decision = self._lifecycle.admit(
+                admission, min(patience, LOOKUP_ADMISSION) if can_do_without else patience
+            )
+        except StoreUnavailable:
+            if can_do_without:
+                return self._run_here(asking, prepared, admission.run, watch, stored=True)
+            return self._unconfirmed(asking, prepared, admission.run)
+
+        if decision.verdict is Verdict.FULL and can_do_without:
+            return self._run_here(asking, prepared, admission.run, watch, stored=False)
+        if (run := decision.run) is None:
+            return self._not_run(asking, prepared, decision)
+        if decision.verdict is not Verdict.NEW:
+            return self._repeat(asking, run, decision.verdict, background=tool.background)
+        if tool.runs_in_web:
+            return self._run_here(asking, prepared, run, watch, stored=True)
+        self._started(asking, run)
+        if not (tool.background or run.is_finished):
+            run = watch.until(asking.due) or run
+        return self._teller.reply(asking, run, "reply")
+
+    def _admission(self, asking: Asking, prepared: Prepared) -> Admission:
+        tool, request = prepared.tool, prepared.request
+        wants_result = tool.announce_result or not tool.background
+        call_id = request.call.id
+        reachable = call_id and asking.platform.can_push(LiveCall(call_id, request.control_url))
+        return self._intake.admission(
+            prepared,
+            {
+                "expects": "result" if wants_result else "failure",
+                "push": bool(wants_result and reachable),
+            },
+            seen=prepared.seen,
+            wait_ms=None if tool.background else round(asking.seconds_left * 1000),
+            owner=self._lifecycle.process if tool.runs_in_web else None,
+        )
+
+    def _run_here(
+        self, asking: Asking, prepared: Prepared, run: Run, watch: Watch, *, stored: bool
+    ) -> Answer:
+        self._started(asking, run)
+        self._local.start(prepared.tool, run, prepared.seen, stored=stored)
+        return self._teller.reply(asking, watch.until(asking.due) or run, "reply")
+
+    def _repeat(self, asking: Asking, run: Run, verdict: Verdict, *, background: bool) -> Answer:
+        if verdict is Verdict.JOIN and not background:
+            with self._waiters.watch(run.id) as watch:
+                self._started(asking, run, repeat=True)
+                self._waiters.catch_up([run.id], asking.seconds_left)
+                run = watch.until(asking.due) or run
+        return self._teller.reply(asking, run, "repeat", already_done=verdict is Verdict.DONE)
+
+    def _started(self, asking: Asking, run: Run, *, repeat: bool = False) -> None:
+        if asking.on_start:
+            asking.warnings = asking.on_start(self._teller.scope(run), repeat)
+
+    def _not_run(self, asking: Asking, prepared: Prepared, decision: Decision) -> Answer:
+        reason, _, tools = decision.reason.partition(" ")
+        detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
+        if decision.verdict is Verdict.IGNORE:
+            return self._unrecorded(asking, answers.refused(Refusal(reason)))
+        if decision.verdict is Verdict.FULL:
+            answer, detail = self._failure(prepared, NO_ROOM), NO_ROOM.detail
+        elif decision.verdict is Verdict.ASK:
+            arguments = prepared.shown.arguments
+            answer = answers.needs_confirmation(Doubt(reason), arguments, run_id=prepared.id)
+        else:
+            answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
+        return self._refuse(asking, prepared, answer, detail, counted=True)
+
+    def _unconfirmed(self, asking: Asking, prepared: Prepared, run: Run) -> Answer:
+        """Redis may yet store the run. If it does not, history gets a failed one in its place."""
+        if run.kind == "lookup":
+            answer = self._failure(prepared, NO_REDIS)
+        else:
+            unknown = Outcome(RunStatus.UNKNOWN)
+            answer = answers.finished(prepared.tool.script, unknown, {}, run_id=run.id)
+        failed = structs.replace(
+            run,
+            status=RunStatus.FAILED,
+            outcome_json=to_json(NO_REDIS),
+            input_json=None,
+            finished=run.created,
+            history="kept",
+        )
+        self._journal.record(failed, prepared.seen)
+        self._journal.tell(failed, self._teller.note(asking, answer), None)
+        return answer
+
+    def _failure(self, prepared: Prepared, why: StoredOutcome) -> Answer:
+        outcome = Outcome(RunStatus.FAILED, error=why.error)
+        scope = speech_scope(prepared.shown)
+        return answers.finished(prepared.tool.script, outcome, scope, run_id=prepared.id)
+
+    def _refuse(
+        self,
+        asking: Asking,
+        prepared: Prepared,
+        answer: Answer,
+        detail: str | None = None,
+        *,
+        counted: bool = False,
+    ) -> Answer:
+        answer = replace(answer, data=prepared.masker.text(answer.data))
+        outcome = to_json(StoredOutcome(error=answer.data, detail=detail))
+        self._record(asking, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
+        return answer
+
+    def _unrecorded(self, asking: Asking, answer: Answer) -> Answer:
+        self._teller.note(asking, answer)
+        return answer
+
+    def _record(
+        self,
+        asking: Asking,
+        prepared: Prepared,
+        answer: Answer,
+        status: RunStatus,
+        outcome_json: str,
+        *,
+        counted: bool = False,
+        heard: str | None = None,
+        attempts: int = 0,
+    ) -> None:
+        told = self._teller.note(asking, answer)
+        run = prepared.run(
+            status,
+            outcome_json=outcome_json,
+            told_json=(to_json(told),),
+            finished=told.time,
+            heard=heard,
+            attempts=attempts,
+            history="kept",
+        )
+        self._journal.record(run, prepared.seen, counted=counted)

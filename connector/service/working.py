@@ -1,0 +1,35 @@
+"""A worker process's three RQ workers, each with slots of its own."""
+
+import time
+
+import redis
+
+from connector.runs.worker import ThreadedWorker
+from connector.service.host import Host
+
+
+class Workers:
+    def __init__(self, host: Host) -> None:
+        settings = host.settings
+        slots = {
+            "live": settings.live_slots,
+            "background": settings.background_slots,
+            "deliveries": settings.delivery_slots,
+        }
+        connection = redis.Redis(connection_pool=host.store.new_pool())
+        self._workers = [
+            ThreadedWorker(name, count, host.store, connection, host.process, host)
+            for name, count in slots.items()
+        ]
+
+    def start(self) -> None:
+        for worker in self._workers:
+            worker.start()
+
+    def stop(self, seconds: float) -> bool:
+        """Take no more jobs, and wait for those in hand. False if some outlast `seconds`."""
+        deadline = time.monotonic() + seconds
+        for worker in self._workers:
+            worker.stop_taking()
+        drained = [worker.drain(deadline) for worker in self._workers]
+        return all(drained)

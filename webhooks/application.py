@@ -1,0 +1,50 @@
+"""Builds the Flask application around one host."""
+
+import gc
+import sys
+
+import gevent
+from flask import Flask
+
+from connector.logs import capture_library_logs
+from connector.service.host import Host
+from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
+from connector.tools.errors import DefinitionError
+from connector.tools.loading import warm_up
+from webhooks import callbacks, data_connection, health, tools
+from webhooks.api import register_api
+from webhooks.console import register_console
+from webhooks.errors import register_errors
+
+BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
+
+
+def build_app(host: Host) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.extensions["host"] = host
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.config["SOCK_SERVER_OPTIONS"] = {
+        "ping_interval": 25,
+        "max_message_size": 2 * MAX_ARGUMENT_BYTES,
+    }
+    for part in (tools, data_connection, callbacks, health):
+        app.register_blueprint(part.blueprint)
+    register_errors(app)
+    register_api(app)
+    register_console(app)
+    return app
+
+
+def create_app() -> Flask:
+    """The application of a gunicorn process, from the environment."""
+    capture_library_logs()
+    try:
+        host = Host(load_settings(), "web", gevent.spawn_raw)
+    except (SettingsError, DefinitionError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(BOOT_ERROR)
+    warm_up(host.catalog.all())
+    app = build_app(host)
+    host.start()
+    gc.freeze()  # What start-up made is permanent, and collections need not walk it.
+    return app

@@ -1,0 +1,38 @@
+"""What a view needs from Flask: the host, the request without the framework, and a JSON reply."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from flask import Request, Response, current_app
+from werkzeug.datastructures import MultiDict
+
+from connector.platforms.base import Inbound
+from connector.service.host import Host
+
+FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+def current_host() -> Host:
+    host: Host = current_app.extensions["host"]
+    return host
+
+
+def read_inbound(request: Request) -> Inbound:
+    body = request.get_data()
+    is_form = request.environ.get("CONTENT_TYPE", "").lower().startswith(FORMS)
+    fields = _flat(request.args) if request.query_string else {}
+    if is_form:
+        fields |= _flat(request.form)
+    headers: Any = request.headers
+    return Inbound(headers, body, fields, is_form)
+
+
+def json_response(
+    body: Any, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    return Response(msgspec.json.encode(body), status, headers, content_type="application/json")
+
+
+def _flat(values: MultiDict[str, str]) -> dict[str, Any]:
+    return {name: items if len(items) > 1 else items[0] for name, items in values.lists()}

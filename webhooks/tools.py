@@ -1,0 +1,85 @@
+"""The tool webhooks of every platform, and the event stream."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import msgspec
+from flask import Blueprint, Response, request
+
+from connector.model import RequestError
+from connector.platforms.cmnd import Cmnd
+from connector.service.batches import answer_all
+from connector.service.exports import exported_tools
+from connector.service.stream import Moment, stream
+from connector.service.telling import Asking
+from connector.speech.plan import Listener
+from webhooks.context import current_host, json_response, read_inbound
+from webhooks.sockets import arrival, has_hung_up
+
+blueprint = Blueprint("tools", __name__)
+
+SWITCHES = {
+    "true": True,
+    "1": True,
+    "yes": True,
+    "false": False,
+    "0": False,
+    "no": False,
+    "": False,
+}
+
+
+@blueprint.post("/tools/<name>")
+@blueprint.post("/<any(flowbot, ultravox, livehub, retell, elevenlabs):platform>/tools/<name>")
+@blueprint.post("/<any(vapi):platform>/tools")
+@blueprint.post("/<any(cmnd):platform>/run-cmnd-tool")
+def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
+    host = current_host()
+    sender = host.platforms[platform]
+    incoming = request._get_current_object()  # type: ignore[attr-defined]
+    inbound = read_inbound(incoming)
+    received, hung_up = arrival(incoming.environ), partial(has_hung_up, incoming.environ)
+    sender.authenticate(inbound)
+    askings = [Asking(call, sender, received, hung_up) for call in sender.parse(inbound, name)]
+    reply = sender.render(answer_all(host, askings, batch=platform == "vapi"))
+    return json_response(reply.body, headers=reply.headers)
+
+
+@blueprint.get("/cmnd/cmnd-tools")
+def list_cmnd_tools() -> Response:
+    host = current_host()
+    cmnd = host.platforms[Cmnd.name]
+    assert isinstance(cmnd, Cmnd)
+    cmnd.authenticate(read_inbound(request))
+    return json_response(cmnd.tool_list(exported_tools(host.catalog.all(), host.settings)))
+
+
+@blueprint.post("/stream/tools/<name>")
+def stream_tool(name: str) -> Response:
+    host, inbound = current_host(), read_inbound(request)
+    received = arrival(request.environ)
+    host.runtime.authenticate(inbound)
+    listener = Listener(_switch("agent_spoke"), _switch("speech_to_speech"))
+    [call] = host.runtime.parse(inbound, name)
+    asking = Asking(call, host.runtime, received, partial(has_hung_up, request.environ))
+    tool = host.catalog.require(name)
+    return event_stream(stream(host.pipeline, host.spawn, tool, asking, listener))
+
+
+def event_stream(moments: Iterable[Moment]) -> Response:
+    def frames() -> Iterator[bytes]:
+        for moment in moments:
+            yield b"event: %s\ndata: %s\n\n" % (
+                moment.event.encode(),
+                msgspec.json.encode(moment.data),
+            )
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return Response(frames(), headers=headers, mimetype="text/event-stream")
+
+
+def _switch(name: str) -> bool:
+    value = request.args.get(name, "").strip().lower()
+    if value not in SWITCHES:
+        raise RequestError(400, "unreadable", f"{name} must be true or false.")
+    return SWITCHES[value]
