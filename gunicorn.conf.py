@@ -1,3 +1,3 @@
-"""Found by `gunicorn app:app`. The settings are in the package, where `connector serve` has them too."""
+"""Found by `gunicorn app:app`. The settings are in the package, for `connector serve` too."""
 
 from webhooks.gunicorn_settings import *  # noqa: F403

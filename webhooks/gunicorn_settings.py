@@ -6,7 +6,7 @@ from typing import Any
 
 bind = f"0.0.0.0:{os.environ.get('PORT') or 8000}"
 workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
-worker_class = "gevent"
+worker_class = "webhooks.gunicorn_worker.Worker"
 # Far above CONNECTOR_MAX_WAITING, so that waiting calls can never keep out their own callbacks.
 worker_connections = 16000
 backlog = 4096

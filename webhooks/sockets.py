@@ -1,4 +1,4 @@
-"""What the request's socket knows: how long it has waited, and whether its sender is still there."""
+"""What a request's socket knows: how long it has waited, and whether its sender is there."""
 
 import socket
 import struct
@@ -14,7 +14,7 @@ LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds, within Linux's `tcp_
 def arrival(environ: Mapping[str, Any]) -> float:
     """When the request reached this machine, on the monotonic clock.
 
-    In a burst a request can wait its turn for a good part of its deadline, which the platform counts.
+    In a burst a request can wait its turn for much of its deadline, and the platform counts that.
     """
     now = time.monotonic()
     connection = environ.get("gunicorn.socket")

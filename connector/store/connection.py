@@ -75,7 +75,7 @@ class Store:
 
     @property
     def healthy(self) -> bool:
-        """False while Redis is known to be down or stalled, so that nobody need wait to find out."""
+        """False while Redis is known to be down or stalled, so that nobody waits to find out."""
         since = self._busy_since
         return not self._failing and (since is None or time.monotonic() - since < STALLED_AFTER)
 
