@@ -10,7 +10,7 @@ import msgspec
 from connector.events.event import Event
 from connector.events.subscriptions import Subscriptions, Target
 from connector.logs import log
-from connector.model import RequestError
+from connector.model import RequestError, iso_time
 from connector.outbound.client import Client, OutboundError
 from connector.outbound.signing import signed_headers
 from connector.store import keys
@@ -44,6 +44,24 @@ class Delivery(msgspec.Struct, frozen=True):
     tries: int
     attempts: tuple[Attempt, ...] = ()
     callback: str | None = None
+
+    def public(self) -> dict[str, Any]:
+        attempts = [
+            {
+                "at": iso_time(attempt.time),
+                "milliseconds": attempt.milliseconds,
+                "http_status": attempt.http_status,
+                "error": attempt.error,
+            }
+            for attempt in self.attempts
+        ]
+        return {
+            "id": self.id,
+            "event_id": self.event,
+            "type": Event.from_id(self.event).type,
+            "status": self.status,
+            "attempts": attempts,
+        }
 
 
 def retry_delay(tries: int, age: float, retry_after: float | None) -> float | None:
@@ -103,7 +121,12 @@ class Deliveries:
 
     def redeliver(self, delivery_id: str) -> None:
         if not self._store.script("redeliver", {"id": delivery_id}):
-            raise RequestError(404, "not_found", f"There is no delivery {delivery_id} to send.")
+            raise RequestError(404, "not_found", f"There is no delivery {delivery_id[:200]!r}.")
+
+    def redeliver_dead(self, group: str) -> int:
+        """Send again all that was given up for a subscription, or for "callbacks"."""
+        dead = self._store.command("ZINTER", 2, keys.DELIVERIES + "dead", keys.DELIVERIES + group)
+        return sum(self._store.script("redeliver", {"id": delivery_id}) for delivery_id in dead)
 
     def get(self, delivery_id: str) -> Delivery | None:
         raw = self._store.command("GET", keys.DELIVERY + delivery_id)

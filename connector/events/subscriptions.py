@@ -5,11 +5,12 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 
-from connector.model import RequestError, new_id
+from connector.model import RequestError, iso_time, new_id
 from connector.outbound.client import Client, OutboundError
 from connector.store import keys
 from connector.store.connection import Store
@@ -41,6 +42,16 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True):
     def host(self) -> str:
         """All that may be shown of the URL, whose path is often a secret."""
         return urlsplit(self.url).hostname or ""
+
+    def public(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "host": self.host,
+            "events": self.events,
+            "tool": self.tool,
+            "rate": round(1000 / self.interval_ms, 3),
+            "created_at": iso_time(self.created),
+        }
 
 
 class Subscriptions:
@@ -109,6 +120,11 @@ class Subscriptions:
     def get(self, subscription_id: str) -> Target | None:
         raw = self._store.command("HGET", keys.SUBSCRIPTIONS, subscription_id)
         return msgspec.json.decode(raw, type=Target) if raw else None
+
+    def require(self, subscription_id: str) -> Target:
+        if found := self.get(subscription_id):
+            return found
+        raise RequestError(404, "not_found", f"There is no subscription {subscription_id[:80]!r}.")
 
     def all(self) -> list[Target]:
         """Newest first."""

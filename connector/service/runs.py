@@ -1,19 +1,21 @@
 """What a person or a Zap does with runs: start one, answer it, replay it, settle it."""
 
+import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from connector.logs import log
 from connector.masking import MASK
-from connector.model import Call, Outcome, RequestError, RunStatus, ToolRequest
+from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.history import History
 from connector.runs.lifecycle import Lifecycle, Verdict
-from connector.runs.record import Run, to_json
+from connector.runs.record import Request, Run, to_json
 from connector.runs.sealing import seal
 from connector.service.intake import Intake
 from connector.tools.catalog import Catalog
 from connector.tools.definition import Origin, Tool
+from connector.tools.samples import SAMPLE_CALLER, SAMPLE_RUN
 from connector.tools.zap import read_answer
 
 REFUSALS = {
@@ -111,6 +113,8 @@ class Runs:
 
     def answer(self, run_id: str, fields: Mapping[str, Any]) -> Run:
         """Take a Zap's answer. For any other tool, an answer settles an unknown run."""
+        if run_id.startswith(SAMPLE_RUN):
+            return self._answered_sample(run_id, fields)
         run = self.require(run_id)
         tool = self._catalog.get(run.tool)
         is_zap = run.status is RunStatus.WAITING or (tool and tool.handler.style == "zap")
@@ -124,6 +128,18 @@ class Runs:
     def cancel(self, run_id: str, reason: str) -> Run:
         """End a run that has not started."""
         return self._give(self.require(run_id), Outcome(RunStatus.FAILED, error=reason), "cancel")
+
+    def _answered_sample(self, run_id: str, fields: Mapping[str, Any]) -> Run:
+        """A Zap editor's test is checked like a real answer, and nothing is stored."""
+        name = run_id.removeprefix(SAMPLE_RUN).removeprefix("_") or "sample"
+        tool = self._catalog.known(name)
+        kind = tool.kind if tool else Kind.ACTION
+        sealed = seal(read_answer(tool, kind, fields), self._catalog.masker(tool))
+        asked = Request({}, "sample", "sample-call", SAMPLE_CALLER)
+        now = round(time.time() * 1000)
+        return Run(
+            run_id, name, kind, sealed.status, now, to_json(asked), sealed.json, finished=now
+        )
 
     def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person", "cancel"]) -> Run:
         masker = self._catalog.masker(self._catalog.known(run.tool))

@@ -42,7 +42,7 @@ class ZapHandler:
             "X-Recurse-Parse": "false",  # Or Zapier would unpack JSON in a caller's words.
         }
         try:
-            body = _body(invocation)
+            body = msgspec.json.encode(request_for(invocation))
             if self.url:
                 url = self.url.render(Filler(invocation, secrets=True))
             elif invocation.zap_subscription:
@@ -67,17 +67,15 @@ class ZapHandler:
             return outcomes.unreached(invocation, error)
 
 
-def _body(invocation: Invocation) -> bytes:
-    return msgspec.json.encode(
-        {
-            "run_id": invocation.run_id,
-            "call_id": invocation.call.id,
-            "caller": invocation.call.caller,
-            "tool": invocation.tool.name,
-            "arguments": dict(invocation.arguments),
-            "callback_url": invocation.callback_url,
-        }
-    )
+def request_for(invocation: Invocation) -> dict[str, Any]:
+    return {
+        "run_id": invocation.run_id,
+        "call_id": invocation.call.id,
+        "caller": invocation.call.caller,
+        "tool": invocation.tool.name,
+        "arguments": dict(invocation.arguments),
+        "callback_url": invocation.callback_url,
+    }
 
 
 def _outcome(invocation: Invocation, response: Response) -> Outcome:

@@ -1,7 +1,37 @@
-"""The REST API."""
+"""The REST API, and its OpenAPI document."""
+
+from importlib.metadata import version
 
 from flask import Flask
+from flask_smorest import Api
+
+from webhooks.api import deployment, events, runs, tools
+from webhooks.api.routing import PREFIX
+from webhooks.api.shapes import Refusal
+
+SECURITY = {
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "header": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
+}
+
+
+class RestApi(Api):  # type: ignore[misc]
+    ERROR_SCHEMA = Refusal
+
+    def _register_error_handlers(self) -> None:
+        """The application's own handlers stay, so that every error has one shape."""
 
 
 def register_api(app: Flask) -> None:
-    pass
+    app.config.update(
+        API_TITLE=deployment.NAME,
+        API_VERSION=version("voice-connector"),
+        OPENAPI_VERSION="3.1.0",
+        OPENAPI_URL_PREFIX=PREFIX,
+        API_SPEC_OPTIONS={"security": [{name: []} for name in SECURITY]},
+    )
+    api = RestApi(app)
+    for name, scheme in SECURITY.items():
+        api.spec.components.security_scheme(name, scheme)
+    for part in (deployment, tools, runs, events):
+        api.register_blueprint(part.routes)

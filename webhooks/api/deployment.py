@@ -1,0 +1,24 @@
+"""What this deployment is and can do."""
+
+from flask import Response, current_app
+
+from connector.platforms.base import Ability
+from webhooks.api import shapes
+from webhooks.api.routing import Routes
+from webhooks.context import current_host, json_response
+
+NAME = "Voice Connector"
+
+routes = Routes("Deployment", "This host, and the voice platforms that it can use.")
+
+
+@routes.serve("GET /me", shapes.Deployment)
+def get_deployment() -> Response:
+    """Check the key, and list what each platform can do with the keys that are set"""
+    host = current_host()
+    platforms = [
+        {"name": each.name, "title": each.title, "abilities": list(filter(each.can, Ability))}
+        for each in host.platforms.values()
+    ]
+    version, url = current_app.config["API_VERSION"], host.settings.base_url
+    return json_response({"name": NAME, "version": version, "url": url, "platforms": platforms})

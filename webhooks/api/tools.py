@@ -1,0 +1,58 @@
+"""Routes that list, save and delete tools."""
+
+from flask import Response
+
+from connector.service import tools
+from connector.service.listing import page_of
+from connector.tools.forms import decoded, unflattened
+from connector.tools.schema import ToolSchema
+from webhooks.api import inputs, shapes
+from webhooks.api.routing import Routes, body_fields, listed
+from webhooks.context import current_host, json_response
+
+# The keys of a definition that a form can carry only flattened, or as JSON text.
+STRUCTURES = ("parameters", "http", "zap", "progress_messages", "remember")
+LISTS = ("same_when", "prerequisites")
+
+routes = Routes("Tools", "A saved tool reaches every process within a second.")
+
+
+@routes.serve("GET /tools", shapes.page(shapes.ListedTool), takes=inputs.ToolFilter)
+def list_tools(limit: int, cursor: str = "", style: str | None = None) -> Response:
+    """List tools by name"""
+    found = (
+        tool
+        for tool in tools.current_tools(current_host())
+        if tool.name > cursor and style in (None, tool.handler.style)
+    )
+    return listed(page_of(found, lambda tool: tool.name, limit), tools.describe)
+
+
+@routes.serve("GET /tools/<name>", shapes.ListedTool)
+def get_tool(name: str) -> Response:
+    """Get a tool"""
+    return json_response(tools.describe(tools.current_tool(current_host(), name)))
+
+
+@routes.serve("PUT /tools/<name>", shapes.ListedTool, reads=ToolSchema)
+def save_tool(name: str) -> Response:
+    """Create a tool, or replace one that was made through the API"""
+    nested = STRUCTURES + LISTS
+    source = {
+        key: decoded(value) if key in nested else value
+        for key, value in unflattened(body_fields(), nested).items()
+    }
+    return json_response(tools.describe(tools.save_tool(current_host(), name, source)))
+
+
+@routes.serve("DELETE /tools/<name>", None, status=204)
+def delete_tool(name: str) -> Response:
+    """Delete a tool that was made through the API"""
+    tools.delete_tool(current_host(), name)
+    return Response(status=204)
+
+
+@routes.serve("GET /tools/<name>/sample", shapes.ZapRequest)
+def get_sample(name: str) -> Response:
+    """Get a made-up request, as a Zap would be sent it. Answering it changes nothing"""
+    return json_response(tools.sample_request(current_host(), name))
