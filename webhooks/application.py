@@ -11,7 +11,7 @@ from connector.service.host import Host
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
 from connector.tools.errors import DefinitionError
 from connector.tools.loading import warm_up
-from webhooks import callbacks, data_connection, health, tools
+from webhooks import callbacks, data_connection, health, platform_events, tools
 from webhooks.api import register_api
 from webhooks.console import register_console
 from webhooks.errors import register_errors
@@ -27,7 +27,7 @@ def build_app(host: Host) -> Flask:
         "ping_interval": 25,
         "max_message_size": 2 * MAX_ARGUMENT_BYTES,
     }
-    for part in (tools, data_connection, callbacks, health):
+    for part in (tools, data_connection, platform_events, callbacks, health):
         app.register_blueprint(part.blueprint)
     register_errors(app)
     register_api(app)

@@ -88,6 +88,7 @@ class Platform(ABC):
     title: ClassVar[str]  # "FlowbotAI"
     default_deadline: ClassVar[float] = 15
     abilities: ClassVar[frozenset[Ability]] = frozenset()
+    omits_dial_variables: ClassVar[bool] = False  # Its tool calls lack them, so the host adds them.
 
     def __init__(self, settings: Settings, client: Client) -> None:
         self.settings = settings

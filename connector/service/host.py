@@ -5,6 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from connector.calls.dialling import Dialler
+from connector.calls.directory import Directory
+from connector.calls.reports import Reports
 from connector.events.deliveries import Deliveries
 from connector.events.subscriptions import Subscriptions
 from connector.logs import log
@@ -21,6 +24,7 @@ from connector.runs.local import LocalRunner, Spawn
 from connector.runs.upkeep import Upkeep, live_processes
 from connector.runs.waiting import Waiters
 from connector.service import status_tool
+from connector.service.calls import Calls
 from connector.service.events import EventLog, present
 from connector.service.intake import Intake
 from connector.service.pipeline import Pipeline
@@ -60,7 +64,14 @@ class Host:
         self.subscriptions = Subscriptions(store, client, settings.secret_key)
         self.deliveries = Deliveries(store, client, self.subscriptions, present)
         self.history = History(store)
-        self.events = EventLog(store, self.history)
+
+        platforms = {self.runtime.name: self.runtime, **self.platforms}
+        directory = Directory(store, platforms, settings.region)
+        self.events = EventLog(store, self.history, directory)
+        self.dialler = Dialler(settings, store, self.room, catalog, self.history, platforms)
+        catalog.add_internal(self.dialler.tool)
+        self.call_reports = Reports(settings, store, catalog, self.history, directory, platforms)
+        self.calls = Calls(platforms, directory, self.dialler, self.call_reports, settings.region)
 
         lifecycle = Lifecycle(store, self.process)
         callback_urls = CallbackUrls(settings.base_url, settings.secret_key)

@@ -13,3 +13,11 @@ def push_result(host: Host, run_id: str) -> None:
 
 def deliver(host: Host, delivery_id: str) -> None:
     host.deliveries.send(delivery_id)
+
+
+def dial_ended(host: Host, run_id: str) -> None:
+    host.dialler.follow_up(run_id)
+
+
+def check_call(host: Host, call_id: str) -> None:
+    host.call_reports.ask(call_id)

@@ -23,9 +23,11 @@ ASKED = PREFIX + "asked:"  # Fingerprints put to the caller, for actions with no
 
 CALL = PREFIX + "call:"  # Hash.
 CALL_RUNS = PREFIX + "call-runs:"  # List of run ids.
-CALL_ALIAS = PREFIX + "call-alias:"  # Ledger id to the id of the call that we dialled.
+CALL_ALIAS = PREFIX + "call-alias:"  # Ledger id to the id of a call that was dialled or trimmed.
 CALLS = PREFIX + "calls"  # Sorted set of "created id".
 CALLS_BY_NUMBER = PREFIX + "calls-by-number"  # Sorted set of "number created id".
+CALLS_BY_REFERENCE = PREFIX + "calls-by-reference"  # Sorted set of "digest created id".
+CALLS_SWEPT = PREFIX + "calls-swept"  # The last of `CALLS` that was checked for idleness.
 
 HISTORY = PREFIX + "history"  # List of "time id": what may be trimmed, oldest first.
 HISTORY_BYTES = PREFIX + "history-bytes"

@@ -53,6 +53,7 @@ class ElevenLabs(Platform):
     abilities = frozenset(
         {Ability.DIAL, Ability.REPORT_CALLS, Ability.FETCH_CALL, Ability.LIST_AGENTS}
     )
+    omits_dial_variables = True
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
         return [parse_plain(inbound, tool, self.name)]

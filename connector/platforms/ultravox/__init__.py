@@ -45,6 +45,7 @@ class Ultravox(Platform):
     title = "Ultravox"
     default_deadline = 2
     abilities = frozenset(Ability)
+    omits_dial_variables = True
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
         return [parse_plain(inbound, tool, self.name)]

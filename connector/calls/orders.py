@@ -1,0 +1,101 @@
+"""Checks a request for a call, and tidies it into an order that could be dialled."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from marshmallow import ValidationError
+
+from connector.calls.directory import tidy_number
+from connector.calls.hours import USUAL_HOURS, read_hours, zones_of
+from connector.model import RequestError
+from connector.platforms.calling import OUR_CALL_ID, Dial
+from connector.platforms.reading import MAX_ID_LENGTH
+from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
+from connector.tools.plain import too_deep
+from connector.tools.scalars import read_phone
+
+# Phones read letters as keypad digits, so "call after 5" could pass for part of a number.
+WRITTEN_NUMBER = re.compile(r"(tel:)?[\W\d]+")
+
+
+class Order(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The arguments of a dial's run. The variables travel as those of its call."""
+
+    call: str
+    platform: str
+    agent_id: str
+    to: str
+    calling_hours: str
+    zones: tuple[str, ...] = ()
+    from_: str | None = msgspec.field(name="from", default=None)
+
+    def dial(self, variables: Mapping[str, Any]) -> Dial:
+        return Dial(self.call, self.agent_id, self.to, self.from_, variables)
+
+    def due(self, now: datetime) -> datetime:
+        """`now`, or when calling hours next begin."""
+        if opening := read_hours(self.calling_hours).next_opening(now, self.zones):
+            return opening
+        raise invalid(
+            f"{self.to} could be in {len(self.zones)} time zones, and {self.calling_hours} never "
+            "holds in all of them at once. Give `timezone`, or longer `calling_hours`."
+        )
+
+
+def read_order(
+    call_id: str,
+    platform: str,
+    agent_id: str,
+    to: str,
+    from_: str | None,
+    calling_hours: str | None,
+    timezone: str | None,
+    region: str,
+) -> Order:
+    agent = short_text(agent_id, "agent_id")
+    if not agent:
+        raise invalid("`agent_id` is blank. Give the platform's id for the agent.")
+    number = _callee(short_text(to, "to") or "", region)
+    hours = short_text(calling_hours, "calling_hours") or USUAL_HOURS
+    zone = short_text(timezone, "timezone")
+    zones = () if read_hours(hours).always and not zone else zones_of(number, zone)
+    caller = short_text(from_, "from")
+    return Order(
+        call_id, platform, agent, number, hours, zones, caller and tidy_number(caller, region)
+    )
+
+
+def read_variables(variables: Mapping[str, Any] | None) -> dict[str, Any]:
+    given = {name: value for name, value in (variables or {}).items() if name != OUR_CALL_ID}
+    if too_deep(given):
+        raise invalid(f"`variables` is nested over {MAX_NESTING} deep. Flatten it.")
+    if len(msgspec.json.encode(given)) > MAX_ARGUMENT_BYTES:
+        raise invalid(f"`variables` is over {MAX_ARGUMENT_BYTES // KIB} KiB. Send less.")
+    return given
+
+
+def short_text(value: str | None, name: str) -> str | None:
+    """Trimmed, and None if it is blank."""
+    text = "" if value is None else str(value).strip()
+    if len(text) > MAX_ID_LENGTH:
+        raise invalid(f"`{name}` is over {MAX_ID_LENGTH} characters long.")
+    return text or None
+
+
+def invalid(message: str) -> RequestError:
+    return RequestError(422, "invalid", message)
+
+
+def _callee(text: str, region: str) -> str:
+    try:
+        if WRITTEN_NUMBER.fullmatch(text):
+            return read_phone(text, region)
+    except ValidationError:
+        pass
+    raise invalid(
+        f"`to` is {text[:40]!r}, which is not a whole phone number. Give it in digits, with its "
+        f"area code and no extension, and with a + and its country code if it is outside {region}."
+    )

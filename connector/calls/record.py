@@ -1,0 +1,145 @@
+"""A call as Redis holds it, and its one flat public form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from connector.model import Choice, iso_time
+from connector.platforms.calling import CallOutcome, Direction
+from connector.speech.values import as_text
+
+
+class CallStatus(Choice):
+    SCHEDULED = "scheduled"  # Held until calling hours.
+    DIALLING = "dialling"
+    IN_PROGRESS = "in_progress"
+    ANALYSING = "analysing"  # It is over, and the platform's analysis is still to come.
+    ENDED = "ended"
+
+
+@dataclass(frozen=True, slots=True)
+class CallRecord:
+    id: str
+    platform: str
+    platform_call_id: str | None
+    agent_id: str | None
+    reference: str | None
+    status: CallStatus
+    direction: Direction | None
+    from_: str | None
+    to: str | None
+    created: int  # Times are milliseconds since the epoch.
+    scheduled: int | None
+    started: int | None
+    ended: int | None
+    duration_seconds: float | None
+    outcome: CallOutcome | None
+    end_reason: str | None
+    summary: str | None
+    transcript: str | None
+    recording_url: str | None
+    extracted: Mapping[str, Any]
+    variables: Mapping[str, Any]
+    runs: tuple[str, ...]
+    ledger: str | None
+    is_over: bool  # False again if a call that was closed as idle turns out to be live.
+
+    def public(self) -> dict[str, Any]:
+        """The call as the API, events and callbacks show it."""
+        return {
+            "id": self.id,
+            "platform": self.platform,
+            "platform_call_id": self.platform_call_id,
+            "agent_id": self.agent_id,
+            "reference": self.reference,
+            "status": self.status.value,
+            "direction": self.direction and self.direction.value,
+            "from": self.from_,
+            "to": self.to,
+            "created_at": iso_time(self.created),
+            "scheduled_for": self.scheduled and iso_time(self.scheduled),
+            "started_at": self.started and iso_time(self.started),
+            "ended_at": self.ended and iso_time(self.ended),
+            "duration_seconds": self.duration_seconds,
+            "outcome": self.outcome and self.outcome.value,
+            "end_reason": self.end_reason,
+            "summary": self.summary,
+            "transcript": self.transcript,
+            "recording_url": self.recording_url,
+            "extracted": self.extracted,
+            "variables": self.variables,
+            "runs": list(self.runs),
+        }
+
+
+def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ()) -> CallRecord:
+    """From a call's hash. A closed call, and an event's copy, list their own runs."""
+    direction = Direction(stored["direction"]) if "direction" in stored else None
+    caller = stored.get("caller") or None
+    outbound = direction is Direction.OUTBOUND
+    started, ended = _started(stored), _ended(stored)
+    measured = started and ended and "presumed" not in stored
+    return CallRecord(
+        id=call_id,
+        platform=stored["platform"],
+        platform_call_id=stored.get("platform_id"),
+        agent_id=stored.get("agent_id"),
+        reference=stored.get("reference"),
+        status=_status(stored),
+        direction=direction,
+        from_=stored.get("from") or (None if outbound else caller),
+        to=stored.get("to") or (caller if outbound else None),
+        created=int(stored["created"]),
+        scheduled=_time(stored, "scheduled"),
+        started=started,
+        ended=ended,
+        duration_seconds=max((ended or 0) - (started or 0), 0) / 1000 if measured else None,
+        outcome=CallOutcome(stored.get("outcome", "unknown")) if ended else None,
+        end_reason=stored.get("end_reason"),
+        summary=stored.get("summary"),
+        transcript=stored.get("transcript"),
+        recording_url=stored.get("recording_url"),
+        extracted=msgspec.json.decode(stored.get("extracted", "{}")),
+        variables=_variables(stored),
+        runs=tuple(sorted(runs or stored.get("runs", "").split())),
+        ledger=stored.get("ledger"),
+        is_over="ended" in stored,
+    )
+
+
+def _status(stored: Mapping[str, str]) -> CallStatus:
+    if "closed" in stored:
+        return CallStatus.ENDED
+    if "ended" in stored:
+        return CallStatus.ANALYSING
+    if _started(stored) or stored.get("direction") != Direction.OUTBOUND:
+        return CallStatus.IN_PROGRESS
+    if "scheduled" in stored and "dialling" not in stored:
+        return CallStatus.SCHEDULED
+    return CallStatus.DIALLING
+
+
+def _started(stored: Mapping[str, str]) -> int | None:
+    """The platform's own time, or else when the host first knew that someone was on the line."""
+    if "watched" not in stored:
+        return _time(stored, "created")
+    return _time(stored, "started_at") or _time(stored, "announced")
+
+
+def _ended(stored: Mapping[str, str]) -> int | None:
+    return _time(stored, "ended_at") or _time(stored, "ended") or _time(stored, "closed")
+
+
+def _time(stored: Mapping[str, str], name: str) -> int | None:
+    return int(stored[name]) if name in stored else None
+
+
+def _variables(stored: Mapping[str, str]) -> dict[str, Any]:
+    """Platforms echo a dial's variables as text. One that did not change keeps its type."""
+    variables: dict[str, Any] = msgspec.json.decode(stored.get("given", "{}"))
+    for name, value in msgspec.json.decode(stored.get("variables", "{}")).items():
+        if name not in variables or as_text(variables[name]) != value:
+            variables[name] = value
+    return variables

@@ -1,0 +1,152 @@
+"""Stores what a platform says of a call, masked and cut to size, and asks when it says nothing."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from connector.calls.directory import Directory, tidy_number
+from connector.calls.record import CallStatus
+from connector.logs import log
+from connector.masking import Masker
+from connector.model import RequestError
+from connector.platforms import api
+from connector.platforms.base import Ability, Platform, PlatformError
+from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
+from connector.platforms.reading import MAX_ID_LENGTH
+from connector.runs.history import History
+from connector.runs.identity import ledger_id
+from connector.runs.record import StoredOutcome, to_json
+from connector.settings import MAX_CALL_FIELDS_BYTES, MAX_TRANSCRIPT_BYTES, Settings
+from connector.speech.data import fit, shorten
+from connector.store.connection import Store
+from connector.tools.catalog import Catalog
+from connector.tools.plain import plain
+
+DIAL_TOOL = "connector.dial"  # No user's tool can have a dot in its name.
+CONFIRMED = to_json(StoredOutcome("The platform reported the call."))
+STAGES = {Phase.CREATED: 0, Phase.STARTED: 1, Phase.ENDED: 2}
+FINAL = 3
+UNANSWERED = (CallOutcome.NO_ANSWER, CallOutcome.BUSY)
+CLAIM_SECONDS = api.TIMEOUT + 5  # By then, a dial that is under way has its reply.
+STORE_TIMEOUT = 2.0  # Well within any platform's patience, so that it gets a 503 and retries.
+
+
+def known_as(platform: Platform, vendor_id: str) -> dict[str, Any]:
+    """The platform's name for a call, as the scripts take it."""
+    ledger = ledger_id(platform.name, vendor_id)
+    return {"id": vendor_id, "ledger": ledger, "asks": platform.can(Ability.FETCH_CALL)}
+
+
+def shown_fields(fields: Mapping[str, Any], masker: Masker) -> Any:
+    return fit(masker.mask(plain(dict(fields))), MAX_CALL_FIELDS_BYTES)[0]
+
+
+def stored_time(moment: datetime) -> str:
+    return str(round(moment.timestamp() * 1000))
+
+
+class Reports:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        catalog: Catalog,
+        history: History,
+        directory: Directory,
+        platforms: Mapping[str, Platform],
+    ) -> None:
+        self._settings = settings
+        self._store = store
+        self._catalog = catalog
+        self._history = history
+        self._directory = directory
+        self._platforms = platforms
+        self._poll_ms = round(settings.call_poll_seconds * 1000)
+
+    def take(self, platform: Platform, report: CallReport, *, asked: bool = False) -> str | None:
+        """The call's id, or None if it ended long ago."""
+        vendor = known_as(platform, report.vendor_id)
+        ask_now = report.fetch_adds and vendor["asks"] and not asked
+        is_final = report.phase is Phase.ENDED and not (report.more_coming or ask_now)
+        fields = self._fields(platform, report)
+        outbound = report.direction is Direction.OUTBOUND
+        arguments = {
+            "platform": platform.name,
+            "vendor": vendor,
+            "echoed": report.call_id or False,
+            "stage": FINAL if is_final else STAGES[report.phase],
+            "fields": fields,
+            "caller": fields.get("to" if outbound else "from", False),
+            "connected": _connected(report),
+            "control": report.control_url or False,
+            "asked": asked,
+            "ask_now": ask_now,
+            "claim_ms": outbound and not report.call_id and CLAIM_SECONDS * 1000,
+            "dial_tool": DIAL_TOOL,
+            "confirmed": CONFIRMED,
+            "poll_ms": self._poll_ms,
+            "analysis_ms": round(self._settings.call_analysis_seconds * 1000),
+        }
+        call_id: str | None = self._store.script("report_call", arguments, STORE_TIMEOUT)
+        log(
+            "call.reported",
+            call=call_id,
+            call_id=report.vendor_id,
+            platform=platform.name,
+            phase=report.phase,
+            asked=asked,
+        )
+        return call_id
+
+    def ask(self, call_id: str) -> None:
+        call = self._directory.get(call_id)
+        if call is None or call.status is CallStatus.ENDED or not call.platform_call_id:
+            return
+        platform = self._platforms[call.platform]
+        try:
+            report = platform.fetch_call(call.platform_call_id)
+        except (PlatformError, RequestError) as error:
+            log("call.unanswered", "warning", call=call.id, error=str(error))
+            self._store.insist("call_unanswered", {"id": call.id, "poll_ms": self._poll_ms})
+        else:
+            self.take(platform, replace(report, vendor_id=call.platform_call_id), asked=True)
+
+    def _fields(self, platform: Platform, report: CallReport) -> dict[str, str]:
+        known = [plain(dict(report.variables)), plain(dict(report.extracted))]
+        if report.call_id and platform.omits_dial_variables and report.phase is Phase.ENDED:
+            known.append(self._history.remembered(report.call_id, STORE_TIMEOUT))
+        masker = self._catalog.masker(None).knowing(known)
+
+        def text(value: str | None, limit: int) -> str | None:
+            return value and fit(masker.text(value), limit)[0]
+
+        def number(value: str | None) -> str | None:
+            return value and tidy_number(shorten(value, MAX_ID_LENGTH), self._settings.region)
+
+        started = report.started_at if _connected(report) else None
+        fields = {
+            "agent_id": report.agent_id and shorten(report.agent_id, MAX_ID_LENGTH),
+            "direction": report.direction,
+            "from": number(report.from_number),
+            "to": number(report.to_number),
+            "started_at": started and stored_time(started),
+            "ended_at": report.ended_at and stored_time(report.ended_at),
+            "outcome": report.outcome,
+            "end_reason": text(report.end_reason, MAX_CALL_FIELDS_BYTES),
+            "summary": text(report.summary, MAX_CALL_FIELDS_BYTES),
+            "transcript": text(report.transcript, MAX_TRANSCRIPT_BYTES),
+            "recording_url": report.recording_url and shorten(report.recording_url),
+            "extracted": report.extracted and to_json(shown_fields(report.extracted, masker)),
+            "variables": report.variables and to_json(shown_fields(report.variables, masker)),
+        }
+        return {name: str(value) for name, value in fields.items() if value}
+
+
+def _connected(report: CallReport) -> bool:
+    """Some platforms give a start time even to a call that nobody picked up."""
+    if report.phase is not Phase.ENDED:
+        return report.phase is Phase.STARTED
+    if report.outcome in (CallOutcome.COMPLETED, CallOutcome.VOICEMAIL):
+        return True
+    return report.outcome not in UNANSWERED and bool(report.transcript)
