@@ -22,5 +22,5 @@ class LibraryHandler(logging.Handler):
 
 def capture_library_logs() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[LibraryHandler()], format="%(message)s")
-    # urllib3's warnings quote whole URLs, which can hold secrets.
+    # A Python tool's urllib3 would quote whole URLs in its warnings, and they can hold secrets.
     logging.getLogger("urllib3").setLevel(logging.ERROR)

@@ -32,9 +32,9 @@ CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 BAD_HOST = re.compile(r"[\x00-\x20\x7f]")
 FRAMING = ("content-length", "transfer-encoding")
 DEFAULT_HEADERS = {
-    "user-agent": ("User-Agent", b"voice-connector"),
-    "accept": ("Accept", b"*/*"),
-    "accept-encoding": ("Accept-Encoding", b"gzip"),
+    "user-agent": ("User-Agent", "voice-connector"),
+    "accept": ("Accept", "*/*"),
+    "accept-encoding": ("Accept-Encoding", "gzip"),
 }
 
 
@@ -103,9 +103,9 @@ class Client:
 
     def _exchange(self, request: _Request, deadline: float) -> Response:
         origin, target, credentials = _locate(request.url)
-        headers = _encoded(request.headers, credentials)
         if not TOKEN.fullmatch(request.method):
             raise OutboundError("The HTTP method is not valid. Use one such as GET or POST.")
+        message = _encoded(request, origin, target, credentials)
         if deadline <= time.monotonic():
             raise OutboundError(f"No time was left to call {origin.host}.", transient=True)
 
@@ -113,7 +113,7 @@ class Client:
         idle_seconds = LONGEST_IDLE_SECONDS if request.method in READS else WRITE_IDLE_SECONDS
         connection = self._pool.take(key, idle_seconds) or self._open(origin, request, deadline)
         try:
-            response = connection.exchange(request.method, target, headers, request.body, deadline)
+            response = connection.exchange(message, deadline, head_only=request.method == "HEAD")
         except BaseException:
             connection.close()
             raise
@@ -143,19 +143,23 @@ def _locate(url: str) -> tuple[Origin, str, str | None]:
     return Origin(secure, parts.host.strip("[]"), port), parts.request_uri, parts.auth
 
 
-def _encoded(headers: Mapping[str, str], credentials: str | None) -> dict[str, bytes]:
-    fields = DEFAULT_HEADERS.copy()
+def _encoded(request: _Request, origin: Origin, target: str, credentials: str | None) -> bytes:
+    fields = {"host": ("Host", origin.authority), **DEFAULT_HEADERS}
     if credentials:
         pair = unquote_to_bytes(credentials if ":" in credentials else f"{credentials}:")
-        fields["authorization"] = ("Authorization", b"Basic " + base64.b64encode(pair))
-    for name, value in headers.items():
+        fields["authorization"] = ("Authorization", f"Basic {base64.b64encode(pair).decode()}")
+    for name, value in request.headers.items():
         if not TOKEN.fullmatch(name):
             raise OutboundError("A header's name is not valid. Use letters, digits and hyphens.")
         if CONTROL.search(value):
             raise OutboundError(f"The header {name} holds a line break or a control character.")
         if name.lower() not in FRAMING:
-            fields[name.lower()] = (name, value.encode())
-    return dict(fields.values())
+            fields[name.lower()] = (name, value)
+    body = request.body or b""
+    if body or request.method not in READS:
+        fields["content-length"] = ("Content-Length", str(len(body)))
+    lines = "".join([f"{name}: {value}\r\n" for name, value in fields.values()])
+    return f"{request.method} {target} HTTP/1.1\r\n{lines}\r\n".encode() + body
 
 
 def _redirected(request: _Request, response: Response) -> _Request | None:

@@ -1,20 +1,14 @@
 """One HTTP connection, on which every wait ends at the exchange's deadline."""
 
 import contextlib
-import http.client
-import io
 import socket
 import ssl
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from urllib3 import HTTPHeaderDict, HTTPResponse
-from urllib3.connection import HTTPConnection
-from urllib3.exceptions import DecodeError, HTTPError
-
 from connector.outbound.messages import Origin, OutboundError, Response
-from connector.settings import MAX_UPSTREAM_BYTES, MIB
+from connector.outbound.replies import INCOMPLETE, BadReply, ReplyReader
 
 CHUNK_BYTES = 64 * 1024
 
@@ -38,125 +32,52 @@ def _interrupt_at(deadline: float) -> contextlib.AbstractContextManager[Any]:
     return timer
 
 
-class _Wire(io.RawIOBase):
-    """Stands in for urllib3's socket, whose timeout would apply to each read alone."""
-
-    def __init__(self, sock: socket.socket) -> None:
-        self.sock = sock
-        self.deadline = 0.0
-        self.unsent: list[bytes] = []
-
-    def sendall(self, data: bytes) -> None:
-        self.unsent.append(data)
-
-    def transmit(self) -> None:
-        """Sends head and body in one write."""
-        data = memoryview(b"".join(self.unsent))
-        self.unsent.clear()
-        # A server may refuse a request and close before reading it all. Its reply still counts.
-        with contextlib.suppress(ConnectionError):
-            while data:
-                self.sock.settimeout(remaining(self.deadline))
-                data = data[self.sock.send(data) :]
-
-    def readinto(self, buffer: Any) -> int:
-        self.sock.settimeout(remaining(self.deadline))
-        return self.sock.recv_into(buffer)
-
-    def readable(self) -> bool:
-        return True
-
-    def makefile(self, mode: str) -> io.BufferedReader:
-        return io.BufferedReader(self)
-
-    def settimeout(self, seconds: object) -> None:
-        """The deadline rules."""
-
-    def close(self) -> None:
-        """The socket outlives each reply; `Connection` closes it."""
-
-
-class _FinalResponse(http.client.HTTPResponse):
-    def _read_status(self) -> tuple[str, int, str]:
-        # http.client skips only 100. It would take 103 for the reply, and leave the real one to
-        # be read by the next request.
-        version, status, reason = super()._read_status()  # type: ignore[misc]
-        return version, 100 if status < 200 else status, reason
-
-
 class Connection:
     def __init__(self, origin: Origin, sock: socket.socket) -> None:
         self.idle_since = 0.0
+        self.reusable = False
         self._origin = origin
-        self._wire = _Wire(sock)
-        self._http = HTTPConnection(origin.host, origin.port)
-        self._http.default_port = 443 if origin.secure else 80  # type: ignore[misc]
-        self._http.response_class = _FinalResponse
-        self._http.auto_open = 0  # It must never connect by itself, around the address check.
-        self._http.sock = self._wire
-
-    @property
-    def reusable(self) -> bool:
-        return self._http.sock is not None
+        self._sock = sock
 
     def is_quiet(self) -> bool:
         """False once the server has closed an idle connection, or written to it unasked."""
         try:
-            self._wire.sock.settimeout(0)
-            self._wire.sock.recv(1)
+            self._sock.settimeout(0)
+            self._sock.recv(1)
         except OSError as error:
             return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
         return False
 
     def close(self) -> None:
-        self._wire.sock.close()
+        self._sock.close()
 
-    def exchange(
-        self,
-        method: str,
-        target: str,
-        headers: Mapping[str, Any],
-        body: bytes | None,
-        deadline: float,
-    ) -> Response:
-        self._wire.deadline = deadline
+    def exchange(self, request: bytes, deadline: float, *, head_only: bool = False) -> Response:
+        reader = ReplyReader(head_only)
         try:
-            self._http.request(method, target, body, headers, preload_content=False)
             with _interrupt_at(deadline) if self._origin.secure else contextlib.nullcontext():
-                self._wire.transmit()
-                return self._receive(method)
-        except DecodeError:
-            problem, transient = "sent a reply that could not be decompressed", False
-        except (OSError, ValueError, HTTPError, http.client.HTTPException) as error:
-            late = isinstance(error, TimeoutError) or isinstance(error.__cause__, TimeoutError)
-            problem = "did not answer in time" if late else "did not send a whole HTTP reply"
-            transient = True
+                sent_whole = self._send(request, deadline)
+                while reader.response is None:
+                    self._sock.settimeout(remaining(deadline))
+                    reader.feed(self._sock.recv(CHUNK_BYTES))
+        except BadReply as error:
+            problem, transient = str(error), error.transient
+        except TimeoutError:
+            problem, transient = "did not answer in time", True
+        except OSError:
+            problem, transient = INCOMPLETE, True
+        else:
+            self.reusable = sent_whole and reader.keep_alive
+            return reader.response
         raise OutboundError(f"{self._origin.host} {problem}.", sent=True, transient=transient)
 
-    def _receive(self, method: str) -> Response:
-        # urllib3's own getresponse logs the whole URL, secrets included, if a header is malformed.
-        raw = http.client.HTTPConnection.getresponse(self._http)
-        reply = HTTPResponse(
-            raw,
-            status=raw.status,
-            request_method=method,
-            preload_content=False,
-            headers=HTTPHeaderDict(raw.getheaders()),
-        )
-        chunks: list[bytes] = []
-        size = 0
-        if (reply.length_remaining or 0) <= MAX_UPSTREAM_BYTES:
-            while size <= MAX_UPSTREAM_BYTES:
-                chunk = reply.read(CHUNK_BYTES)
-                if not chunk:
-                    return Response(reply.status, reply.headers, b"".join(chunks))
-                chunks.append(chunk)
-                size += len(chunk)
-        raise OutboundError(
-            f"{self._origin.host} sent a reply over {MAX_UPSTREAM_BYTES // MIB} MiB. "
-            "Ask it for less.",
-            sent=True,
-        )
+    def _send(self, request: bytes, deadline: float) -> bool:
+        unsent = memoryview(request)
+        # A server may refuse a request and close before reading it all. Its reply still counts.
+        with contextlib.suppress(ConnectionError):
+            while unsent:
+                self._sock.settimeout(remaining(deadline))
+                unsent = unsent[self._sock.send(unsent) :]
+        return not unsent
 
 
 def connect(

@@ -28,6 +28,11 @@ class Origin(NamedTuple):
     host: str  # An IPv6 address has no brackets here.
     port: int
 
+    @property
+    def authority(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host.rstrip(".")
+        return host if self.port == (443 if self.secure else 80) else f"{host}:{self.port}"
+
 
 @dataclass(frozen=True, slots=True)
 class Response:

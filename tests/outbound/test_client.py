@@ -148,11 +148,12 @@ def test_a_truncated_reply_is_not_taken_for_a_whole_one(client):
         assert "whole" in str(failure(client, url))
 
 
-def test_a_malformed_header_does_not_put_the_url_in_the_log(client, caplog):
+def test_a_malformed_reply_is_refused_without_quoting_the_url(client, caplog):
     reply = OK.replace(b"\r\n\r\n", b"\r\nmalformed\r\n\r\n")
     with raw_server(lambda connection: connection.sendall(reply)) as (url, _):
-        assert client.send("GET", f"{url}/s3cret", timeout=5).text == "ok"
-    assert "s3cret" not in caplog.text
+        error = failure(client, f"{url}/s3cret")
+    assert error.sent
+    assert "s3cret" not in caplog.text + str(error)
 
 
 def test_a_reply_to_head_has_no_body(client):
