@@ -1,13 +1,14 @@
 """Hides sensitive values from history, events, logs and the model."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
 MASK = "***"
 SHORTEST_HIDDEN = 3  # A shorter value would match ordinary words and numbers.
 ALWAYS_HIDDEN = 8  # A value this long is hidden even inside a longer word.
+SEQUENCES = (list, tuple)
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 SENSITIVE_WORDS = re.compile(
@@ -37,7 +38,8 @@ class Masker:
 
     def knowing(self, value: Any) -> "Masker":
         """A masker that also hides the sensitive parts of `value` when they turn up elsewhere."""
-        found = list(self._sensitive_parts(value, hidden=False))
+        found: list[str] = []
+        self._find_sensitive(value, found, hidden=False)
         return Masker(self._keys, [*self._secrets, *found]) if found else self
 
     def mask(self, value: Any) -> Any:
@@ -48,7 +50,7 @@ class Masker:
                 key: MASK if self._hides(key, item) else self.mask(item)
                 for key, item in value.items()
             }
-        if isinstance(value, list | tuple):
+        if isinstance(value, SEQUENCES):
             return [self.mask(item) for item in value]
         if self._secrets and type(value) is int and str(value) in self._secrets:
             return MASK
@@ -70,13 +72,12 @@ class Masker:
             return False
         return key in self._keys or is_sensitive(str(key))
 
-    def _sensitive_parts(self, value: Any, *, hidden: bool) -> Iterator[str]:
-        if isinstance(value, str | int | float):
-            if hidden and not isinstance(value, bool):
-                yield str(value)
-        elif isinstance(value, list | tuple):
-            for item in value:
-                yield from self._sensitive_parts(item, hidden=hidden)
-        elif isinstance(value, Mapping):
+    def _find_sensitive(self, value: Any, found: list[str], *, hidden: bool) -> None:
+        if isinstance(value, dict):
             for key, item in value.items():
-                yield from self._sensitive_parts(item, hidden=hidden or self._hides(key, item))
+                self._find_sensitive(item, found, hidden=hidden or self._hides(key, item))
+        elif isinstance(value, SEQUENCES):
+            for item in value:
+                self._find_sensitive(item, found, hidden=hidden)
+        elif hidden and value is not None and not isinstance(value, bool):
+            found.append(str(value))

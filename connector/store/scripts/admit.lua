@@ -17,6 +17,12 @@ if already then
   return {'new', already}
 end
 
+-- A write that changes nothing, and that only a full Redis refuses. A repeat is still answered then.
+if type(redis.pcall('SETRANGE', '$reserve', 0, '')) == 'table' then
+  use_reserve()
+  input.full = true
+end
+
 local function reply(decision, value)
   return {decision, value or '', run.call}
 end
@@ -31,8 +37,15 @@ if ledger_key then
     end
   end
   ledger = fields_of(ledger_key)
-  keep_for_call(ledger_key)
-  keep_for_call('$memory' .. run.ledger)
+  if next(ledger) then
+    keep_for_call(ledger_key)
+    keep_for_call('$memory' .. run.ledger)
+  end
+  for id in string.gmatch(ledger.runs or '', '%S+') do
+    if call('PTTL', '$run' .. id) > 0 then
+      keep_for_call('$run' .. id)  -- It has left history, and this call still needs it.
+    end
+  end
 end
 
 local function of_this_call(visit)
@@ -52,9 +65,12 @@ local function remember_key(id)
 end
 
 local function share(decision, prior)
-  if input.idempotency_key and prior.history ~= 'trimmed' then
+  if input.idempotency_key then
     prior.keep_until = math.max(prior.keep_until or 0, now + 2 * DAY_MS)
     remember_key(prior.id)
+    if prior.history == 'trimmed' then
+      call('PEXPIREAT', '$run' .. prior.id, prior.keep_until)
+    end
   end
   return reply(decision, save_run(prior))
 end

@@ -1,6 +1,7 @@
 -- Lets `check_status` wait for a run or take its result. Invariant: a run that belongs to a call is
 -- given to no other call. Returns a decision as `admit` does.
 
+use_reserve()
 if input.seen then
   local _, requests = touch_call(input.seen, 1)
   if requests > $max_requests then
