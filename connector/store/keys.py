@@ -50,6 +50,9 @@ PROCESS_RUNS = PREFIX + "process-runs:"  # Set of the runs that a process is exe
 PROCESS_JOBS = PREFIX + "process-jobs:"  # List, under "process:queue": the jobs it has taken.
 JOB_COUNT = PREFIX + "job-count"
 
+LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
+LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
+
 # RQ's own keys.
 RQ_QUEUES = "rq:queues"
 RQ_QUEUE = "rq:queue:"
