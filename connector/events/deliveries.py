@@ -111,6 +111,7 @@ class Deliveries:
             round(started * 1000), round((time.time() - started) * 1000), status, error
         )
         report = {"id": delivery.id, "tries": delivery.tries, "ok": ok, "attempt": attempt}
+        report["retry_for_ms"] = RETRY_FOR * 1000
         delay = retry_delay(delivery.tries, started - delivery.since / 1000, retry_after)
         if not ok and delay is not None and status != GONE:
             report["retry_ms"] = round(delay * 1000)

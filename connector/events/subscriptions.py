@@ -6,9 +6,9 @@ import secrets
 import time
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
+from urllib3.util import parse_url
 
 from connector.model import RequestError, iso_time, new_id
 from connector.outbound.client import Client, OutboundError
@@ -30,7 +30,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     url: str
     secret: str
-    pace: str  # Targets with the same value share one rate limit.
+    pace: str  # Its own id, or the name of a rate limit that it shares with others.
     interval_ms: float
     created: int
     events: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def host(self) -> str:
         """All that may be shown of the URL, whose path is often a secret."""
-        return urlsplit(self.url).hostname or ""
+        return _host(self.url)
 
     def public(self) -> dict[str, Any]:
         return {
@@ -52,6 +52,15 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True):
             "rate": round(1000 / self.interval_ms, 3),
             "created_at": iso_time(self.created),
         }
+
+
+def shared_pace(url: str) -> str | None:
+    return "zapier" if f".{_host(url)}".endswith(".zapier.com") else None
+
+
+def _host(url: str) -> str:
+    """Read by the parser that the HTTP client uses, so it is the host that is contacted."""
+    return parse_url(url.strip()).host or ""
 
 
 class Subscriptions:
@@ -141,13 +150,12 @@ class Subscriptions:
             self._client.check_url(url)
         except OutboundError as error:
             raise RequestError(422, "url_refused", str(error)) from None
-        at_zapier = f".{urlsplit(url).hostname}".endswith(".zapier.com")
         return Target(
             id=target_id,
             url=url,
             secret=f"whsec_{base64.b64encode(secret).decode()}",
-            pace="zapier" if at_zapier else target_id,
-            interval_ms=1000 / (min(rate, DEFAULT_RATE) if at_zapier else rate),
+            pace=shared_pace(url) or target_id,
+            interval_ms=1000 / rate,
             created=round(time.time() * 1000),
         )
 

@@ -17,7 +17,11 @@ def get_deployment() -> Response:
     """Check the key, and list what each platform can do with the keys that are set"""
     host = current_host()
     platforms = [
-        {"name": each.name, "title": each.title, "abilities": list(filter(each.can, Ability))}
+        {
+            "name": each.name,
+            "title": each.title,
+            "abilities": [ability for ability in Ability if each.can(ability)],
+        }
         for each in host.platforms.values()
     ]
     version, url = current_app.config["API_VERSION"], host.settings.base_url

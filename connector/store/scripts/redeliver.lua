@@ -10,7 +10,6 @@ if delivery.status ~= 'sending' then
     delivery.since, delivery.tries = now, 0
   end
   call('ZREM', '${deliveries}dead', delivery.id)
-  cancel_timers(delivery.id, 'forget')
   post(delivery, now)
 end
 return 1

@@ -10,10 +10,10 @@ if raw then
   call('HDEL', '$subscriptions', input.id)
 end
 call('DEL', '$outbox' .. input.id, '$lane' .. input.id)
+cancel_timers(input.id, 'dispatch')
 for _, id in ipairs(call('ZRANGE', '$deliveries' .. input.id, 0, 499)) do
   local delivery = load_delivery(id)
   grow_history(-(delivery.bytes or 0))
-  cancel_timers(id, 'forget')
   drop_delivery(delivery)
 end
 return {raw and 1 or 0, call('ZCARD', '$deliveries' .. input.id)}

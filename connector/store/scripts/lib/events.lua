@@ -4,6 +4,7 @@
 
 local IN_FLIGHT = 4
 local PACE_BURST_MS = 120
+local SHARED_INTERVAL_MS = 40  -- Zapier refuses more than 30 hooks a second for a whole account.
 local DELIVERY_BYTES = 900
 
 local function load_delivery(id)
@@ -15,14 +16,29 @@ local function save_delivery(delivery)
   call('SET', '$delivery' .. delivery.id, cjson.encode(delivery))
 end
 
+-- Lanes that share a limit book one turn each, so one's backlog cannot keep the others waiting.
+local function book_turn(pace, lane)
+  local turn = tonumber(call('HGET', '$lane' .. lane, 'turn'))
+  if not turn then
+    turn = math.max(tonumber(call('GET', '$pace' .. pace) or 0), now)
+    call('SET', '$pace' .. pace, turn + SHARED_INTERVAL_MS, 'PXAT', turn + 1000)
+    call('HSET', '$lane' .. lane, 'turn', turn)
+  end
+  return turn
+end
+
 local function has_room(delivery, lane)
-  local key = '$pace' .. delivery.pace
-  local next_free = math.max(tonumber(call('GET', key) or 0), now)
-  if next_free > now + PACE_BURST_MS then
-    set_timer('dispatch', lane, next_free - PACE_BURST_MS)
+  local next_free = math.max(tonumber(call('HGET', '$lane' .. lane, 'next_free') or 0), now)
+  local due = next_free
+  if due <= now + PACE_BURST_MS and delivery.pace ~= lane then
+    due = book_turn(delivery.pace, lane)
+  end
+  if due > now + PACE_BURST_MS then
+    set_timer('dispatch', lane, due - PACE_BURST_MS)
     return false
   end
-  call('SET', key, next_free + delivery.interval_ms, 'PX', 60000)
+  call('HDEL', '$lane' .. lane, 'turn')
+  call('HSET', '$lane' .. lane, 'next_free', next_free + delivery.interval_ms)
   return true
 end
 
@@ -71,21 +87,13 @@ function on_trim.dlv(id)
     return 0
   end
   local bytes = delivery.bytes or 0
-  if delivery.status == 'delivered' then
+  if delivery.status == 'delivered' or delivery.status == 'dead' then
     drop_delivery(delivery)
   else
     delivery.bytes = nil
     save_delivery(delivery)
   end
   return bytes
-end
-
-function on_timer.forget(id)
-  local delivery = load_delivery(id)
-  if delivery and delivery.status == 'dead' then
-    grow_history(-(delivery.bytes or 0))
-    drop_delivery(delivery)
-  end
 end
 
 local function event_id(type, subject)
