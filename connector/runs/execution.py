@@ -1,5 +1,6 @@
 """Executes a run: its attempts, the waits between them, and the storing of its outcome."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -125,10 +126,11 @@ class Executor:
                 invocation,
                 callback_url=self._callback_url(run.id, invocation.timeout),
                 zap_subscription=(zap.url, zap.secret) if zap else None,
-                # Nobody waits on a background Zap that a call started, unless it is to be announced.
+                # Nobody waits on a call's background Zap, unless it is to be announced.
                 awaits_answer=run.expects != "failure",
             )
         )
         if zap and outcome.http_status == 410:
-            self._subscriptions.delete(zap.id)
+            with contextlib.suppress(StoreUnavailable):  # The next 410 ends the subscription.
+                self._subscriptions.delete(zap.id)
         return outcome

@@ -7,6 +7,7 @@ from connector.tools.definition import Tool
 LIVE_DELAYS = (0.1, 0.5)
 BACKGROUND_DELAYS = (0.5, 2, 5, 15, 30, 60, 120, 240)
 MOST_INVITED_ATTEMPTS = 10  # When the upstream says when to come back.
+SHORTEST_ATTEMPT = 1.0
 
 
 def retry_delay(tool: Tool, outcome: Outcome, attempts: int, seconds_left: float) -> float | None:
@@ -20,4 +21,6 @@ def retry_delay(tool: Tool, outcome: Outcome, attempts: int, seconds_left: float
     if attempts > (len(delays) if outcome.retry_after is None else MOST_INVITED_ATTEMPTS):
         return None
     delay = max(delays[min(attempts, len(delays)) - 1], outcome.retry_after or 0)
-    return delay if delay < seconds_left else None
+    # An attempt that is cut short would turn a sure failure into an unknown end.
+    needed = min(SHORTEST_ATTEMPT, tool.timeout / 4)
+    return delay if delay + needed < seconds_left else None

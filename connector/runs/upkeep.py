@@ -39,7 +39,7 @@ class Upkeep:
 
     def _tick_forever(self) -> None:
         last_beat = steady_since = float("-inf")
-        more = False
+        more = True  # The first heartbeat is due at once.
         while not self._stopped.wait(0 if more else TICK_EVERY):
             now = time.monotonic()
             beat = more or now - last_beat >= BEAT_EVERY

@@ -5,6 +5,7 @@ is done. So whoever finds the process dead can put back exactly what it held. Th
 the result, which is why RQ's result and registry bookkeeping is left out.
 """
 
+import contextlib
 import queue
 import threading
 import time
@@ -14,8 +15,10 @@ from typing import Any
 
 import redis
 from rq import Queue, SimpleWorker
+from rq.exceptions import NoSuchJobError
 from rq.job import Job
 from rq.serializers import JSONSerializer
+from rq.worker_registration import clean_worker_registry
 
 from connector.logs import log
 from connector.store import keys
@@ -77,8 +80,14 @@ class ThreadedWorker(SimpleWorker):
         return not self._held
 
     def execute_job(self, job: Job, queue: Queue) -> None:
+        if job.id in self._held:
+            return  # It was put back while this process seemed dead, and is still being performed.
         self._held[job.id] = time.monotonic() + (job.timeout or 0)
-        self._threads.submit(self._perform, job)
+        try:
+            self._threads.submit(self._perform, job)
+        except RuntimeError:
+            # The system allows no more threads. The pool keeps the job for the next free one.
+            log("worker.out_of_threads", "warning", queue=queue.name, held=len(self._held))
 
     def _take_forever(self) -> None:
         blocking: Any = self._store.new_connection()
@@ -89,15 +98,17 @@ class ThreadedWorker(SimpleWorker):
                     self._review()
                     next_review = time.monotonic() + REVIEW_EVERY
                 self._take(blocking)
-            except (redis.RedisError, StoreUnavailable, OSError):
+            except Exception as error:  # Whatever failed, the queue must go on being served.
+                if not isinstance(error, redis.RedisError | StoreUnavailable | OSError):
+                    log("worker.failed", "error", error=type(error).__name__)
                 blocking.disconnect()
                 next_review = 0.0
                 time.sleep(RETRY_PAUSE)
         blocking.disconnect()
-        try:
+        # A job that arrived with the stop is another worker's now, not when the rest have drained.
+        with contextlib.suppress(redis.RedisError, StoreUnavailable):
+            self._return_unknown_jobs()
             self.register_death()
-        except redis.RedisError:
-            return  # The registration expires by itself.
 
     def _take(self, blocking: Any) -> None:
         while not self._freed.empty():
@@ -110,26 +121,40 @@ class ThreadedWorker(SimpleWorker):
                 return
             return
 
-        move = (self._queue.key, self._taken_key, "LEFT", "RIGHT")
-        [first, waiting] = _exchange(
-            blocking, [("BLMOVE", *move, BLOCK_SECONDS), ("LLEN", self._queue.key)]
-        )
-        if first is None or self._stop_requested:
+        job_ids = self._move_jobs(blocking, min(free, MOST_TAKEN_AT_ONCE))
+        if self._stop_requested:
             return
-        more = min(waiting, free - 1, MOST_TAKEN_AT_ONCE)
-        job_ids = [first, *filter(None, _exchange(blocking, [("LMOVE", *move)] * more))]
         stored = _exchange(blocking, [("HGETALL", keys.RQ_JOB + id) for id in job_ids], raw=True)
         for job_id, flat in zip(job_ids, stored, strict=True):
-            if not flat:
-                self._store.command("LREM", self._taken_key, 1, job_id)
-                continue
             job = Job(job_id, self.connection, JSONSerializer)
-            job.restore(dict(zip(flat[::2], flat[1::2], strict=True)))
-            self.execute_job(job, self._queue)
+            try:
+                job.restore(dict(zip(flat[::2], flat[1::2], strict=True)))
+            except (NoSuchJobError, ValueError):  # It was deleted, or it is not ours.
+                self._store.script("end_job", {**self._identity, "id": job_id})
+            else:
+                self.execute_job(job, self._queue)
+
+    def _move_jobs(self, blocking: Any, most: int) -> list[str]:
+        """Wait a moment for a job, and move up to `most` to this process's list."""
+        move = (self._queue.key, self._taken_key, "LEFT", "RIGHT")
+        try:
+            [first, waiting] = _exchange(
+                blocking, [("BLMOVE", *move, BLOCK_SECONDS), ("LLEN", self._queue.key)]
+            )
+        except redis.exceptions.OutOfMemoryError:
+            blocking.read_response()  # The length, which nothing refuses.
+            job_ids: list[str] = self._store.script("take_jobs", {**self._identity, "most": most})
+            time.sleep(0 if job_ids else RETRY_PAUSE)
+            return job_ids
+        more = _exchange(blocking, [("LMOVE", *move)] * min(waiting, most - 1))
+        return [job_id for job_id in (first, *more) if job_id]
+
+    def _return_unknown_jobs(self) -> None:
+        self._store.script("return_jobs", {**self._identity, "known": list(self._held)})
 
     def _review(self) -> None:
+        self._return_unknown_jobs()
         held = dict(self._held)
-        self._store.script("return_jobs", {**self._identity, "known": list(held)})
         now = time.monotonic()
         self._overdue = min(sum(due < now for due in held.values()), MOST_OVERDUE)
         try:
@@ -138,7 +163,8 @@ class ThreadedWorker(SimpleWorker):
             else:
                 self.register_birth()
                 self.connection.sadd(keys.RQ_QUEUES, self._queue.key)
-        except redis.exceptions.OutOfMemoryError:
+                clean_worker_registry(self._queue)  # Of workers that were killed.
+        except redis.ResponseError:
             return  # Registration only feeds `rq info`, and a full Redis needs its work done.
 
     def _perform(self, job: Job) -> None:

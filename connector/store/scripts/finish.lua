@@ -13,7 +13,8 @@ end
 
 local open = run.status == 'unknown' and input.status ~= 'unknown'
 if input.by == 'attempt' then
-  local holds_run = run.token == input.token
+  -- That a Zap took the work says less than the Zap's own answer, which can come first.
+  local holds_run = run.token == input.token and not (input.provisional and run.answered)
   open = (holds_run and (open or run.status == 'running')) or
     (input.status == 'succeeded' and not input.provisional and (open or UNFINISHED[run.status]))
 elseif input.by == 'answer' then

@@ -2,6 +2,8 @@
 -- Invariant: every job in a worker's list is one that the worker knows of.
 
 use_reserve()
+-- This runs before a worker takes its first job, so no job is held by a process that nobody watches.
+call('ZADD', '$processes', 'NX', now, input.process)
 local known = {}
 for _, id in ipairs(input.known) do
   known[id] = true

@@ -9,7 +9,7 @@ end
 if run.status == 'running' and run.token == input.token then
   return {raw, run.expires - now}
 end
-if run.status ~= 'queued' or (run.due or 0) > now then
+if run.status ~= 'queued' or (run.due or 0) > now or run.suspended == input.token then
   return false
 end
 if run.expires <= now then

@@ -3,8 +3,28 @@
 
 local MOST_LOSSES = 3
 
+-- A provisional success is already in history when its Zap answers "unknown".
+local function take_out_of_history(run)
+  if run.history == 'kept' then
+    call('LREM', '$history', -1, string.format('%d %s', run.finished, run.id))
+    grow_history(-(stored_size[run.id] + RUN_OVERHEAD))
+  end
+  call('PERSIST', '$run' .. run.id)
+  run.history = nil
+end
+
+-- An outcome that was replaced no longer has to be told.
+local function forget_hearing(run)
+  call('ZREM', '$unheard', run.id)
+  cancel_timers(run.id, 'late', 'unheard')
+  run.heard = nil
+end
+
 local function finish_run(run, status, outcome, remembered, quietly)
   local changed = run.status ~= status
+  if status == 'unknown' and run.history then
+    take_out_of_history(run)
+  end
   release_run(run)
   cancel_timers(run.id, 'expire', 'due')
   set_status(run, status)
@@ -31,7 +51,10 @@ local function finish_run(run, status, outcome, remembered, quietly)
     local expected = run.expects == 'result' or (run.expects == 'failure' and status ~= 'succeeded')
     if quietly then
       call('ZREM', '$unheard', run.id)
-    elseif expected and not run.heard_early then
+    elseif UNTOLD[run.heard] or run.heard == 'unheard' then
+      forget_hearing(run)
+    end
+    if expected and not (quietly or run.heard_early) then
       await_hearing(run)
     end
     run.heard_early = nil
