@@ -1,0 +1,89 @@
+"""Holds the runs, and what agents were told, against the upstream's log."""
+
+from collections import defaultdict
+
+from tests.drill.plan import TOOLS
+
+DUPLICATE = "duplicate"
+UNSAFE_RETRY = "unsafe retry"
+LOST = "lost"
+WRONG_STATUS = "wrong status"
+CONTRADICTED = "contradicted"
+KINDS = (DUPLICATE, UNSAFE_RETRY, LOST, WRONG_STATUS, CONTRADICTED)
+
+
+def judge(actions, log, runs, told, worker_kills):
+    """Yields (kind, description). `runs` has every stored run by id, and `log` each arrival."""
+    arrivals_by_run = defaultdict(list)
+    for action in actions:
+        arrivals = log.get(action.reference, [])
+        yield from _judge_arrivals(action, arrivals)
+        for arrival in arrivals:
+            arrivals_by_run[arrival.key].append(arrival)
+    for run_id in arrivals_by_run.keys() - runs.keys():
+        yield LOST, f"{run_id} reached the upstream and has no record"
+    for run in runs.values():
+        yield from _judge_run(run, arrivals_by_run[run.id], worker_kills)
+    for answer in told:
+        yield from _judge_answer(answer, runs.get(answer.run_id), log.get(answer.reference, []))
+
+
+def _bookings(arrivals):
+    return [arrival.booking for arrival in arrivals if arrival.booking]
+
+
+def _judge_arrivals(action, arrivals):
+    if len(bookings := _bookings(arrivals)) > 1:
+        yield DUPLICATE, f"{action.reference} ({action.tool}) was booked {len(bookings)} times"
+        return
+    # From the first arrival that may have booked, only an idempotent action may come again, and
+    # only under that arrival's key.
+    doubt = None
+    for arrival in arrivals:
+        if doubt and not (action.idempotent and arrival.key == doubt.key):
+            yield UNSAFE_RETRY, f"{action.reference} came again after: {doubt.behaviour.name}"
+        if not (doubt or arrival.behaviour.refuses):
+            doubt = arrival
+
+
+def _judge_run(run, arrivals, worker_kills):
+    story = f"{run.id} is {run.status} after {[arrival.behaviour.name for arrival in arrivals]}"
+    if not run.is_finished:
+        yield LOST, story
+    elif run.status == "succeeded":
+        if _bookings(arrivals) != [run.outcome.data["confirmation"]]:
+            yield WRONG_STATUS, story
+    elif run.status == "failed":
+        if not all(arrival.behaviour.refuses for arrival in arrivals):
+            yield WRONG_STATUS, story
+    elif run.status == "unknown" and not _has_cause_for_doubt(run, arrivals, worker_kills):
+        yield WRONG_STATUS, f"{story}, for no reason: {run.outcome.detail}"
+
+
+def _has_cause_for_doubt(run, arrivals, worker_kills):
+    """Otherwise a host could pass by calling everything unknown."""
+    created, finished = run.created / 1000, run.finished / 1000
+    return (
+        any(arrival.behaviour.unclear for arrival in arrivals)
+        or any(created - 1 <= kill <= finished for kill in worker_kills)
+        or finished - created >= TOOLS[run.tool]["timeout"] - 0.1
+    )
+
+
+def _judge_answer(answer, run, arrivals):
+    story = f"{answer.reference} was told {answer.status} of {answer.run_id}"
+    if answer.status == "unknown":
+        return  # It promises nothing, not even a record: Redis may have been away.
+    if answer.status not in ("succeeded", "failed", "pending", "accepted"):
+        yield CONTRADICTED, f"{story}: {answer.text}"
+    elif run is None:
+        yield LOST, f"{story}, which has no record"
+    elif answer.status in ("succeeded", "failed") and run.status != answer.status:
+        yield CONTRADICTED, f"{story}, which is {run.status}"
+    elif answer.status == "succeeded":
+        if not any(booking in answer.text for booking in _bookings(arrivals)):
+            yield CONTRADICTED, f"{story}, with a confirmation that is not its own"
+    elif answer.status == "failed" and any(
+        arrival.booking and arrival.at < answer.asked_at for arrival in arrivals
+    ):
+        yield CONTRADICTED, f"{story}, though it was booked by then"

@@ -1,0 +1,39 @@
+"""A short drill passes, and a drill can fail."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+from tests.drill.drill import run_drill
+from tests.support.deployment import ROOT
+
+NO_TWO_REQUESTS_ALIKE = """
+import secrets
+Fingerprints.digest = lambda self, *parts: secrets.token_hex(12)
+"""
+
+
+def test_a_short_drill_finds_nothing_twice_lost_or_contradicted():
+    report = run_drill(400, seed=1)
+
+    assert report.violations == []
+    assert len(report.strikes) == 5
+    assert all(strike.requests and strike.runs for strike in report.strikes), report.strikes
+    assert all(report.counts["Runs"][status] for status in ("succeeded", "failed", "unknown"))
+    assert all(report.counts["Of those runs"].values()), report.counts
+
+
+def test_the_drill_reports_duplicates_when_duplicate_detection_is_off(tmp_path):
+    for folder in ("connector", "webhooks", "tests/drill", "tests/support"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for file in ("app.py", "gunicorn.conf.py"):
+        shutil.copy(ROOT / file, tmp_path)
+    with (tmp_path / "connector/runs/identity.py").open("a") as source:
+        source.write(NO_TWO_REQUESTS_ALIKE)
+
+    command = [sys.executable, "-m", "tests.drill", "--actions", "50", "--seed", "1"]
+    drill = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    assert re.search(r"Violations: [1-9]\d* duplicate", drill.stdout), drill.stdout + drill.stderr
+    assert drill.returncode == 1
