@@ -1,13 +1,75 @@
-"""The `connector` command."""
+"""The `connector` command. A subcommand's imports are paid for only when it runs."""
+
+import importlib
+from typing import Any
 
 import click
 
-from connector.cli.worker import worker
+from connector.cli.terminal import show, tolerate_any_locale
+
+# Each command's module, which holds a function of the same name, and its line in the help.
+COMMANDS = {
+    "init": ("init", "Write starter tools."),
+    "check": ("check", "Find the mistakes in tool files."),
+    "try": ("try_tool", "Show what the caller would hear from a tool."),
+    "serve": ("serve", "Run everything on this machine."),
+    "worker": ("worker", "Run the worker process of a deployment."),
+    "export": ("export", "Print a voice platform's tool set-up."),
+    "runs": ("runs", "List, show, replay or settle runs."),
+    "doctor": ("doctor", "Check a deployment."),
+}
 
 
-@click.group()
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        name, _ = COMMANDS[cmd_name]
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        tolerate_any_locale()
+        try:
+            return super().invoke(ctx)
+        except (click.UsageError, BrokenPipeError):
+            raise
+        except Exception as error:
+            if (message := _explain(error)) is None:
+                raise
+            show(message, err=True)
+            ctx.exit(1)
+
+
+def _explain(error: Exception) -> str | None:
+    """Words for an error that is the user's to mend. Any other is a fault of ours."""
+    if isinstance(error, click.exceptions.Exit | click.Abort):
+        return None
+    from connector.model import RequestError
+    from connector.settings import SettingsError
+    from connector.store.connection import StoreUnavailable
+    from connector.tools.errors import DefinitionError
+
+    match error:
+        case DefinitionError():
+            return str(error)
+        case click.ClickException() | SettingsError() | RequestError():
+            return f"Error: {error}"
+        case StoreUnavailable():
+            return f"Error: {str(error).rstrip('.')}. Check REDIS_URL, and that Redis is running."
+        case OSError(filename=str(filename)):
+            return f"Error: {filename}: {error.strerror}."
+    return None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="voice-connector")
 def main() -> None:
     """A tool host for voice agents."""
-
-
-main.add_command(worker)

@@ -1,0 +1,30 @@
+"""`connector check`: finds the mistakes in tool files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from connector.cli.home import Home
+from connector.cli.terminal import show, show_table
+from connector.settings import load_settings
+from connector.tools.loading import load_tools
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+def check(paths: tuple[Path, ...]) -> None:
+    """Check the tool files and folders in PATHS (by default, CONNECTOR_TOOLS). Runs no tool."""
+    Home.from_environment().adopt_settings()
+    settings = load_settings()
+    settings = replace(settings, tool_paths=paths or settings.tool_paths)
+    tools = load_tools(settings).values()
+    if not tools:
+        places = ", ".join(map(str, settings.tool_paths))
+        raise click.ClickException(f"There are no tools in {places}. `connector init` writes some.")
+    rows = [
+        (t.name, "background" if t.background else t.kind, t.handler.style, t.location)
+        for t in tools
+    ]
+    show_table(("TOOL", "KIND", "HANDLER", "FILE"), rows)
+    show(f"\n{len(tools)} {'tool' if len(tools) == 1 else 'tools'}, no mistakes.", fg="green")

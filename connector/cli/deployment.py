@@ -1,0 +1,66 @@
+"""Finds the deployment that a command is run beside, and opens a host on it."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from connector.cli.children import stop_leftovers, wait_for
+from connector.cli.home import Home, fill_environment, is_set, new_secrets
+from connector.cli.private_redis import private_redis
+from connector.cli.terminal import logs_hidden, prints_aside
+from connector.service.host import Host
+from connector.service.working import Workers
+from connector.settings import SettingsError, load_settings
+
+LOCK_SECONDS = 30  # `connector serve` may be on its way up or down.
+NOT_RUNNING = "No deployment is running here. Start `connector serve`, or set REDIS_URL."
+
+
+def has_stored_data() -> bool:
+    return Home.from_environment().redis_folder.is_dir()
+
+
+@contextlib.contextmanager
+def running_host() -> Iterator[Host]:
+    """Raises `SettingsError` if there is no Redis to go to."""
+    if not is_set("REDIS_URL"):
+        raise SettingsError(NOT_RUNNING)
+    with logs_hidden():
+        with prints_aside():
+            host = Host(load_settings(), "cli")
+        with contextlib.closing(host):
+            yield host
+
+
+@contextlib.contextmanager
+def stored_host() -> Iterator[Host]:
+    """The running deployment, or else the data of a `connector serve` that is stopped."""
+    home = Home.from_environment()
+    with contextlib.ExitStack() as stack:
+        if not is_set("REDIS_URL") and has_stored_data():
+            if not wait_for(lambda: home.adopt_settings() or home.try_lock(stack), LOCK_SECONDS):
+                raise click.ClickException(f"Another command is using {home.folder}. Try again.")
+            if not is_set("REDIS_URL"):
+                stop_leftovers(home)
+                stack.enter_context(private_redis(home))
+        yield stack.enter_context(running_host())
+
+
+@contextlib.contextmanager
+def temporary_host() -> Iterator[Host]:
+    """A whole deployment in this process, which keeps nothing."""
+    fill_environment(new_secrets())
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        private_redis(Home(Path(folder))),
+        running_host() as host,
+    ):
+        workers = Workers(host)
+        workers.start()
+        try:
+            yield host
+        finally:
+            workers.stop(0)

@@ -1,0 +1,67 @@
+"""`connector export`: how to set the tools up on a voice platform."""
+
+import contextlib
+
+import click
+
+from connector.cli.deployment import has_stored_data, stored_host
+from connector.cli.home import Home, is_set
+from connector.cli.terminal import prints_aside, show, show_fields, show_json
+from connector.outbound.client import Client
+from connector.platforms.registry import PLATFORMS, build_platforms
+from connector.platforms.ultravox import Ultravox
+from connector.service.exports import exported_tools
+from connector.settings import Settings, SettingsError, load_settings
+from connector.tools.definition import Tool
+from connector.tools.loading import load_tools
+
+NAMES = [platform.name for platform in PLATFORMS]
+
+
+@click.command()
+@click.argument("platform", type=click.Choice(NAMES, case_sensitive=False))
+@click.option("--with-token", is_flag=True, help="Print the tool token, not a placeholder.")
+@click.option("--data-connection", is_flag=True, help="Ultravox: use the WebSocket, not HTTP.")
+def export(platform: str, with_token: bool, data_connection: bool) -> None:
+    """Print a platform's tool set-up: JSON to import, or what to enter in each field of its form.
+
+    Notes on what that platform cannot do go to standard error.
+    """
+    if data_connection and platform != Ultravox.name:
+        raise click.UsageError("--data-connection is only for ultravox.")
+    Home.from_environment().adopt_settings()
+    settings, known = _read_deployment()
+    if with_token and not settings.tool_tokens:
+        raise SettingsError("CONNECTOR_TOOL_TOKEN is not set. Set it, or start `connector serve`.")
+    token = settings.tool_tokens[0] if with_token else None
+    tools = exported_tools(known, settings)
+    if not tools:
+        raise click.ClickException("There are no tools to export. `connector init` writes some.")
+
+    with contextlib.closing(Client(settings.allow_hosts)) as client:
+        target = build_platforms(settings, client)[platform]
+        if isinstance(target, Ultravox):
+            exported = target.export(tools, token=token, data_connection=data_connection)
+        else:
+            exported = target.export(tools, token=token)
+    if exported.document is not None:
+        show_json(exported.document)
+    else:
+        for name, rows in exported.sheets.items():
+            show(name, bold=True)
+            show_fields(rows, indent="  ")
+            show()
+    for note in exported.notes:
+        show(f"Note: {note}", err=True)
+
+
+def _read_deployment() -> tuple[Settings, list[Tool]]:
+    if not (is_set("REDIS_URL") or has_stored_data()):
+        settings = load_settings()
+        with prints_aside():
+            return settings, sorted(load_tools(settings).values(), key=lambda tool: tool.name)
+    with stored_host() as host:
+        host.catalog.refresh()  # Without Redis this fails, or saved tools would be missed.
+    for problem in host.catalog.broken.values():
+        show(f"Left out: {problem}", err=True)
+    return host.settings, host.catalog.all()

@@ -1,0 +1,140 @@
+"""`connector serve`: web, worker and, unless there is one, Redis, under one parent."""
+
+import contextlib
+import errno
+import http.client
+import ipaddress
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Mapping
+
+import click
+
+from connector.cli.children import Child, child, stop_leftovers, wait_for
+from connector.cli.greeting import greet
+from connector.cli.home import Home, fill_environment, new_secrets
+from connector.cli.private_redis import private_redis
+from connector.cli.terminal import logs_hidden
+from connector.settings import Settings, load_settings
+from connector.store.connection import Store
+from connector.tools.definition import Tool
+from connector.tools.loading import load_tools
+
+PYTHON = (sys.executable, "-P", "-m")  # -P keeps the user's folder off the import path.
+WEB = (*PYTHON, "connector.cli.web", "-c", "python:webhooks.gunicorn_settings")
+APPLICATION = "webhooks.application:create_app()"
+WORKER = (*PYTHON, "connector.cli", "worker")
+LOOPBACK = "127.0.0.1"
+LOCK_SECONDS = 2  # Another command may have the folder for a moment.
+WATCH_SECONDS = 0.1
+
+
+@click.command()
+@click.option("--host", default=LOOPBACK, show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(1, 65535), help="In place of PORT.  [default: 8000]")
+@click.option("--public-url", metavar="URL", help="In place of CONNECTOR_PUBLIC_URL.")
+def serve(host: str, port: int | None, public_url: str | None) -> None:
+    """Run the web and worker processes together, until Ctrl-C.
+
+    Without REDIS_URL it also runs a private Redis. Its data, and any secrets that are not set,
+    are kept in CONNECTOR_HOME.
+    """
+    given = {"PORT": port, "CONNECTOR_PUBLIC_URL": public_url}
+    os.environ.update({name: str(value) for name, value in given.items() if value})
+    settings = load_settings()
+    tools = load_tools(settings)
+    home = Home(settings.home)
+    home.create()
+
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Under nohup.
+            signal.signal(number, lambda number, frame: stops.append(number))
+    with contextlib.ExitStack() as stack:
+        if not wait_for(lambda: home.try_lock(stack), LOCK_SECONDS):
+            raise click.ClickException(
+                f"Another `connector serve` is using {home.folder}. Stop it, or give this one "
+                "its own CONNECTOR_HOME and --port."
+            )
+        stop_leftovers(home)
+        listener = stack.enter_context(_listen(host, settings.port))
+        _supervise(home, settings, tools, listener, stops)
+
+
+def _supervise(
+    home: Home,
+    settings: Settings,
+    tools: Mapping[str, Tool],
+    listener: socket.socket,
+    stops: list[int],
+) -> None:
+    address = _local_address(listener)
+    if not address.startswith(f"{LOOPBACK}:"):
+        fill_environment({"CONNECTOR_PUBLIC_URL": f"http://{address}"})
+    fill_environment(home.secrets())
+    made = new_secrets()
+    home.keep_secrets(made)
+    fill_environment(made)
+
+    # The stack unwinds in reverse, which stops web, then worker, then Redis.
+    with contextlib.ExitStack() as stack:
+        children = [] if settings.redis_url else [stack.enter_context(private_redis(home))]
+        settings = load_settings()
+        settings.require_secrets()
+        with logs_hidden(), contextlib.closing(Store(settings)) as store:
+            store.check()
+            store.command("PING")
+        stack.enter_context(home.serving(settings))
+        children.append(stack.enter_context(child(home, "worker", WORKER)))
+        web = (*WEB, "--bind", f"fd://{listener.fileno()}", APPLICATION)
+        children.append(stack.enter_context(child(home, "web", web, [listener.fileno()])))
+        listener.close()
+
+        while _goes_on(children, stops):
+            if _is_ready(address):
+                greet(f"http://{address}", settings, home, list(tools.values()))
+                break
+        while _goes_on(children, stops):
+            pass
+
+
+def _goes_on(children: list[Child], stops: list[int]) -> bool:
+    time.sleep(WATCH_SECONDS)
+    if stops:
+        return False
+    for each in children:
+        each.require_running()
+    return True
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Gunicorn is handed the socket, so that a port in use is found before anything starts."""
+    host = host.strip("[]")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            problem = f"Port {port} is in use. Choose another with --port or PORT."
+        else:
+            problem = f"Cannot listen on {host}, port {port}: {error.strerror}."
+        raise click.ClickException(problem) from None
+
+
+def _local_address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = LOOPBACK
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _is_ready(address: str) -> bool:
+    with contextlib.closing(http.client.HTTPConnection(address, timeout=1)) as connection:
+        try:
+            connection.request("GET", "/readyz", headers={"Connection": "close"})
+            return connection.getresponse().status == http.HTTPStatus.OK
+        except (OSError, http.client.HTTPException):
+            return False
