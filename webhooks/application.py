@@ -17,6 +17,7 @@ from webhooks.console import register_console
 from webhooks.errors import register_errors
 
 BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
+YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked again and again.
 
 
 def build_app(host: Host) -> Flask:
@@ -47,4 +48,5 @@ def create_app() -> Flask:
     app = build_app(host)
     host.start()
     gc.freeze()  # What start-up made is permanent, and collections need not walk it.
+    gc.set_threshold(YOUNG_OBJECTS)
     return app

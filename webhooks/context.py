@@ -5,12 +5,17 @@ from typing import Any
 
 import msgspec
 from flask import Request, Response, current_app
-from werkzeug.datastructures import MultiDict
+from werkzeug.datastructures import Headers, MultiDict
 
 from connector.platforms.base import Inbound
 from connector.service.host import Host
 
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+class JsonResponse(Response):
+    def get_wsgi_headers(self, environ: Any) -> Headers:
+        return self.headers  # Werkzeug would copy them, to mend a Location that JSON never has.
 
 
 def current_host() -> Host:
@@ -31,7 +36,7 @@ def read_inbound(request: Request) -> Inbound:
 def json_response(
     body: Any, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    return Response(msgspec.json.encode(body), status, headers, content_type="application/json")
+    return JsonResponse(msgspec.json.encode(body), status, headers, content_type="application/json")
 
 
 def _flat(values: MultiDict[str, str]) -> dict[str, Any]:

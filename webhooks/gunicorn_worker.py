@@ -1,22 +1,44 @@
-"""Gunicorn's gevent worker, made to let go of idle connections when it stops.
+"""Gunicorn's gevent worker, made to answer in one write, and to stop without delay.
 
-The stock one waits for them, so with a router's keep-alive every stop would take the whole grace.
+The stock one waits for idle connections, so behind a router every stop takes the whole grace.
 """
 
 import contextlib
 import socket
 import time
+from types import SimpleNamespace
 from typing import Any
 
+import gevent
+from gunicorn.http import wsgi
 from gunicorn.workers.ggevent import GeventWorker
 
 IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a request on its way.
+
+
+class OneWriteResponse(wsgi.Response):  # type: ignore[misc]
+    """Sends the head together with the first of the body: one system call, and one packet."""
+
+    sock: Any
+
+    def write(self, body: bytes) -> None:
+        parts: list[bytes] = []
+        connection, self.sock = self.sock, SimpleNamespace(sendall=parts.append)
+        try:
+            super().write(body)
+        finally:
+            self.sock = connection
+        connection.sendall(b"".join(parts))
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._idle_since: dict[socket.socket, float] = {}
+
+    def init_process(self) -> None:
+        wsgi.Response = OneWriteResponse  # Gunicorn has no setting for it.
+        super().init_process()
 
     def timeout_ctx(self) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()  # `notify` ends idle connections.
@@ -34,6 +56,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
             super().handle_request(name, request, client, address)
         finally:
             self._idle_since[client] = time.monotonic()
+        gevent.sleep()  # A connection whose next request is always ready would starve the others.
 
     def notify(self) -> None:
         """Gunicorn calls this every second, also while it stops."""

@@ -22,6 +22,11 @@ from connector.tools.catalog import Catalog
 
 LOOKUP_ADMISSION = 0.5  # The longest that a lookup waits for Redis before it goes on without.
 SHORTEST_ADMISSION = 0.15
+# Calls that came together fall due together, and answering them all takes time.
+LEAD_PER_WAITER = 0.0004
+LONGEST_LEAD = 0.22
+
+HOST_VARIABLES = ("caller", "call_id", "result", "status", "http_status")
 
 NO_ROOM = StoredOutcome(
     error="The system is too busy to take this request.",
@@ -35,6 +40,15 @@ NO_CALL_ID = (
     "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
     "had no call id. Send it as X-Call-Id."
 )
+
+
+def _lacks_variables(prepared: Prepared) -> bool:
+    """The tool reads a variable that the request did not bring, and that its call may hold."""
+    tool = prepared.tool
+    if tool.handler.reads is None:
+        return True
+    given = {*tool.parameters.names, *prepared.request.call.variables, *HOST_VARIABLES}
+    return not given.issuperset(tool.handler.reads | tool.script.reads)
 
 
 class Pipeline:
@@ -72,21 +86,26 @@ class Pipeline:
             return self._refuse(asking, prepared, answers.invalid(problems, run_id=prepared.id))
         if tool.name == status_tool.NAME:
             return self._status_check.answer(asking, prepared)
-        if self._needs_no_state(prepared):
+        if self._needs_no_state(asking, prepared):
             return self._answer_at_once(asking, prepared)
         if self._waiters.count >= self._max_waiting:
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
+        asking.lead = min(self._waiters.count * LEAD_PER_WAITER, LONGEST_LEAD, asking.deadline / 4)
         with self._waiters.watch(prepared.id) as watch:
             return self._admit(asking, prepared, watch)
 
-    def _needs_no_state(self, prepared: Prepared) -> bool:
+    def _needs_no_state(self, asking: Asking, prepared: Prepared) -> bool:
         """Nothing that Redis knows could change the answer, and no later answer depends on it."""
         tool = prepared.tool
         if not tool.instant or tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites:
             return False
         if prepared.request.idempotency_key:
             return False
-        return prepared.seen is None or not self._catalog.shares_call_state(tool)
+        if prepared.seen is None:
+            return True
+        if asking.platform.omits_dial_variables and _lacks_variables(prepared):
+            return False
+        return not self._catalog.shares_call_state(tool)
 
     def _answer_at_once(self, asking: Asking, prepared: Prepared) -> Answer:
         tool, scope = prepared.tool, speech_scope(prepared.shown)

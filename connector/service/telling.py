@@ -30,11 +30,12 @@ class Asking:
     # Returns warnings for the builder.
     on_start: Callable[[dict[str, Any], bool], tuple[str, ...]] | None = None
     deadline: float = 0
+    lead: float = 0  # How long before the deadline to stop waiting.
     warnings: tuple[str, ...] = ()
 
     @property
     def due(self) -> float:
-        return self.received + self.deadline
+        return self.received + self.deadline - self.lead
 
     @property
     def seconds_left(self) -> float:
