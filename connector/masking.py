@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 MASK = "***"
 SHORTEST_HIDDEN = 3  # A shorter value would match ordinary words and numbers.
 ALWAYS_HIDDEN = 8  # A value this long is hidden even inside a longer word.
+MOST_SEARCHED = 128  # Further secrets are hidden as whole values alone, so that time stays linear.
 SEQUENCES = (list, tuple)
 
 WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -32,15 +34,16 @@ class Masker:
 
     def __init__(self, keys: Collection[str] = (), secrets: Iterable[str] = ()) -> None:
         self._keys = keys
-        self._secrets = sorted(
-            {secret for secret in secrets if len(secret) >= SHORTEST_HIDDEN}, key=len, reverse=True
-        )
+        self._secrets = dict.fromkeys(s for s in secrets if len(s) >= SHORTEST_HIDDEN)
+        self._searched = sorted(islice(self._secrets, MOST_SEARCHED), key=len, reverse=True)
 
-    def knowing(self, value: Any) -> "Masker":
+    def knowing(self, value: Any, shortest: int = SHORTEST_HIDDEN) -> "Masker":
         """A masker that also hides the sensitive parts of `value` when they turn up elsewhere."""
         found: list[str] = []
         self._find_sensitive(value, found, hidden=False)
-        return Masker(self._keys, [*self._secrets, *found]) if found else self
+        if not found:
+            return self
+        return Masker(self._keys, [*self._secrets, *(s for s in found if len(s) >= shortest)])
 
     def mask(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -57,7 +60,9 @@ class Masker:
         return value
 
     def text(self, text: str) -> str:
-        for secret in self._secrets:
+        if text in self._secrets:
+            return MASK
+        for secret in self._searched:
             if secret not in text:
                 continue
             if len(secret) >= ALWAYS_HIDDEN:

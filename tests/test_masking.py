@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connector.masking import MASK, Masker, is_sensitive
+from connector.model import Outcome, RunStatus
+from connector.runs.sealing import seal
 
 
 @pytest.mark.parametrize(
@@ -37,3 +39,15 @@ def test_a_known_secret_survives_nowhere(secret, before, after):
 
     assert secret not in masked["note"][0]
     assert json.dumps(masked["deep"]) == '{"again": "***"}'
+
+
+def test_a_count_of_tokens_in_a_result_hides_no_equal_number():
+    outcome = Outcome(RunStatus.SUCCEEDED, {"total_tokens": 150, "price": 150})
+
+    assert seal(outcome, Masker()).outcome.data["price"] == 150
+
+
+def test_any_number_of_secrets_are_hidden_as_whole_values():
+    values = [f"value-{number}" for number in range(20_000)]
+
+    assert Masker().knowing({"tokens": values}).mask(values) == [MASK] * len(values)

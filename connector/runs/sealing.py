@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from connector.masking import Masker
+from connector.masking import ALWAYS_HIDDEN, Masker
 from connector.model import Outcome, RunStatus
 from connector.runs.record import StoredOutcome, to_json
 from connector.settings import MAX_STORED_RESULT_BYTES
@@ -27,7 +27,8 @@ class Sealed(NamedTuple):
 
 def seal(outcome: Outcome, masker: Masker) -> Sealed:
     data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES)
-    masker = masker.knowing([data, outcome.remembered])
+    # Long values alone: `total_tokens: 150` must not hide `price: 150`.
+    masker = masker.knowing([data, outcome.remembered], ALWAYS_HIDDEN)
 
     def text(value: str | None) -> str | None:
         return value and shorten(masker.text(value))
