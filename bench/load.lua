@@ -91,8 +91,8 @@ function done()
   local function percentile(share)
     return 1000 * (times[math.ceil(#times * share)] or 0)
   end
-  print(("RESULT %d %d %f %f %f %s"):format(
+  print(("RESULT %d %d %f %f %f %f %s"):format(
     worker:get("sent"), worker:get("good"), worker:get("elapsed"),
-    percentile(0.5), percentile(0.99), worker:get("first_fault")
+    percentile(0.5), percentile(0.99), percentile(1), worker:get("first_fault")
   ))
 end

@@ -26,6 +26,8 @@ class Load:
 LOOKUP = Load("lookup", connections=64)
 HTTP_LOOKUP = Load("http_lookup", connections=1000)
 ACTION = Load("action", connections=1)
+# Overlapping actions on one call would be held for confirmation, so each has a call of its own.
+MANY_ACTIONS = Load("action", connections=256, requests_per_call=1)
 BACKGROUND = Load(
     "background",
     connections=16,
@@ -42,6 +44,7 @@ class Sample:
     seconds: float
     median_ms: float
     p99_ms: float
+    slowest_ms: float
     first_fault: str
 
     @property
@@ -64,5 +67,6 @@ def send(url: str, load: Load, seconds: float, most: int) -> Sample:
     script = [seconds, most, load.requests_per_call, load.status, load.body_pattern, call_prefix]
     command = ["wrk", *options, url, "--", *script]
     output = subprocess.check_output(list(map(str, command)), text=True, errors="replace")
-    sent, good, elapsed, median, p99, fault = output.partition("RESULT ")[2].split(" ", 5)
-    return Sample(int(sent), int(good), float(elapsed), float(median), float(p99), fault.strip())
+    sent, good, *times, fault = output.partition("RESULT ")[2].split(" ", 6)
+    elapsed, median, p99, slowest = map(float, times)
+    return Sample(int(sent), int(good), elapsed, median, p99, slowest, fault.strip())

@@ -27,7 +27,7 @@ def describe_machine() -> dict[str, str]:
         "load average at start": f"{os.getloadavg()[0]:.2f}",
         "python": platform.python_version(),
         "packages": ", ".join(f"{name} {version(name)}" for name in PACKAGES),
-        "redis": f"{redis.partition(' sha=')[0]}, append-only file synced each second",
+        "redis": f"{redis.partition(' sha=')[0]}, append-only file synced on every write",
     }
 
 

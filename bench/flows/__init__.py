@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
-from bench.flows import answers, background, footprint
+from bench.flows import answers, background, footprint, promises
 from bench.lab import Lab
 from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
 
@@ -67,4 +67,26 @@ FLOWS = (
         (Target("web", None, 512, at_most=True), Target("worker", None, 512, at_most=True)),
     ),
     Flow("redis-commands", "Redis commands for each run", footprint.redis_commands),
+    Flow(
+        "deadlines",
+        "2,000 calls at once on a 5 s upstream, with a 2 s deadline",
+        promises.deadlines,
+        (
+            Target("lookups", None, 250, at_most=True),
+            Target("actions", None, 250, at_most=True),
+            Target("Redis connections", None, 20, at_most=True),
+        ),
+    ),
+    Flow(
+        "backlog",
+        "The slowest live action while 10,000 background jobs are queued",
+        promises.backlog,
+        (Target(PRODUCT, None, 2000, at_most=True),),
+    ),
+    Flow(
+        "soak",
+        "Memory after 200,000 runs, over memory after 100,000",
+        promises.soak,
+        tuple(Target(name, None, 1.1, at_most=True) for name in ("web", "worker", "Redis")),
+    ),
 )

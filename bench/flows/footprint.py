@@ -6,14 +6,12 @@ from dataclasses import replace
 
 from bench.figures import Figure
 from bench.lab import Lab
-from bench.load import ACTION, BACKGROUND, HTTP_LOOKUP, LOOKUP, Load
+from bench.load import ACTION, BACKGROUND, HTTP_LOOKUP, LOOKUP, MANY_ACTIONS, Load
 from bench.processes import MEMORY_MEASURE, peak_megabytes
 from bench.systems.product import Product
 
 MEGABYTES = f"MiB {MEMORY_MEASURE.upper()}"
 SETTLE_SECONDS = 30  # Node gives start-up memory back only after it has been idle for a while.
-# Overlapping actions on one call would be held for confirmation, so each has a call of its own.
-MANY_ACTIONS = replace(ACTION, connections=256, requests_per_call=1)
 
 
 def idle_memory(lab: Lab) -> list[Figure]:

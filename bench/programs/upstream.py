@@ -4,12 +4,12 @@ import asyncio
 import sys
 from typing import cast
 
-DELAY = 0.2
+DELAYS = {b"orders": 0.2, b"slow": 5.0}
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 
 
 class Orders(asyncio.Protocol):
-    """Serves `GET /orders/<id>` with keep-alive. Requests have no body."""
+    """Serves `GET /orders/<id>`, and `/slow/<id>`, with keep-alive. Requests have no body."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -18,8 +18,8 @@ class Orders(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *requests, self.unread = (self.unread + data).split(b"\r\n\r\n")
         for request in requests:
-            order_id = request.split(b" ", 2)[1].rpartition(b"/")[2]
-            asyncio.get_running_loop().call_later(DELAY, self.answer, order_id)
+            _, route, order_id = request.split(b" ", 2)[1].split(b"/")
+            asyncio.get_running_loop().call_later(DELAYS[route], self.answer, order_id)
 
     def answer(self, order_id: bytes) -> None:
         body = b'{"summary": "Order %s has shipped."}' % order_id

@@ -27,10 +27,12 @@ class Server:
     tools_url: str
     processes: Mapping[str, Process]
 
-    def send(self, load: Load, seconds: float, most: int = UNLIMITED) -> Sample:
+    def send(
+        self, load: Load, seconds: float, most: int = UNLIMITED, *, settle: bool = True
+    ) -> Sample:
         sample = send(f"{self.tools_url}/{load.tool}", load, seconds, most)
         # n8n goes on saving executions long after it has answered, which would slow the next turn.
-        for name, process in self.processes.items():
+        for name, process in self.processes.items() if settle else ():
             process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
         return sample
 

@@ -14,14 +14,14 @@ WEB_PROCESSES = 2
 class Product:
     """Redis and the web process. The worker starts apart, so that jobs can be queued before it."""
 
-    def __init__(self, site: Site, upstream_url: str) -> None:
+    def __init__(self, site: Site, upstream_url: str, **settings: str) -> None:
         self._site = site
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.api_key = secrets.token_hex(16)
         self.job_log = site.folder / "jobs.log"
         self.redis = start_redis(site)
-        self._settings = {
+        self.settings = {
             "REDIS_URL": self.redis.url,
             "PORT": str(port),
             "CONNECTOR_HOME": str(site.folder),
@@ -32,13 +32,14 @@ class Product:
             "CONNECTOR_SECRET_KEY": secrets.token_hex(32),
             "TOOL_SECRET_UPSTREAM": upstream_url,
             "BENCH_JOB_LOG": str(self.job_log),
+            **settings,
         }
-        web = _start_gunicorn(site, "app:app", port, self._settings)
+        web = _start_gunicorn(site, "app:app", port, self.settings)
         self._processes = {"web": web, "Redis": self.redis.process}
         self.server = Server(PRODUCT, f"{self.url}/tools", self._processes)
 
     def start_worker(self) -> Process:
-        worker = self._site.start("worker", ["connector", "worker"], self._settings)
+        worker = self._site.start("worker", ["connector", "worker"], self.settings)
         worker.wait_until("the worker", lambda: status_of("GET", f"{self.url}/readyz") == 200)
         self._processes["worker"] = worker
         return worker

@@ -1,4 +1,4 @@
-"""A private Redis with its append-only file on, the same for every system that uses one."""
+"""A private Redis that persists as `connector serve` has it, the same for every system."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ def start_redis(site: Site) -> RedisServer:
         "--dir",
         str(site.folder),
     ]
-    command += ["--appendonly", "yes", "--appendfsync", "everysec", "--save", ""]
+    command += ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
     process = site.start("redis", command, {})
     process.wait_until("Redis", lambda: listens(port))
     url = f"redis://127.0.0.1:{port}"

@@ -23,3 +23,18 @@ tools:
       method: GET
       url: "{secrets.UPSTREAM}/orders/{order_id}"
       pick: summary
+
+  slow_lookup: &slow
+    description: Look up an order in a very slow system.
+    kind: lookup
+    parameters:
+      order_id: {type: string, description: The order number.}
+    http:
+      method: GET
+      url: "{secrets.UPSTREAM}/slow/{order_id}"
+    progress_messages:
+      delayed: [{text: "Order {order_id} is taking a moment."}]
+
+  slow_action:
+    <<: *slow
+    kind: action
