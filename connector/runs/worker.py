@@ -108,7 +108,7 @@ class ThreadedWorker(SimpleWorker):
         # A job that arrived with the stop is another worker's now, not when the rest have drained.
         with contextlib.suppress(redis.RedisError, StoreUnavailable):
             self._return_unknown_jobs()
-            self.register_death()
+            self.register_death()  # type: ignore[no-untyped-call]
 
     def _take(self, blocking: Any) -> None:
         while not self._freed.empty():
@@ -161,7 +161,7 @@ class ThreadedWorker(SimpleWorker):
             if self.connection.exists(self.key):
                 self.heartbeat(REGISTRATION_TTL)
             else:
-                self.register_birth()
+                self.register_birth()  # type: ignore[no-untyped-call]
                 self.connection.sadd(keys.RQ_QUEUES, self._queue.key)
                 clean_worker_registry(self._queue)  # Of workers that were killed.
         except redis.ResponseError:
