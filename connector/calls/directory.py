@@ -89,6 +89,8 @@ class Directory:
 
     def _by_platform_id(self, platform_id: str) -> list[CallRecord]:
         ledgers = [ledger_id(platform, platform_id) for platform in self._platforms]
+        # A record that was joined to a dialled call is still found by the id that it had.
+        ledgers += [platform_id.removeprefix("call_")] if platform_id.startswith("call_") else []
         aliases = self._store.command("MGET", *(keys.CALL_ALIAS + ledger for ledger in ledgers))
         ids = [alias or f"call_{ledger}" for alias, ledger in zip(aliases, ledgers, strict=True)]
         return _newest_first(self.many(ids))

@@ -125,7 +125,8 @@ def _started(stored: Mapping[str, str]) -> int | None:
     """The platform's own time, or else when the host first knew that someone was on the line."""
     if "watched" not in stored:
         return _time(stored, "created")
-    return _time(stored, "started_at") or _time(stored, "announced")
+    announced, ended = _time(stored, "announced"), _time(stored, "ended")
+    return _time(stored, "started_at") or (announced if announced != ended else None)
 
 
 def _ended(stored: Mapping[str, str]) -> int | None:

@@ -1,6 +1,6 @@
 -- Takes in what a platform says of a call, in an event or when asked. Invariant: in whatever order
--- and however often reports come, an earlier stage never overwrites a later one, and the call starts
--- and ends at most once. Returns the call's id, or nothing for a call that has left history.
+-- and however often reports come, an earlier stage never overwrites a later one, and the call
+-- starts and ends at most once. Returns its id, or nothing for a call that has left history.
 
 local STARTED, ENDED, FINAL = 1, 2, 3
 local LONGEST_CALL_MS = 86400000

@@ -158,13 +158,18 @@ end
 
 local function stop_waiting(id)
   local key = '$call' .. id
-  if call('HEXISTS', key, 'ended') == 1 then
+  local ended, connected, ledger, seen = unpack(
+    call('HMGET', key, 'ended', 'connected', 'ledger', 'seen'))
+  if connected then
+    announce_call(id)
+  end
+  if ended then
     return close_call(id)
   end
   -- Without a count of requests, the next one takes the way of `resume_call`.
   call('HDEL', key, 'requests')
-  call('HSET', key, 'presumed', 1)
-  close_call(id, 'unknown', call('HEXISTS', key, 'ledger') == 1 and 'idle' or 'dial_unconfirmed')
+  call('HSET', key, 'presumed', 1, 'ended_at', seen)
+  close_call(id, 'unknown', ledger and 'idle' or 'dial_unconfirmed')
 end
 
 function on_timer.call(id)
@@ -209,7 +214,7 @@ function on_timer.sweep()
   end
 end
 
--- After news of a watched call: closes it if nothing is left to wait for, or says when to look next.
+-- After news of a watched call: closes it if nothing is left to wait for, or sets its timer.
 local function review_call(id, poll_ms)
   local closed, asked, polls = unpack(call('HMGET', '$call' .. id, 'closed', 'asked', 'polls'))
   if closed then
@@ -285,15 +290,18 @@ local function bind_call(id, vendor)
   end
 end
 
+local ends_are_wanted
+
 function on_trim.call(id)
   local key = '$call' .. id
-  local created, caller, closed, watched, seen = unpack(
-    call('HMGET', key, 'created', 'caller', 'closed', 'watched', 'seen'))
+  local created, caller, closed, watched, announced, seen = unpack(
+    call('HMGET', key, 'created', 'caller', 'closed', 'watched', 'announced', 'seen'))
   if not created then
     return CALL_OVERHEAD
   end
   if not closed then
-    if watched or call('EXISTS', '$callbacks' .. id) == 1 then
+    ends_are_wanted = ends_are_wanted or call('EXISTS', '${listeners}call.ended')
+    if watched or announced or ends_are_wanted == 1 or call('EXISTS', '$callbacks' .. id) == 1 then
       call('HSET', key, 'held', 1)
       return CALL_OVERHEAD
     end
