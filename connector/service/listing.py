@@ -1,17 +1,15 @@
-"""Pages of runs and events, narrowed in ways that no index covers."""
+"""Pages of runs and calls, narrowed in ways that no index covers."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from connector.events.event import Event
-from connector.model import RunStatus
+from connector.calls.record import CallRecord
+from connector.model import RequestError, RunStatus
 from connector.runs.history import RAN
-from connector.runs.identity import ledger_id
 from connector.runs.record import Run
 from connector.service.host import Host
-from connector.store import keys
-from connector.store.paging import Page, newest
+from connector.store.paging import Page
 
 BATCH = 500
 MOST_BATCHES = 20  # Past this a page comes back short, with a cursor from which to go on.
@@ -66,24 +64,32 @@ def list_runs(
     return narrowed(read, wanted, _id, cursor, limit)
 
 
-def list_events(
-    host: Host, types: Collection[str] = (), cursor: str | None = None, limit: int = 50
-) -> Page[dict[str, Any]]:
-    if not types:
-        return host.events.page(cursor, limit)
-    read = partial(newest, host.store, [keys.EVENTS])
-    ids = narrowed(read, lambda found: Event.from_id(found).type in types, str, cursor, limit)
-    # Nothing sorts between an id and that id with a space after it.
-    pages = (host.events.page(f"{event_id} ", 1) for event_id in ids.items)
-    return Page([event for page in pages for event in page.items], ids.next_cursor)
+def list_calls(
+    host: Host,
+    *,
+    text: str | None = None,
+    number: str | None = None,
+    reference: str | None = None,
+    cursor: str | None = None,
+    limit: int = 50,
+) -> Page[CallRecord]:
+    if text is None:
+        return host.calls.page(number=number, reference=reference, cursor=cursor, limit=limit)
+    if number or reference:
+        raise RequestError(422, "invalid", "`q` finds numbers and references too. Send it alone.")
+    found = sorted(host.calls.find(text), key=_place, reverse=True)
+    return page_of((call for call in found if _place(call) < (cursor or "~")), _place, limit)
+
+
+def _place(call: CallRecord) -> str:
+    return f"{call.created}-{call.id}"
 
 
 def _runs_of_call(host: Host, call_id: str) -> list[Run]:
-    ledgers = [ledger_id(name, call_id) for name in (*host.platforms, host.runtime.name)]
-    aliases = host.store.command("MGET", *(keys.CALL_ALIAS + ledger for ledger in ledgers))
-    calls = {call_id, *filter(None, aliases), *(f"call_{ledger}" for ledger in ledgers)}
-    lists = host.store.commands([("LRANGE", keys.CALL_RUNS + call, 0, -1) for call in calls])
-    return host.history.many(list({run_id for run_ids in lists for run_id in run_ids}))
+    try:
+        return host.history.of_call(host.calls.require(call_id).id)
+    except RequestError:
+        return []
 
 
 def _id(run: Run) -> str:

@@ -81,4 +81,4 @@ def redeliver(delivery_id: str) -> Response:
 @routes.serve("GET /events", shapes.page(shapes.Event), takes=inputs.EventFilter)
 def list_events(**filters: Any) -> Response:
     """List events, newest first, each with its run or call as that stands now"""
-    return listed(listing.list_events(current_host(), **filters))
+    return listed(current_host().events.page(**filters))

@@ -5,6 +5,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from connector.calls.record import CallStatus
 from connector.events.subscriptions import EVENT_TYPES
 from connector.model import Kind, RunStatus
 from connector.platforms.base import Ability
@@ -162,7 +163,7 @@ class Call(Schema):
     platform_call_id = fields.String(**OR_NULL)
     agent_id = fields.String(**OR_NULL)
     reference = fields.String(**OR_NULL)
-    status = fields.String(**ALWAYS)
+    status = word(CallStatus, **ALWAYS)
     direction = word(Direction, **OR_NULL)
     from_ = fields.String(data_key="from", **OR_NULL)
     to = fields.String(**OR_NULL)
