@@ -1,0 +1,35 @@
+// Assembles the app.
+
+const { version: platformVersion } = require("zapier-platform-core");
+const { version } = require("./package.json");
+
+/** @param {{key: string}[]} operations */
+const byKey = (operations) => Object.fromEntries(operations.map((each) => [each.key, each]));
+
+module.exports = {
+  version,
+  platformVersion,
+  // Zapier's cleaning would shift the items of a list. The host reads blanks itself.
+  flags: { cleanInputData: false },
+  authentication: require("./authentication"),
+  triggers: byKey([
+    require("./triggers/tool_called"),
+    require("./triggers/tool_finished"),
+    require("./triggers/result_not_heard"),
+    require("./triggers/call_started"),
+    require("./triggers/call_ended"),
+    ...require("./dropdowns/tools"),
+    ...require("./dropdowns/platforms"),
+    ...require("./dropdowns/calls"),
+    require("./dropdowns/agents"),
+    require("./dropdowns/runs"),
+  ]),
+  creates: byKey([
+    require("./creates/answer_tool_call"),
+    require("./creates/run_tool"),
+    require("./creates/start_call"),
+    require("./creates/send_message"),
+    require("./creates/end_call"),
+  ]),
+  searches: byKey([require("./searches/find_run"), require("./searches/find_call")]),
+};
