@@ -44,6 +44,10 @@ def test_only_abilities_with_their_keys_are_offered(host):
         pytest.param("POST", "/runs", '{"a":' * 40 + "1" + "}" * 40, 400, "unreadable", id="deep"),
         pytest.param("PUT", "/tools/a", "[" * 100_000, 400, "unreadable", id="deeper"),
         pytest.param("POST", "/runs", {"tool": "x" * 300_000}, 413, "too_large", id="large"),
+        pytest.param("PUT", "/tools/a", {"same_when": ["a"] * 2001}, 413, "too_large", id="wide"),
+        pytest.param(
+            "PUT", "/tools/a", {"zap": "[" * 900 + "]" * 900}, 422, "invalid_definition", id="text"
+        ),
         ("POST", "/runs", '{"tool": "missing"}', 404, "unknown_tool"),
         ("GET", "/runs/run_1", None, 404, "not_found"),
         ("GET", "/runs?limit=0", None, 422, "invalid"),
@@ -63,9 +67,16 @@ def test_mistakes_are_given_by_field_and_in_the_message(host):
     assert "Did you mean 'run.failed'?" in error["message"]
 
 
-@pytest.mark.parametrize("events", ["run.failed, Run.Unknown,", '["run.failed", "run.unknown"]'])
+@pytest.mark.parametrize(
+    "events",
+    [
+        {"events": "run.failed, Run.Unknown,"},
+        {"events": '["run.failed", "run.unknown"]'},
+        {"events[0]": "run.failed", "events[1]": "run.unknown"},
+    ],
+)
 def test_a_form_with_untidy_values_subscribes(host, upstream, events):
-    form = {"url": f" {upstream.url}/private-path ", "events": events, "tool": "", "rate": "5"}
+    form = {"url": f" {upstream.url}/private-path ", "tool": "", "rate": "5", **events}
     created = ok(host.api("POST", "/subscriptions", data=form), 201)
     assert (created["events"], created["rate"]) == (["run.failed", "run.unknown"], 5)
     shown = host.api("GET", "/subscriptions")
@@ -92,6 +103,15 @@ def test_only_a_tool_left_to_the_app_can_be_answered_by_a_subscriber(host, upstr
     ):
         wanted = {"url": upstream.url, "events": ["tool.called"], "tool": tool}
         assert refusal(host.api("POST", "/subscriptions", wanted), status)["code"] == code
+
+
+def test_with_redis_away_the_sender_is_told_to_try_again():
+    with Deployment(workers=0) as host:
+        tool = save_tool(host)
+        host.redis.kill()
+        reply = host.api("POST", "/runs", {"tool": tool})
+        assert refusal(reply, 503)["code"] == "unavailable"
+        assert int(reply.headers["Retry-After"]) > 0
 
 
 def test_cursors_visit_everything_once(host, upstream):

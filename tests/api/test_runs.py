@@ -55,7 +55,10 @@ def test_one_key_is_one_run_even_at_the_same_moment(host, upstream):
 
 
 def test_an_unfilled_placeholder_is_no_key(host):
-    body, key = {"tool": save_tool(host, zap={})}, {"Idempotency-Key": "{{lead.id}}"}
+    body, key = (
+        {"tool": save_tool(host, zap={}), "arguments": []},
+        {"Idempotency-Key": "{{lead.id}}"},
+    )
     first, second = (ok(host.api("POST", "/runs", body, key), 202)["id"] for _ in range(2))
     assert first != second
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from marshmallow import Schema, fields, pre_load, validate
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from connector.events.subscriptions import EVENT_TYPES, TOOL_CALLED
 from connector.model import Reaction, RunStatus
@@ -13,6 +13,7 @@ from connector.tools.forms import decoded, is_blank, unflattened
 from connector.tools.shapes import Flag, Many, OneOf, Text
 
 MOST_PER_PAGE = 200
+MOST_WORDS = 50
 LONGEST_URL = 2048
 PLATFORM_NAMES = [platform.name for platform in PLATFORMS]
 
@@ -22,14 +23,20 @@ class Words(Many):
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[Any]:
         value = decoded(value)
+        if isinstance(value, dict) and all(key.isdigit() for key in value):
+            value = list(value.values())  # A form's `events[0]`.
         items = value if isinstance(value, list) else [value]
         split = (item.split(",") if isinstance(item, str) else [item] for item in items)
         words = [word for words in split for word in words if not is_blank(word)]
+        if len(words) > MOST_WORDS:
+            raise ValidationError(f"List at most {MOST_WORDS}.")
         return list(dict.fromkeys(super()._deserialize(words, attr, data, **kwargs)))
 
 
 class Values(fields.Dict):
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if value == []:  # How some senders write an empty object.
+            return {}
         return read_variables(value, f"`{attr}`")
 
 
