@@ -1,0 +1,108 @@
+"""Two ways to visit the console: plain HTTP, and a real Chromium."""
+
+import contextlib
+import html
+import json
+import re
+import shutil
+
+import requests
+from playwright.sync_api import sync_playwright
+
+from connector.store import keys
+from tests.support.deployment import ADMIN_PASSWORD
+
+OFFLINE = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+)
+
+
+def hidden(page, name):
+    return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', page)[1])
+
+
+def saved_definition(deployment, name):
+    stored = deployment.redis.client.hget(keys.TOOLS, name)
+    return stored and json.loads(stored)["source"]
+
+
+class Visitor:
+    """A browser without JavaScript. `headers` go with every request."""
+
+    def __init__(self, deployment, headers=None):
+        self.url = f"{deployment.url}/console"
+        self.headers = headers or {}
+        self.cookies = {}  # Kept by hand, since a cookie jar drops Secure ones on plain HTTP.
+        self.token = hidden(self.get("/login").text, "csrf_token")
+
+    def request(self, method, path, headers=None, **options):
+        reply = requests.request(
+            method,
+            self.url + path,
+            headers=self.headers | (headers or {}),
+            cookies=self.cookies,
+            allow_redirects=False,
+            timeout=30,
+            **options,
+        )
+        self.cookies |= reply.cookies.get_dict()
+        return reply
+
+    def get(self, path, **query):
+        return self.request("GET", path, params=query)
+
+    def post(self, path, fields=None, headers=None):
+        data = {"csrf_token": self.token, **(fields or {})}
+        return self.request("POST", path, headers, data=data)
+
+    def read(self, path, **query):
+        reply = self.get(path, **query)
+        assert reply.status_code == 200, reply.text
+        return reply.text
+
+    def follow(self, reply):
+        assert reply.status_code in (302, 303), reply.text
+        return self.read(reply.headers["Location"].removeprefix("/console"))
+
+    def sign_in(self, password=ADMIN_PASSWORD, headers=None, **fields):
+        reply = self.post("/login", {"password": password, **fields}, headers)
+        if reply.status_code == 303:
+            self.token = hidden(self.read("/login"), "csrf_token")
+        return reply
+
+
+@contextlib.contextmanager
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+@contextlib.contextmanager
+def signed_in_page(browser, deployment, **options):
+    """Fails if a page broke its security policy, threw, or asked another host for anything."""
+    faults = []
+
+    def note_message(message):
+        if message.type == "error" and "status of 4" not in message.text:
+            faults.append(message.text)
+
+    def note_request(request):
+        if not request.url.startswith(f"{deployment.url}/"):
+            faults.append(request.url)
+
+    with browser.new_context(base_url=deployment.url, **options) as context:
+        page = context.new_page()
+        page.on("console", note_message)
+        page.on("pageerror", faults.append)
+        page.on("request", note_request)
+        page.goto("/")
+        page.get_by_label("Password").fill(ADMIN_PASSWORD)
+        page.keyboard.press("Enter")
+        page.wait_for_url(f"{deployment.url}/console/")
+        yield page
+    assert faults == []

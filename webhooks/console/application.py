@@ -1,0 +1,102 @@
+"""The console's own Flask application: its pages, its headers and its error pages."""
+
+import hashlib
+import traceback
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from flask import Flask, Response, render_template, request
+from flask_wtf.csrf import CSRFError, CSRFProtect
+from jinja2 import StrictUndefined
+from werkzeug.exceptions import HTTPException
+
+from connector.logs import log
+from connector.model import RequestError
+from connector.service.host import Host
+from connector.settings import MIB
+from connector.store.connection import StoreUnavailable
+from webhooks.console import access, calls, editing, overview, runs, tools, trying, zaps
+from webhooks.console.wording import install_wording
+
+ROOT = access.ROOT
+LARGEST_FORM = 2 * MIB
+YEAR = 365 * 86400
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "X-Robots-Tag": "noindex",
+}
+TITLES = {404: "Not found", 409: "Nothing was changed", 500: "Something went wrong"}
+MESSAGES = {
+    404: "There is no page at this address.",
+    405: "This address works only through its button.",
+    413: f"The form is too large. The limit is {LARGEST_FORM // MIB} MiB.",
+}
+EXPIRED = (
+    "Nothing was changed. Sign in again in a new tab if you need to, then go back, copy what you "
+    "typed and reload the page."
+)
+
+
+def build_console(host: Host) -> Flask:
+    app = Flask("webhooks.console", static_url_path=f"{ROOT}/static")
+    app.extensions["host"] = host
+    app.url_map.strict_slashes = False
+    app.config.update(
+        SECRET_KEY=host.settings.secret_key,
+        MAX_CONTENT_LENGTH=LARGEST_FORM,
+        MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
+        SEND_FILE_MAX_AGE_DEFAULT=YEAR,
+        WTF_CSRF_TIME_LIMIT=None,  # A token lasts as long as its login.
+        WTF_CSRF_SSL_STRICT=False,  # Behind a proxy, the Host header need not match the referrer.
+    )
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
+    release = _fingerprint(Path(app.root_path) / "static")
+    app.jinja_env.globals.update(release=release)
+    install_wording(app.jinja_env, ZoneInfo(host.settings.timezone))
+    CSRFProtect(app)
+    access.guard(app)
+    for part in (access, overview, tools, editing, trying, calls, runs, zaps):
+        app.register_blueprint(part.blueprint, url_prefix=ROOT)
+    app.after_request(_add_headers)
+    app.register_error_handler(Exception, _error_page)
+    return app
+
+
+def _fingerprint(folder: Path) -> str:
+    """Static files are cached for good, under addresses that change with them."""
+    content = b"".join(file.read_bytes() for file in sorted(folder.iterdir()))
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def _add_headers(response: Response) -> Response:
+    response.headers.update(HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
+
+
+def _error_page(error: Exception) -> tuple[str, int]:
+    title = None
+    if isinstance(error, CSRFError):
+        if request.endpoint == "access.sign_in":
+            return access.login_page("This page had expired. Enter the password again."), 400
+        status, title, message = 400, "This page has expired", EXPIRED
+    elif isinstance(error, RequestError):
+        status, message = error.status, error.message
+    elif isinstance(error, StoreUnavailable):
+        status, title = 503, "Redis is unavailable"
+        message = f"The console keeps everything in Redis. Reload this page in a moment. {error}"
+    elif isinstance(error, HTTPException):
+        status = error.code or 500
+        message = MESSAGES.get(status) or error.description or error.name
+    else:
+        places = [f"{at.filename}:{at.lineno}" for at in traceback.extract_tb(error.__traceback__)]
+        log("console.crashed", "error", error=type(error).__name__, at=places[-6:])
+        status, message = 500, "The page could not be shown. The host's log has the place."
+    title = title or TITLES.get(status, "That did not work")
+    return render_template("error.html", title=title, message=message), status

@@ -1,0 +1,130 @@
+"""Creating, changing and deleting a tool."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from connector.model import RequestError, Sound
+from connector.service.host import Host
+from connector.store import keys
+from connector.store.connection import StoreUnavailable
+from connector.tools.building import STYLES, build_tool
+from connector.tools.catalog import Saved
+from connector.tools.definition import Origin
+from connector.tools.errors import DefinitionError
+from webhooks.console.form_fields import GROUPS
+from webhooks.console.tool_form import ToolForm
+from webhooks.context import current_host
+
+blueprint = Blueprint("editing", __name__)
+
+CHANGED_MEANWHILE = (
+    "This tool was changed or deleted after you opened it. Save again to keep your version."
+)
+NOT_STORED = "Redis is unavailable, so the tool may not have been saved. Save again in a moment."
+
+
+@blueprint.route("/new-tool", methods=["GET", "POST"])
+def create() -> ResponseReturnValue:
+    if request.method == "POST":
+        return _submit(current_host(), None)
+    style = request.args.get("style", "")
+    form = ToolForm.showing("", {style if style in STYLES else "zap": None})
+    form.values["more"] = ""
+    form.add_row("parameters")
+    return _page(form, None)
+
+
+@blueprint.route("/tools/<name>/edit", methods=["GET", "POST"])
+def edit(name: str) -> ResponseReturnValue:
+    host = current_host()
+    if request.method == "POST":
+        return _submit(host, name)
+    source = _saved_source(host, name)
+    if source is None:
+        host.catalog.require(name)
+        flash("This tool cannot be changed in the console.", "warn")
+        return redirect(url_for("tools.show", name=name))
+    form = ToolForm.showing(name, source)
+    form.values["version"] = _version(source)
+    _check(host, name, form)  # A secret that it reads may have gone since it was saved.
+    return _page(form, name)
+
+
+@blueprint.post("/tools/<name>/delete")
+def delete(name: str) -> ResponseReturnValue:
+    current_host().catalog.delete(name)
+    flash(f"{name} was deleted.", "good")
+    return redirect(url_for("tools.index"), 303)
+
+
+def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
+    form = ToolForm.posted(request.form)
+    # Without JavaScript, rows come and go by way of the server.
+    if (group := request.form.get("add")) in GROUPS:
+        return _page(form, existing, focus=form.add_row(group))
+    if "remove" in request.form:
+        form.remove_row(request.form["remove"])
+        return _page(form, existing)
+
+    name = existing or form.text("name")
+    source = _check(host, name, form)
+    try:
+        stored = _saved_source(host, name)
+        if not existing and (stored is not None or host.catalog.known(name)):
+            form.errors["name"] = ["A tool with this name exists. Choose another name."]
+        if form.errors:
+            return _page(form, existing), 422
+        if existing and form.text("version") != _version(stored):
+            form.values["version"] = _version(stored)
+            return _page(form, existing, problem=CHANGED_MEANWHILE), 409
+        host.catalog.save(name, source, Origin.CONSOLE)
+    except DefinitionError as error:
+        form.blame(error.mistakes)
+        return _page(form, existing), 422
+    except RequestError as error:
+        return _page(form, existing, problem=error.message), error.status
+    except StoreUnavailable:
+        return _page(form, existing, problem=NOT_STORED), 503
+    flash(f"{name} was saved, and is live.", "good")
+    return redirect(url_for("tools.show", name=name), 303)
+
+
+def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
+    """Finds every mistake at once, even where some field could not be read."""
+    source = form.definition()
+    try:
+        build_tool(name, source, origin=Origin.CONSOLE, settings=host.settings)
+    except DefinitionError as error:
+        form.blame(error.mistakes)
+    return source
+
+
+def _saved_source(host: Host, name: str) -> dict[str, Any] | None:
+    """From Redis, which also has the tools that no longer build. A file hides a saved tool."""
+    tool = host.catalog.known(name)
+    if tool and tool.origin in (Origin.FILE, Origin.BUILT_IN):
+        return None
+    stored = host.store.command("HGET", keys.TOOLS, name)
+    return msgspec.json.decode(stored, type=Saved).source if stored else None
+
+
+def _version(source: Mapping[str, Any] | None) -> str:
+    return hashlib.sha256(msgspec.json.encode(source)).hexdigest()[:16]
+
+
+def _page(form: ToolForm, name: str | None, focus: str = "", problem: str = "") -> str:
+    form.values["parameters.NEW.required"] = "on"  # The row that the page's script copies.
+    return render_template(
+        "tool_form.html",
+        form=form,
+        name=name,
+        focus=focus,
+        problem=problem,
+        sounds=[sound.value for sound in Sound],
+        secrets=sorted(current_host().settings.tool_secrets),
+    )

@@ -1,0 +1,47 @@
+"""The first page: set-up on a new install, then activity and what needs a person."""
+
+from flask import Blueprint, render_template, request
+
+from connector.service.doctor import diagnose
+from connector.service.overview import activity, attention, has_history
+from connector.service.tools import current_tools
+from webhooks.console.charts import bar_chart
+from webhooks.console.wording import status
+from webhooks.context import current_host
+
+blueprint = Blueprint("overview", __name__)
+
+RUN_SERIES = {f"runs:{name}": status(name) for name in ("succeeded", "failed", "unknown")}
+CALL_SERIES = {"calls": ("Calls", "accent")}
+
+
+@blueprint.get("/")
+def show() -> str:
+    host = current_host()
+    if not has_history(host):
+        return setup()
+    week = request.args.get("period") == "week"
+    recent = activity(host, week=week)
+    return render_template(
+        "overview.html",
+        week=week,
+        activity=recent,
+        attention=attention(host),
+        faults=[check for check in diagnose(host) if check.level == "failure"],
+        run_series=RUN_SERIES.values(),
+        run_chart=bar_chart(recent.periods, RUN_SERIES),
+        call_chart=bar_chart(recent.periods, CALL_SERIES),
+    )
+
+
+@blueprint.get("/setup")
+def setup() -> str:
+    host = current_host()
+    latest = host.history.page(limit=20).items
+    return render_template(
+        "setup.html",
+        connected=any(run.request.platform in host.platforms for run in latest),
+        checks=diagnose(host),
+        first_tool=next(iter(current_tools(host)), None),
+        used=has_history(host),
+    )

@@ -1,0 +1,56 @@
+"""Zaps: subscriptions, their deliveries and attempts, and redelivery."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from connector.model import RequestError
+from webhooks.console.listing import requested_page
+from webhooks.console.wording import count
+from webhooks.context import current_host
+
+blueprint = Blueprint("zaps", __name__)
+
+OTHER_GROUPS = ("dead", "callbacks")
+
+
+@blueprint.get("/zaps")
+def index() -> str:
+    host = current_host()
+    page = requested_page(host.subscriptions.all())
+    backlog = host.deliveries.backlog([target.id for target in page.items])
+    return render_template(
+        "zaps.html", page=page, backlog=backlog, dead=host.deliveries.count("dead")
+    )
+
+
+@blueprint.get("/zaps/<group>")
+def deliveries(group: str) -> str:
+    host = current_host()
+    target = host.subscriptions.get(group)
+    if target is None and group not in OTHER_GROUPS:
+        raise RequestError(404, "not_found", "This subscription has ended.")
+    return render_template(
+        "deliveries.html",
+        group=group,
+        target=target,
+        page=host.deliveries.page(group, request.args.get("cursor"), limit=25),
+        dead=host.deliveries.count("dead"),
+    )
+
+
+@blueprint.post("/zaps/<group>/redeliver")
+def redeliver(group: str) -> ResponseReturnValue:
+    outbox = current_host().deliveries
+    if "delivery" in request.form:
+        outbox.redeliver(request.form["delivery"])
+        flash("It is being sent again, under the same event id.", "good")
+    else:
+        flash(f"Sending {count(outbox.redeliver_dead(group), 'event')} again.", "good")
+    return redirect(url_for(".deliveries", group=group), 303)
+
+
+@blueprint.post("/zaps/<group>/delete")
+def delete(group: str) -> ResponseReturnValue:
+    current_host().subscriptions.delete(group)
+    flash("The subscription was removed.", "good")
+    return redirect(url_for(".index"), 303)
