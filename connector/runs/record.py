@@ -94,6 +94,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     follow_up: str | None = None  # A job to queue when the run ends.
     replaced_by: str | None = None  # The run that repeated this one after it failed.
     history: str | None = None
+    unadmitted: str | None = None  # Set if Redis missed the request: its key's digest, or "".
 
     @property
     def is_finished(self) -> bool:

@@ -135,7 +135,7 @@ class Pipeline:
         except StoreUnavailable:
             if can_do_without:
                 return self._run_here(asking, prepared, admission.run, watch, stored=True)
-            return self._unconfirmed(asking, prepared, admission.run)
+            return self._unconfirmed(asking, prepared, admission)
 
         if decision.verdict is Verdict.FULL and can_do_without:
             return self._run_here(asking, prepared, admission.run, watch, stored=False)
@@ -199,8 +199,9 @@ class Pipeline:
             answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
         return self._refuse(asking, prepared, answer, detail, counted=True)
 
-    def _unconfirmed(self, asking: Asking, prepared: Prepared, run: Run) -> Answer:
+    def _unconfirmed(self, asking: Asking, prepared: Prepared, admission: Admission) -> Answer:
         """Redis may yet store the run. If it does not, history gets a failed one in its place."""
+        run = admission.run
         if run.kind == "lookup":
             answer = self._failure(prepared, NO_REDIS)
         else:
@@ -212,6 +213,7 @@ class Pipeline:
             outcome_json=to_json(NO_REDIS),
             input_json=None,
             finished=run.created,
+            unadmitted=admission.idempotency_key or "",
             history="kept",
         )
         self._journal.record(failed, prepared.seen)

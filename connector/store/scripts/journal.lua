@@ -12,6 +12,34 @@ call('SET', '$journal' .. input.process, input.batch, 'EX', 3600)
 
 local spent = {}
 
+-- A request that Redis missed may have a twin that ran, before the outage or after it. The two are
+-- linked as `admit` would have linked them, so that a replay of this one cannot double the other.
+local function link_to_twin(run)
+  local key = run.unadmitted ~= '' and '$idempotency' .. run.unadmitted
+  local ledger = run.ledger and '$ledger' .. run.ledger
+  local twin = key and call('GET', key)
+  for _, fingerprint in ipairs(run.fingerprints) do
+    twin = twin or ledger and call('HGET', ledger, fingerprint) or
+      not ledger and call('GET', '$recent' .. fingerprint)
+  end
+  if twin then
+    run.replaced_by = twin
+    return save_run(run)
+  end
+  if key then
+    call('SET', key, run.id, 'EX', 2 * 86400)
+  end
+  for _, fingerprint in ipairs(run.fingerprints) do
+    if ledger then
+      call('HSET', ledger, fingerprint, run.id)
+      keep_for_call(ledger)
+    else
+      call('SET', '$recent' .. fingerprint, run.id, 'EX', 60)
+    end
+  end
+  return cjson.encode(run)
+end
+
 -- Each of `runs` is its id, tool, status and record; the record lacks only its call.
 local function record(runs, call_id)
   local ids = {}
@@ -25,6 +53,10 @@ local function record(runs, call_id)
       gather('ZADD', '$runs' .. status, id)
       gather('ZADD', '$runs' .. status .. ':' .. tool, id)
       archive(id, #raw + RUN_OVERHEAD)
+      local failed = status == 'failed' and load_run(id)
+      if failed and failed.unadmitted and failed.kind == 'action' then
+        raw = link_to_twin(failed)
+      end
       count('runs:' .. status)
       if status ~= 'refused' then
         emit('run.' .. status, id, tool, raw)
