@@ -7,9 +7,11 @@ if call('EXISTS', key) == 1 then
   return {'new', id}
 end
 local earlier = input.idempotency_key and call('GET', '$idempotency' .. input.idempotency_key)
-local fingerprint = earlier and call('HGET', '$call' .. earlier, 'fingerprint')
-if fingerprint then
-  return {fingerprint == fields.fingerprint and 'repeat' or 'conflict', earlier}
+local was = earlier and fields_of('$call' .. earlier) or {}
+-- A dial that surely rang nobody may be made again, as a failed run may.
+local never_placed = was.outcome == 'failed' and not was.ledger and was.end_reason ~= 'cancelled'
+if was.fingerprint and not never_placed then
+  return {was.fingerprint == fields.fingerprint and 'repeat' or 'conflict', earlier}
 end
 if input.full then
   return {'full', id}
