@@ -9,7 +9,17 @@ from connector.settings import MAX_REQUESTS_PER_CALL, Settings
 from connector.store import keys
 
 # Each part may call only the parts before it.
-LIBRARY = ("base", "history", "events", "runs", "hearing", "calls", "finishing")
+LIBRARY = (
+    "base",
+    "history",
+    "events",
+    "runs",
+    "hearing",
+    "calls",
+    "call_ends",
+    "call_binding",
+    "finishing",
+)
 
 
 @dataclass(frozen=True, slots=True)
