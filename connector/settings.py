@@ -47,6 +47,13 @@ class Account:
     webhook_secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
+@dataclass(slots=True)
+class LearnedUrl:
+    """The address at which the operator last reached this host. It alone changes while running."""
+
+    url: str | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Settings:
     port: int = 8000
@@ -54,6 +61,7 @@ class Settings:
     redis_tls_verify: bool = True
     home: Path = Path(".connector")
     public_url: str | None = None
+    learned: LearnedUrl = field(default_factory=LearnedUrl)
     tool_paths: tuple[Path, ...] = (Path("tools"),)
     tool_tokens: tuple[str, ...] = field(default=(), repr=False)
     api_keys: tuple[str, ...] = field(default=(), repr=False)
@@ -77,9 +85,13 @@ class Settings:
     delivery_slots: int = 256
 
     @property
+    def known_url(self) -> str | None:
+        return self.public_url or self.learned.url
+
+    @property
     def base_url(self) -> str:
-        """Where others reach this host; loopback until a public URL is set."""
-        return self.public_url or f"http://127.0.0.1:{self.port}"
+        """Where others reach this host; loopback until a public URL is known."""
+        return self.known_url or f"http://127.0.0.1:{self.port}"
 
     def account(self, platform: str) -> Account:
         return self.accounts.get(platform) or Account()

@@ -41,3 +41,9 @@ def json_response(
 
 def _flat(values: MultiDict[str, str]) -> dict[str, Any]:
     return {name: items if len(items) > 1 else items[0] for name, items in values.lists()}
+
+
+def learn_address(request: Request) -> None:
+    """Call this only for the operator's own requests: anyone else could send a false Host."""
+    if request.headers.get("X-Forwarded-Proto") == "https" and request.host:
+        current_host().address.learn(f"https://{request.host}")

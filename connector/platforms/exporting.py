@@ -182,7 +182,7 @@ def note(tools: Iterable[Tool], text: str) -> list[str]:
 
 def setup_notes(platform: Platform, token: str | None) -> list[str]:
     notes = []
-    if not platform.settings.public_url:
+    if not platform.settings.known_url:
         notes.append(
             f"CONNECTOR_PUBLIC_URL is not set, so these URLs are local and {platform.title} "
             "cannot reach them. Set it and export again."

@@ -6,20 +6,21 @@ import time
 from itsdangerous import BadData, URLSafeSerializer
 
 from connector.model import RequestError
+from connector.settings import Settings
 
 LATE_ANSWERS = 24 * 3600  # Past the run's timeout, a true answer still settles an unknown run.
 
 
 class CallbackUrls:
-    def __init__(self, base_url: str, secret_key: str) -> None:
-        self._base_url = base_url
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._signer = URLSafeSerializer(
-            secret_key, salt="callback", signer_kwargs={"digest_method": hashlib.sha256}
+            settings.secret_key, salt="callback", signer_kwargs={"digest_method": hashlib.sha256}
         )
 
     def url(self, run_id: str, timeout: float) -> str:
         expires = round(time.time() + timeout + LATE_ANSWERS)
-        return f"{self._base_url}/callbacks/{self._signer.dumps([run_id, expires])}"
+        return f"{self._settings.base_url}/callbacks/{self._signer.dumps([run_id, expires])}"
 
     def run_id(self, token: str) -> str:
         try:

@@ -24,6 +24,7 @@ from connector.runs.local import LocalRunner, Spawn
 from connector.runs.upkeep import Upkeep, live_processes
 from connector.runs.waiting import Waiters
 from connector.service import status_tool
+from connector.service.address import PublicAddress
 from connector.service.calls import Calls
 from connector.service.events import EventLog, present
 from connector.service.intake import Intake
@@ -56,6 +57,7 @@ class Host:
         self.store = store = Store(settings)
         store.check()
 
+        self.address = PublicAddress(store, settings)
         self.room = Room(store, settings)
         self.client = client = Client(settings.allow_hosts)
         self.catalog = catalog = Catalog(settings, store, tools)
@@ -74,14 +76,14 @@ class Host:
         self.calls = Calls(platforms, directory, self.dialler, self.call_reports, settings.region)
 
         lifecycle = Lifecycle(store, self.process)
-        callback_urls = CallbackUrls(settings.base_url, settings.secret_key)
+        callback_urls = CallbackUrls(settings)
         self.executor = Executor(
             lifecycle, catalog, self.subscriptions, client, settings.tool_secrets, callback_urls.url
         )
         self._journal = journal = Journal(store, self.room, self.process)
         self._waiters = waiters = Waiters(store)
         self._local = local = LocalRunner(self.executor, lifecycle, waiters, journal, spawn)
-        self._upkeep = Upkeep(store, self.room, self.process, catalog.refresh)
+        self._upkeep = Upkeep(store, self.room, self.process, self._refresh)
 
         intake = Intake(catalog, self.history, store, self.room, settings.secret_key)
         teller = Teller(catalog, journal)
@@ -93,7 +95,7 @@ class Host:
 
         if store.healthy:
             with contextlib.suppress(StoreUnavailable):
-                catalog.refresh()
+                self._refresh()
                 self.room.measure()
 
     def start(self) -> None:
@@ -112,3 +114,7 @@ class Host:
             log("stop.unrecorded", "error", cause=str(error))
         self._waiters.close()
         self.store.close()
+
+    def _refresh(self) -> None:
+        self.catalog.refresh()
+        self.address.refresh()

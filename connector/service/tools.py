@@ -12,9 +12,11 @@ from connector.service.host import Host
 from connector.store import keys
 from connector.tools.catalog import Saved
 from connector.tools.definition import Invocation, Origin, Tool
+from connector.tools.plain import too_deep
 from connector.tools.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
 from connector.tools.zap import ZapHandler, request_for
 
+MOST_VALUES = 2000  # Every process compiles a saved tool, and its calls wait meanwhile.
 SAMPLE_TIMEOUT = 10
 SAMPLE_LIFE = 10 * 365 * 86400  # An editor keeps its sample, and answering one changes nothing.
 
@@ -54,6 +56,12 @@ def describe(tool: Tool) -> dict[str, Any]:
 
 def save_tool(host: Host, name: str, source: Mapping[str, Any]) -> Tool:
     """Raises `DefinitionError`."""
+    if not too_deep(source) and _count_values(source) > MOST_VALUES:
+        raise RequestError(
+            413,
+            "too_large",
+            f"The definition holds over {MOST_VALUES:,} values. Put a tool this large in a file.",
+        )
     _require_own(host, name)
     return host.catalog.save(name, source, Origin.API)
 
@@ -98,8 +106,14 @@ def _sample_invocation(host: Host, tool: Tool) -> Invocation:
         SAMPLE_TIMEOUT,
         host.client,
         settings.tool_secrets,
-        CallbackUrls(settings.base_url, settings.secret_key).url(run_id, SAMPLE_LIFE),
+        CallbackUrls(settings).url(run_id, SAMPLE_LIFE),
     )
+
+
+def _count_values(value: Any) -> int:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return 1 + (sum(map(_count_values, value)) if isinstance(value, list) else 0)
 
 
 def _require_own(host: Host, name: str) -> None:

@@ -7,6 +7,7 @@ FORMAT = PREFIX + "format"  # The format version of everything below.
 RESERVE = PREFIX + "reserve"  # Never set; see `use_reserve` in the scripts.
 TIMERS = PREFIX + "timers"  # Sorted set: "kind subject" by due time.
 FINISHED = PREFIX + "finished"  # Channel: each finished run that a request waits for.
+PUBLIC_URL = PREFIX + "public-url"  # Learned from the operator's requests.
 
 TOOLS = PREFIX + "tools"  # Hash: name to definition.
 TOOLS_VERSION = PREFIX + "tools-version"

@@ -147,10 +147,13 @@ class Catalog:
 
     def _require_changeable(self, name: str) -> None:
         self.refresh()
-        if name in self._from_files:
-            raise RequestError(
-                409, "read_only", f"The tool {name} comes from a file. Change it there."
+        if tool := self._from_files.get(name):
+            why = (
+                "comes from a file. Change it there"
+                if tool.origin is Origin.FILE
+                else "is built in"
             )
+            raise RequestError(409, "read_only", f"The tool {name} {why}.")
 
     def _check_prerequisites(self, tool: Tool) -> None:
         needed, visited = list(tool.prerequisites), set()

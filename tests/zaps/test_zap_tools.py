@@ -174,8 +174,10 @@ def test_no_answer_is_unknown_with_an_event_and_a_later_one_settles_it(host, ups
 
 def test_a_forged_expired_or_garbled_callback_changes_nothing(host, upstream):
     run, callback = left_waiting(host, upstream)
-    forged = CallbackUrls(host.url, "another key").url(run, 600)
-    expired = CallbackUrls(host.url, SECRET_KEY).url(run, -LATE_ANSWERS - 5)
+    forged = CallbackUrls(Settings(public_url=host.url, secret_key="another key")).url(run, 600)
+    expired = CallbackUrls(Settings(public_url=host.url, secret_key=SECRET_KEY)).url(
+        run, -LATE_ANSWERS - 5
+    )
     for url, body, code, why in (
         (forged, '{"result": "x"}', 401, "bad_signature"),
         (f"{host.url}/callbacks/{run}", '{"result": "x"}', 401, "bad_signature"),
