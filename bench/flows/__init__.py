@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
-from bench.flows import answers, background, footprint, promises
+from bench.flows import answers, background, footprint, interfaces, promises
 from bench.lab import Lab
 from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
 
@@ -88,5 +88,16 @@ FLOWS = (
         "Memory after 200,000 runs, over memory after 100,000",
         promises.soak,
         tuple(Target(name, None, 1.1, at_most=True) for name in ("web", "worker", "Redis")),
+    ),
+    Flow(
+        "console",
+        "Each console page with history at its cap, over a history a tenth of the size",
+        interfaces.console_pages,
+        tuple(Target(page, None, 2, at_most=True) for page in interfaces.PAGES),
+    ),
+    Flow(
+        "interfaces",
+        "Each interface at ten times the usual size, over the usual size",
+        interfaces.every_interface,
     ),
 )

@@ -1,15 +1,17 @@
 """A loopback order API that answers after 200 ms and costs almost no CPU."""
 
 import asyncio
+import re
 import sys
 from typing import cast
 
-DELAYS = {b"orders": 0.2, b"slow": 5.0}
+DELAYS = {b"orders": 0.2, b"slow": 5.0, b"hooks": 0.0}
+TARGET = re.compile(rb"(?:GET|POST) /(\w+)/(\w+) HTTP/1.1\r\n")
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
 
 
 class Orders(asyncio.Protocol):
-    """Serves `GET /orders/<id>`, and `/slow/<id>`, with keep-alive. Requests have no body."""
+    """Serves `/<route>/<id>` with keep-alive. A body is passed over with the next request."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -18,7 +20,7 @@ class Orders(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         *requests, self.unread = (self.unread + data).split(b"\r\n\r\n")
         for request in requests:
-            _, route, order_id = request.split(b" ", 2)[1].split(b"/")
+            [(route, order_id)] = TARGET.findall(request)
             asyncio.get_running_loop().call_later(DELAYS[route], self.answer, order_id)
 
     def answer(self, order_id: bytes) -> None:

@@ -19,6 +19,7 @@ class Product:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.api_key = secrets.token_hex(16)
+        self.password = secrets.token_hex(16)
         self.job_log = site.folder / "jobs.log"
         self.redis = start_redis(site)
         self.settings = {
@@ -28,7 +29,7 @@ class Product:
             "CONNECTOR_TOOLS": str(ROOT / "bench" / "tools"),
             "CONNECTOR_TOOL_TOKEN": TOKEN,
             "CONNECTOR_API_KEY": self.api_key,
-            "CONNECTOR_ADMIN_PASSWORD": secrets.token_hex(16),
+            "CONNECTOR_ADMIN_PASSWORD": self.password,
             "CONNECTOR_SECRET_KEY": secrets.token_hex(32),
             "TOOL_SECRET_UPSTREAM": upstream_url,
             "BENCH_JOB_LOG": str(self.job_log),
