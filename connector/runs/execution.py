@@ -69,7 +69,7 @@ class Executor:
 
         Without a `token` the run is not in Redis, and cannot be suspended.
         """
-        arguments, call = run.real_values()
+        arguments, call = run.real_values(with_secrets=tool.may_read_secrets)
         give_up = time.monotonic() + seconds_left
         attempts, doubtful = max(run.attempts, 1), run.doubtful
         while True:

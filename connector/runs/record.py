@@ -128,10 +128,14 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         """None while that is open, or where no caller was waiting to hear."""
         return True if self.heard in HEARD else False if self.heard == "unheard" else None
 
-    def real_values(self) -> tuple[Mapping[str, Any], Call]:
-        """The unmasked arguments and call of an unfinished run."""
+    def real_values(self, *, with_secrets: bool = True) -> tuple[Mapping[str, Any], Call]:
+        """The unmasked arguments and call of an unfinished run.
+
+        Without `with_secrets`, what other tools remembered stays masked.
+        """
         given = msgspec.json.decode(self.input_json or "", type=Input)
-        variables = {**given.variables, **decode_memory(self.memory or {})}
+        remembered = decode_memory(self.memory or {}) if with_secrets else self.known
+        variables = {**given.variables, **remembered}
         request = self.request
         return given.arguments, Call(
             request.call_id, request.caller, variables, request.platform, self.id

@@ -61,7 +61,7 @@ def prepare(
     cleaned = tool.parameters.clean(request.arguments, scope, datetime.fromtimestamp(now, UTC))
     # What was refused is kept as it came, so that the builder can see what the model sent.
     real = [dict(request.arguments) if cleaned.problems else cleaned.values, dict(call.variables)]
-    masker = masker.knowing(real)
+    masker = masker.knowing([real, remembered])
     arguments, variables = shown = masker.mask(real)
     stored = Request(
         arguments, call.platform, call.id, call.caller, variables, cleaned.warnings, shown != real
@@ -118,6 +118,7 @@ class Intake:
             return {}
         seen = sighting(request)
         try:
-            return self._history.remembered(seen["ledger"], MEMORY_TIMEOUT) if seen else {}
+            found = self._history.remembered(seen["ledger"], MEMORY_TIMEOUT) if seen else {}
         except StoreUnavailable:
             return {}
+        return found if tool.may_read_secrets else dict(self._catalog.masker(tool).mask(found))

@@ -104,6 +104,10 @@ class Tool:
         return self.script.background
 
     @property
+    def may_read_secrets(self) -> bool:
+        return self.origin is not Origin.API
+
+    @property
     def runs_in_web(self) -> bool:
         """Only the product's own lookups do; the rest could block, or be lost half done."""
         if self.kind is Kind.ACTION or self.background:
