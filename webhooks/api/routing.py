@@ -14,7 +14,7 @@ from connector.speech.data import shorten
 from connector.store.paging import Page
 from connector.tools.errors import DefinitionError, KeyPath, flattened
 from connector.tools.forms import is_unexpanded
-from webhooks.context import current_host, json_response, read_inbound
+from webhooks.context import current_host, json_response, learn_address, read_inbound
 from webhooks.errors import error_response
 
 PREFIX = "/api/v1"
@@ -103,6 +103,7 @@ def listed(page: Page[Any], show: Callable[[Any], Any] = lambda item: item) -> R
 def _authenticate() -> None:
     headers = cast(Mapping[str, str], request.headers)
     require_token(headers, current_host().settings.api_keys, "CONNECTOR_API_KEY")
+    learn_address(request)
 
 
 def _invalid_request(error: ValidationError) -> Response:
