@@ -1,6 +1,8 @@
 """Finds the deployment that a command is run beside, and opens a host on it."""
 
 import contextlib
+import os
+import signal
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +12,12 @@ import click
 from connector.cli.children import stop_leftovers, wait_for
 from connector.cli.home import Home, fill_environment, is_set, new_secrets
 from connector.cli.private_redis import private_redis
-from connector.cli.terminal import logs_hidden, prints_aside
+from connector.cli.terminal import logs_hidden, prints_aside, show
 from connector.service.host import Host
 from connector.service.working import Workers
 from connector.settings import SettingsError, load_settings
 
+DRAIN_SECONDS = 3
 LOCK_SECONDS = 30  # `connector serve` may be on its way up or down.
 NOT_RUNNING = "No deployment is running here. Start `connector serve`, or set REDIS_URL."
 
@@ -44,6 +47,7 @@ def stored_host() -> Iterator[Host]:
             if not wait_for(lambda: home.adopt_settings() or home.try_lock(stack), LOCK_SECONDS):
                 raise click.ClickException(f"Another command is using {home.folder}. Try again.")
             if not is_set("REDIS_URL"):
+                _unwind_on_signals()
                 stop_leftovers(home)
                 stack.enter_context(private_redis(home))
         yield stack.enter_context(running_host())
@@ -53,14 +57,27 @@ def stored_host() -> Iterator[Host]:
 def temporary_host() -> Iterator[Host]:
     """A whole deployment in this process, which keeps nothing."""
     fill_environment(new_secrets())
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        private_redis(Home(Path(folder))),
-        running_host() as host,
-    ):
-        workers = Workers(host)
-        workers.start()
-        try:
-            yield host
-        finally:
-            workers.stop(0)
+    _unwind_on_signals()
+    drained = True
+    try:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            private_redis(Home(Path(folder))),
+            running_host() as host,
+        ):
+            workers = Workers(host)
+            workers.start()
+            try:
+                yield host
+            finally:
+                drained = workers.stop(DRAIN_SECONDS)
+    finally:
+        if not drained:
+            show("Stopped while the tool was still running.", err=True)
+            os._exit(1)  # Its thread would hold an ordinary exit for ever.
+
+
+def _unwind_on_signals() -> None:
+    """Or the Redis that this command starts would outlive it."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)

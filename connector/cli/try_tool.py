@@ -14,7 +14,7 @@ from connector.cli.home import Home, is_set
 from connector.cli.runs import require_worker, wait_until_finished
 from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
-from connector.model import AnswerStatus, Kind, RunStatus, ToolRequest, new_id
+from connector.model import AnswerStatus, Kind, Rerun, RunStatus, ToolRequest, new_id
 from connector.platforms.base import Inbound
 from connector.platforms.plain import parse_plain
 from connector.platforms.reading import read_object, read_variables
@@ -79,14 +79,17 @@ def try_tool(
     known = read_variables(fields.get("variables", ""), "variables")
     fields["variables"] = known | _read_values(variables, as_json=True)
     fields |= {key: value for key, value in (("caller", caller), ("call_id", call_id)) if value}
-    fields.setdefault("call_id", new_id("try"))
     request = parse_plain(Inbound({}, msgspec.json.encode(fields)), name, "cli")
     listener = Listener(agent_spoke, speech_to_speech)
 
     is_running = Home.from_environment().adopt_settings()
     tool, is_saved = _find(name)
     warm_up([tool])
-    if run or (tool.kind is Kind.LOOKUP and not fake and result is None):
+    is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
+    # In a running deployment a made-up call would set off the Zaps that wait for calls.
+    if not request.call.id and (_needs_a_call(tool) or not (is_real and is_running)):
+        request = replace(request, call=replace(request.call, id=new_id("try")))
+    if is_real:
         if not is_running and (is_saved or tool.handler.style == "zap"):
             raise click.ClickException(
                 f"{name} can run only in a running deployment. Start `connector serve`, "
@@ -145,6 +148,11 @@ def _find(name: str) -> tuple[Tool, bool]:
         mend = suggestion(name, tools) if tools else "`connector init` writes some."
         raise click.ClickException(f"There is no tool named {name[:80]!r}. {mend}")
     return tools[name], True
+
+
+def _needs_a_call(tool: Tool) -> bool:
+    reads = (tool.handler.reads or frozenset()) | tool.parameters.reads
+    return bool(tool.prerequisites) or tool.rerun is Rerun.NEVER or "call_id" in reads
 
 
 def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -> bool:
