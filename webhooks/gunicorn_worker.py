@@ -64,5 +64,6 @@ class Worker(GeventWorker):  # type: ignore[misc]
         oldest = time.monotonic() - (self.cfg.keepalive if self.alive else IDLE_AT_STOP)
         for client, since in list(self._idle_since.items()):
             if since < oldest:
-                with contextlib.suppress(OSError):
-                    client.shutdown(socket.SHUT_RD)
+                # Through a copy, so that the reader sees an ordinary end and not gevent's error.
+                with contextlib.suppress(OSError), client.dup() as copy:
+                    copy.shutdown(socket.SHUT_RD)
