@@ -247,3 +247,18 @@ def test_an_event_that_was_given_up_on_needs_a_person(owner, deployment, other_s
     assert "Sending 1 event again" in owner.follow(owner.post(f"{path}/redeliver"))
     until(lambda: "HTTP 200" in owner.read(path))
     assert "Nothing was given up on" in owner.read("/zaps/dead")
+
+
+def test_a_real_try_tells_no_zap_of_a_call(owner, deployment, other_system):
+    other_system.on("/book", {"confirmation": "B-1"})
+    other_system.on("/calls-hook", {})
+    wanted = {"url": f"{other_system.url}/calls-hook", "events": ["call.started"]}
+    subscription = deployment.api("POST", "/subscriptions", wanted).json()
+
+    form = {"argument.day": "Monday", "mode": "real", "call_id": "a-trial"}
+    assert "B-1" in owner.post("/tools/book/try", form).text
+    deployment.call("book", {"day": "Monday"}, "a-real-call")
+
+    [event] = until(lambda: other_system.received("/calls-hook"))
+    assert event.json["data"]["platform_call_id"] == "a-real-call"
+    deployment.api("DELETE", f"/subscriptions/{subscription['id']}")

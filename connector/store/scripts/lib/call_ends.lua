@@ -48,8 +48,11 @@ local function close_call(id, outcome, reason)
     archive(id, CALL_OVERHEAD)
   end
   weigh_call(id)
-  local record = cjson.encode(fields_of(key))
-  emit('call.ended', id, nil, record)
+  local fields = fields_of(key)
+  local record = cjson.encode(fields)
+  if not TRIALS[fields.platform] then
+    emit('call.ended', id, nil, record)
+  end
   call_back('call.ended', id, record)
 end
 

@@ -40,9 +40,13 @@ local function call_snapshot(id)
   return cjson.encode(record)
 end
 
+-- Trying a tool makes a call too, and no Zap should write that one into a CRM.
+local TRIALS = {console = true, cli = true}
+
 local function announce_call(id)
   local key = '$call' .. id
-  if call('HEXISTS', key, 'closed') == 0 and call('HSETNX', key, 'announced', now_text) == 1 then
+  local closed, platform = unpack(call('HMGET', key, 'closed', 'platform'))
+  if not closed and not TRIALS[platform] and call('HSETNX', key, 'announced', now_text) == 1 then
     emit('call.started', id, nil, function() return call_snapshot(id) end)
   end
 end
