@@ -47,15 +47,22 @@ class Document:
 
 def read_document(file: Path) -> Document:
     """Raises DefinitionError when the file cannot be read at all."""
+    try:
+        if file.stat().st_size <= MAX_REQUEST_BYTES:
+            return parse_document(file.read_bytes(), str(file))
+        message = "It is over 10 MiB. Split it."
+    except OSError as error:
+        message = f"This cannot be opened: {error.strerror}."
+    raise DefinitionError([Mistake((), message, file=str(file))])
+
+
+def parse_document(content: bytes, file: str = "") -> Document:
     line = None
     try:
-        if file.stat().st_size > MAX_REQUEST_BYTES:
-            raise DefinitionError([Mistake((), "It is over 10 MiB. Split it.", file=str(file))])
-        content = file.read_bytes()
         # The C parser is several times as fast, but refuses some YAML 1.2 and explains less.
         with suppress(YAMLError):
-            return _Reader(str(file), YAML(typ="safe").parse(content)).read()
-        return _Reader(str(file), YAML(typ="safe", pure=True).parse(content)).read()
+            return _Reader(file, YAML(typ="safe").parse(content)).read()
+        return _Reader(file, YAML(typ="safe", pure=True).parse(content)).read()
     except MarkedYAMLError as error:
         unclosed = "end of stream" in str(error.problem) or "<stream end>" in str(error.problem)
         mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
@@ -66,9 +73,7 @@ def read_document(file: Path) -> Document:
         message = f"This cannot be read: {error.problem}. {mend}"
     except YAMLError:
         message = "This is not plain UTF-8 text. Save it as UTF-8, without control characters."
-    except OSError as error:
-        message = f"This cannot be opened: {error.strerror}."
-    raise DefinitionError([Mistake((), message, file=str(file), line=line)])
+    raise DefinitionError([Mistake((), message, file=file, line=line)])
 
 
 @dataclass

@@ -2,16 +2,14 @@
 
 import io
 import re
-import tempfile
 import textwrap
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
 from connector.masking import MASK, is_sensitive
-from connector.tools.documents import read_document
+from connector.tools.documents import parse_document
 from connector.tools.errors import DefinitionError
 
 HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
@@ -40,14 +38,11 @@ def read_yaml(text: str, under: tuple[str, ...] = ()) -> dict[str, Any]:
     path = ("tools", "tool", *under)
     for key in reversed(path):
         text = f"{key}:\n{textwrap.indent(text, '  ', lambda line: True)}"
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        try:
-            document = read_document(Path(file.name))
-            mistakes = tuple(document.mistakes)
-        except DefinitionError as error:
-            mistakes = error.mistakes
+    try:
+        document = parse_document(text.encode())
+        mistakes = tuple(document.mistakes)
+    except DefinitionError as error:
+        mistakes = error.mistakes
     if mistakes:
         line = max((mistakes[0].line or 0) - len(path), 1)
         raise ValueError(f"Line {line}: {mistakes[0].message}")
