@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from connector.model import RequestError
 from connector.service import login
-from webhooks.context import current_host
+from webhooks.context import current_host, learn_address
 
 blueprint = Blueprint("access", __name__)
 
@@ -78,6 +78,7 @@ def _require_login() -> ResponseReturnValue | None:
         return None
     if "login" in session and login.is_signed_in(current_host(), session["login"]):
         g.signed_in = True
+        learn_address(request)
         return None
     if request.method == "POST":
         # Not a redirect: once signed in again, a reload sends what was typed.
