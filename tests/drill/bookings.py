@@ -1,13 +1,14 @@
 """The upstream of a drill: a booking system whose own log is the evidence."""
 
 import itertools
+import sys
 import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
 
 from tests.drill.plan import Behaviour
-from tests.support.upstream import Respond
+from tests.support.upstream import Respond, Upstream
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,12 @@ class Arrival:
     behaviour: Behaviour
     at: float
     booking: str | None  # The confirmation, if this arrival made a booking.
+
+
+class QuietUpstream(Upstream):
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # A killed worker resets its sockets.
+            super().handle_error(request, client_address)
 
 
 class Bookings:

@@ -1,4 +1,4 @@
-"""Runs one drill: waves of actions, with a fault in the middle of each."""
+"""Runs one drill: waves of actions with a fault in the middle of each, then a person's replays."""
 
 import contextlib
 import json
@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from connector.runs.record import UNFINISHED, decode_run
 from connector.store import keys
 from tests.drill.agents import Agents
-from tests.drill.bookings import Bookings
+from tests.drill.bookings import Bookings, QuietUpstream
 from tests.drill.faults import Faults, Strike
 from tests.drill.judge import judge
 from tests.drill.plan import plan_actions, tool_file
 from tests.support.deployment import ROOT, Deployment
-from tests.support.upstream import Upstream
 from tests.support.waiting import until
 
 ACTIONS_A_WAVE = 150
@@ -41,13 +40,14 @@ def run_drill(count, seed):
         "CONNECTOR_HISTORY_MB": str(count * HISTORY_MB_AN_ACTION),
         "PYTHONPATH": str(ROOT),  # This tree, wherever the package was installed from.
     }
-    with Upstream() as upstream:
+    with QuietUpstream() as upstream:
         upstream.on("/book", bookings)
         tools = {"drill.json": json.dumps(tool_file(upstream.url))}
         with Deployment(tools, environment, webs=2, workers=2) as deployment:
             agents = Agents(deployment)
             faults = Faults(deployment, agents, rng)
             _send(actions, agents, faults.schedule(max(count // ACTIONS_A_WAVE, 1)))
+            replays = _replay_failures(deployment)
             stored = _read_back(deployment.redis.client)
             logged = deployment.log.read_text()
 
@@ -62,6 +62,7 @@ def run_drill(count, seed):
             unanswered=len(agents.unanswered),
         ),
         "Agents were told": Counter(told.status for told in agents.told),
+        "Replays of failed runs": replays,
         "Upstream": Counter(
             arrivals=len(arrivals), bookings=sum(bool(arrival.booking) for arrival in arrivals)
         ),
@@ -93,6 +94,15 @@ def _pace(agents, actions):
     for action in actions:
         agents.start(action)
         time.sleep(1 / ACTIONS_A_SECOND)
+
+
+def _replay_failures(deployment):
+    """A person may trust that a failed run did nothing, and run it again."""
+    runs = map(decode_run, _read_back(deployment.redis.client))
+    replies = [
+        deployment.api("POST", f"/runs/{run.id}/replay") for run in runs if run.status == "failed"
+    ]
+    return Counter("taken" if reply.ok else reply.json()["error"]["code"] for reply in replies)
 
 
 def _read_back(client):

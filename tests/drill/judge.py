@@ -63,10 +63,11 @@ def _judge_run(run, arrivals, worker_kills):
 def _has_cause_for_doubt(run, arrivals, worker_kills):
     """Otherwise a host could pass by calling everything unknown."""
     created, finished = run.created / 1000, run.finished / 1000
+    timeout = TOOLS[run.tool]["timeout"]
     return (
-        any(arrival.behaviour.unclear for arrival in arrivals)
+        any(arrival.behaviour.unclear or arrival.behaviour.delay > timeout for arrival in arrivals)
         or any(created - 1 <= kill <= finished for kill in worker_kills)
-        or finished - created >= TOOLS[run.tool]["timeout"] - 0.1
+        or finished - created >= timeout - 0.1
     )
 
 

@@ -18,6 +18,7 @@ def test_a_short_drill_finds_nothing_twice_lost_or_contradicted():
     report = run_drill(400, seed=1)
 
     assert report.violations == []
+    assert report.counts["Replays of failed runs"]["taken"]
     assert len(report.strikes) == 5
     assert all(strike.requests and strike.runs for strike in report.strikes), report.strikes
     assert all(report.counts["Runs"][status] for status in ("succeeded", "failed", "unknown"))

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import requests
 
 from connector.store import keys
@@ -78,3 +79,27 @@ def test_work_goes_on_after_redis_forgets_its_scripts_and_connections(site):
 
     assert note.ends() == "succeeded"
     assert site.work("patient_ticket").ask() == "succeeded"
+
+
+@pytest.mark.parametrize("known_by", ["X-Call-Id", "Idempotency-Key"])
+@pytest.mark.parametrize("succeeds", ["before the outage", "after the outage"])
+def test_replaying_a_request_that_redis_missed_does_not_double_its_twin(site, known_by, succeeds):
+    ticket = site.work("ticket")
+
+    def ask():
+        headers = {known_by: ticket.call_id}
+        return site.call("ticket", {"reference": ticket.reference}, headers=headers)
+
+    if succeeds == "before the outage":
+        assert site.finished(ask()).status == "succeeded"
+    site.redis.kill()
+    missed = ask()
+    site.mend()
+    assert site.run(missed).status == "failed"
+    if succeeds == "after the outage":
+        assert site.finished(ask()).status == "succeeded"
+
+    replayed = site.api("POST", f"/runs/{site.run(missed).id}/replay").json()
+
+    assert replayed["id"] == site.run(missed).replaced_by == ticket.run_id
+    assert len(ticket.arrivals) == 1

@@ -243,6 +243,17 @@ class RunMachine(RuleBasedStateMachine):
         if taken and by != "cancel":
             self.maybe_done.discard(run.id)
 
+    @precondition(lambda self: self.attempts)
+    @rule(status=outcomes, answers_first=st.booleans())
+    def race_a_zap_against_its_hand_over(self, status, answers_first):
+        run_id = self.attempts[0].run.id
+        if not answers_first:
+            self.finish(0, "handed over")
+        if run_id in self.runs:
+            self.settle(sorted(self.runs, reverse=True).index(run_id), "answer", status)
+        if answers_first:
+            self.finish(0, "handed over")
+
     @precondition(lambda self: self.runs)
     @rule(pick=picks, way=st.sampled_from(("reply", "repeat", "missed", "silenced")))
     def tell(self, pick, way):
