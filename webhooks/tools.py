@@ -13,7 +13,7 @@ from connector.service.exports import exported_tools
 from connector.service.stream import Moment, stream
 from connector.service.telling import Asking
 from connector.speech.plan import Listener
-from webhooks.context import current_host, json_response, read_inbound
+from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
 from webhooks.sockets import arrival, has_hung_up
 
 blueprint = Blueprint("tools", __name__)
@@ -30,7 +30,7 @@ SWITCHES = {
 
 
 @blueprint.post("/tools/<name>")
-@blueprint.post("/<any(flowbot, ultravox, livehub, retell, elevenlabs):platform>/tools/<name>")
+@blueprint.post(f"/{ANY_PLATFORM}/tools/<name>")
 @blueprint.post("/<any(vapi):platform>/tools")
 @blueprint.post("/<any(cmnd):platform>/run-cmnd-tool")
 def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
@@ -41,7 +41,7 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     received, hung_up = arrival(incoming.environ), partial(has_hung_up, incoming.environ)
     sender.authenticate(inbound)
     askings = [Asking(call, sender, received, hung_up) for call in sender.parse(inbound, name)]
-    reply = sender.render(answer_all(host, askings, batch=platform == "vapi"))
+    reply = sender.render(answer_all(host, askings, batch=sender.batches))
     return json_response(reply.body, headers=reply.headers)
 
 

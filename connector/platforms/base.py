@@ -87,6 +87,7 @@ class Platform(ABC):
     name: ClassVar[str]  # As in URLs and settings: "flowbot".
     title: ClassVar[str]  # "FlowbotAI"
     default_deadline: ClassVar[float] = 15
+    batches: ClassVar[bool] = False  # One request may hold several tool calls.
     abilities: ClassVar[frozenset[Ability]] = frozenset()
     omits_dial_variables: ClassVar[bool] = False  # Its tool calls lack them, so the host adds them.
 

@@ -40,6 +40,7 @@ class Listed(msgspec.Struct):
 class Vapi(Platform):
     name = "vapi"
     title = "Vapi"
+    batches = True
     abilities = frozenset(Ability) - {Ability.OVERRIDE_REACTION}
 
     def authenticate(self, inbound: Inbound) -> None:
