@@ -9,7 +9,7 @@ from connector.cli.deployment import running_host
 from connector.cli.home import Home
 from connector.cli.terminal import show_field, show_json
 from connector.outbound.client import OutboundError
-from connector.service.doctor import Check, diagnose, known_public_url
+from connector.service.doctor import Check, diagnose
 from connector.service.host import Host
 from connector.settings import SettingsError
 from connector.tools.errors import DefinitionError
@@ -54,7 +54,7 @@ def _checks() -> list[Check]:
 
 
 def _from_outside(host: Host, check: Check) -> Check:
-    if not (url := known_public_url(host.settings)):
+    if not (url := host.settings.known_url):
         return check
     try:
         response = host.client.send(

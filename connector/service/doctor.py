@@ -129,14 +129,8 @@ def _secrets(settings: Settings) -> Check:
     return Check("Secrets", "ok", "All four are set, long and distinct.")
 
 
-def known_public_url(settings: Settings) -> str | None:
-    """None while the host has only its loopback address to give out."""
-    url = settings.base_url
-    return url if settings.public_url or url.startswith("https:") else None
-
-
 def _public_url(settings: Settings) -> Check:
-    name, url = "Public URL", known_public_url(settings)
+    name, url = "Public URL", settings.known_url
     mend = "Set CONNECTOR_PUBLIC_URL to the https:// address of this host or its tunnel."
     if url is None:
         summary = f"Not set, so exports and Zap callbacks point to {settings.base_url}."
