@@ -174,7 +174,14 @@ def _items(name: str) -> tuple[str, ...]:
 
 def _url(name: str, *schemes: str) -> str | None:
     url = _text(name).rstrip("/")
-    if url and urlsplit(url).scheme not in schemes:
+    try:
+        parts = urlsplit(url)
+        parts.port  # noqa: B018  Reading it checks it.
+    except ValueError:
+        raise SettingsError(
+            f"{name} is not a valid URL. Check its port, and percent-encode its password."
+        ) from None
+    if url and parts.scheme not in schemes:
         raise SettingsError(f"{name} must start with {' or '.join(f'{s}://' for s in schemes)}.")
     return url or None
 

@@ -17,6 +17,7 @@ def no_settings(monkeypatch):
     [
         ("PORT", "eighty"),
         ("REDIS_URL", "localhost:6379"),
+        ("REDIS_URL", "redis://:pass/word@host:6379"),
         ("REDIS_TLS_VERIFY", "perhaps"),
         ("CONNECTOR_PUBLIC_URL", "tools.example.com"),
         ("CONNECTOR_TIMEZONE", "Central"),

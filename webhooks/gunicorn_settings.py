@@ -2,7 +2,11 @@
 
 import os
 import resource
+from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+from gunicorn.errors import HaltServer
 
 bind = f"0.0.0.0:{os.environ.get('PORT') or 8000}"
 workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
@@ -20,6 +24,16 @@ def on_starting(server: Any) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 2 * worker_connections if hard == resource.RLIM_INFINITY else hard
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, 65536)), hard))
+    server.reap_workers = partial(_reap, server, server.reap_workers)
+
+
+def _reap(server: Any, reap_workers: Callable[[], None]) -> None:
+    """A second process that refuses to start, while gunicorn stops for the first, is no news."""
+    try:
+        reap_workers()
+    except HaltServer:
+        if server.LISTENERS:
+            raise
 
 
 def worker_exit(server: Any, worker: Any) -> None:

@@ -104,7 +104,7 @@ def test_a_self_signed_certificate_is_refused_by_default_naming_the_setting(hero
     del heroku.environment["REDIS_TLS_VERIFY"]
     for kind in heroku.commands:
         heroku.log.write_text("")
-        assert heroku.dyno(kind, free_port(), WEB_CONCURRENCY="1").child.wait(60) != 0
+        assert heroku.dyno(kind, free_port()).child.wait(60) != 0
         assert "set REDIS_TLS_VERIFY=false" in heroku.log.read_text()
         assert "Traceback" not in heroku.log.read_text()
 
