@@ -21,6 +21,7 @@ from connector.tools.zap import ZapHandler
 
 LONGEST_PAUSE = 0.5  # A longer wait is stored, so that it survives a restart and holds no slot.
 UNAVAILABLE = "The system is unavailable at the moment."
+STALLED = "Its worker stalled before it began, so nothing was run."
 
 
 class Executor:
@@ -47,13 +48,13 @@ class Executor:
             return
         run, seconds_left = started
         tool = self._catalog.for_run(run.tool)
-        if tool is None:
-            missing = Outcome(
+        if tool is None or run.is_finished:
+            not_run = Outcome(
                 RunStatus.UNKNOWN if run.doubtful else RunStatus.FAILED,
                 error=UNAVAILABLE,
-                detail=f"The worker has no tool named {run.tool}.",
+                detail=STALLED if tool else f"The worker has no tool named {run.tool}.",
             )
-            sealed, attempts = seal(missing, self._catalog.masker(None)), run.attempts
+            sealed, attempts = seal(not_run, self._catalog.masker(None)), run.attempts
         elif ended := self.execute(tool, run, token, seconds_left):
             sealed, attempts = ended
         else:

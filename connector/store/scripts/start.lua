@@ -6,7 +6,8 @@ local run, raw = load_run(input.id)
 if not run then
   return false
 end
-if run.status == 'running' and run.token == input.token then
+-- The first reply was lost. If the run was given up meanwhile, only the attempt knows it did nothing.
+if (run.status == 'running' or run.status == 'unknown') and run.token == input.token then
   return {raw, run.expires - now}
 end
 if run.status ~= 'queued' or (run.due or 0) > now or run.suspended == input.token then
