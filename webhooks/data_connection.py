@@ -16,10 +16,18 @@ from connector.platforms.ultravox.data_connection import (
     error_frame,
     result_frame,
 )
-from connector.service.telling import Asking
+from connector.service.telling import Asking, Line
 from webhooks.context import current_host, read_inbound
 
 blueprint = Blueprint("data_connection", __name__)
+
+
+class WebSocketLine(Line):
+    def __init__(self, socket: Server) -> None:
+        self._socket = socket
+
+    def has_hung_up(self) -> bool:
+        return not self._socket.connected
 
 
 @blueprint.before_request
@@ -39,7 +47,7 @@ def serve_call(socket: Server) -> None:
             socket.send(frame)
 
     def answer(call: ToolRequest, received: float) -> None:
-        asking = Asking(call, platform, received, lambda: not socket.connected)
+        asking = Asking(call, platform, received, WebSocketLine(socket))
         try:
             send(result_frame(call, host.pipeline.answer(asking)))
         except RequestError as error:

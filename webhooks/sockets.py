@@ -3,39 +3,36 @@
 import socket
 import struct
 import sys
-import time
-from collections.abc import Mapping
-from typing import Any
+
+from flask import Request
+
+from connector.service.telling import Line
 
 NOTICEABLE_WAIT = 0.02
 LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds, within Linux's `tcp_info`.
 
 
-def arrival(environ: Mapping[str, Any]) -> float:
-    """When the request reached this machine, on the monotonic clock.
+class SocketLine(Line):
+    def __init__(self, request: Request) -> None:
+        self._socket: socket.socket | None = request.environ.get("gunicorn.socket")
 
-    In a burst a request can wait its turn for much of its deadline, and the platform counts that.
-    """
-    now = time.monotonic()
-    connection = environ.get("gunicorn.socket")
-    if sys.platform != "linux" or connection is None or connection.family == socket.AF_UNIX:
-        return now
-    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, LAST_DATA_RECEIVED.size)
-    waited: float = LAST_DATA_RECEIVED.unpack(info)[0] / 1000
-    return now - waited if waited > NOTICEABLE_WAIT else now
+    def age(self) -> float:
+        if sys.platform != "linux" or not self._socket or self._socket.family == socket.AF_UNIX:
+            return 0
+        info = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, LAST_DATA_RECEIVED.size)
+        seconds: float = LAST_DATA_RECEIVED.unpack(info)[0] / 1000
+        return seconds if seconds > NOTICEABLE_WAIT else 0
 
-
-def has_hung_up(environ: Mapping[str, Any]) -> bool:
-    connection = environ.get("gunicorn.socket")
-    if connection is None:
-        return False
-    timeout = connection.gettimeout()
-    connection.settimeout(0)
-    try:
-        return bool(connection.recv(1, socket.MSG_PEEK) == b"")
-    except BlockingIOError:
-        return False
-    except OSError:
-        return True
-    finally:
-        connection.settimeout(timeout)
+    def has_hung_up(self) -> bool:
+        if not self._socket:
+            return False
+        timeout = self._socket.gettimeout()
+        self._socket.settimeout(0)
+        try:
+            return self._socket.recv(1, socket.MSG_PEEK) == b""
+        except BlockingIOError:
+            return False
+        except OSError:
+            return True
+        finally:
+            self._socket.settimeout(timeout)

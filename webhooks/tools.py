@@ -1,7 +1,7 @@
 """The tool webhooks of every platform, and the event stream."""
 
+import time
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import msgspec
 from flask import Blueprint, Response, request
@@ -14,7 +14,7 @@ from connector.service.stream import Moment, stream
 from connector.service.telling import Asking
 from connector.speech.plan import Listener
 from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
-from webhooks.sockets import arrival, has_hung_up
+from webhooks.sockets import SocketLine
 
 blueprint = Blueprint("tools", __name__)
 
@@ -38,9 +38,9 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     sender = host.platforms[platform]
     incoming = request._get_current_object()  # type: ignore[attr-defined]
     inbound = read_inbound(incoming)
-    received, hung_up = arrival(incoming.environ), partial(has_hung_up, incoming.environ)
+    received, line = time.monotonic(), SocketLine(incoming)
     sender.authenticate(inbound)
-    askings = [Asking(call, sender, received, hung_up) for call in sender.parse(inbound, name)]
+    askings = [Asking(call, sender, received, line) for call in sender.parse(inbound, name)]
     reply = sender.render(answer_all(host, askings, batch=sender.batches))
     return json_response(reply.body, headers=reply.headers)
 
@@ -57,11 +57,10 @@ def list_cmnd_tools() -> Response:
 @blueprint.post("/stream/tools/<name>")
 def stream_tool(name: str) -> Response:
     host, inbound = current_host(), read_inbound(request)
-    received = arrival(request.environ)
     host.runtime.authenticate(inbound)
     listener = Listener(_switch("agent_spoke"), _switch("speech_to_speech"))
     [call] = host.runtime.parse(inbound, name)
-    asking = Asking(call, host.runtime, received, partial(has_hung_up, request.environ))
+    asking = Asking(call, host.runtime, time.monotonic(), SocketLine(request))
     tool = host.catalog.require(name)
     return event_stream(stream(host.pipeline, host.spawn, tool, asking, listener))
 

@@ -1,5 +1,6 @@
 """The one path of every tool call: clean its arguments, run it, and choose what is said."""
 
+import time
 from dataclasses import replace
 
 from msgspec import structs
@@ -90,6 +91,8 @@ class Pipeline:
             return self._answer_at_once(asking, prepared)
         if self._waiters.count >= self._max_waiting:
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
+        # In a burst a request can queue for much of its deadline, which the platform counts.
+        asking.received = min(asking.received, time.monotonic() - asking.line.age())
         asking.lead = min(self._waiters.count * LEAD_PER_WAITER, LONGEST_LEAD, asking.deadline / 4)
         with self._waiters.watch(prepared.id) as watch:
             return self._admit(asking, prepared, watch)

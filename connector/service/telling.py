@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from connector.logs import log
@@ -18,6 +18,17 @@ from connector.tools.catalog import Catalog
 NO_SCRIPT = Script()
 
 
+class Line:
+    """The connection that a request came on. This one knows nothing of itself."""
+
+    def age(self) -> float:
+        """Seconds since the request reached this machine, where that is known."""
+        return 0
+
+    def has_hung_up(self) -> bool:
+        return False
+
+
 @dataclass(slots=True)
 class Asking:
     """One request's wait for its answer."""
@@ -25,7 +36,7 @@ class Asking:
     request: ToolRequest
     platform: Platform
     received: float  # On the monotonic clock.
-    hung_up: Callable[[], bool] = bool
+    line: Line = field(default_factory=Line)
     # Called once the run is sure to happen, with what messages can see and whether it is a repeat.
     # Returns warnings for the builder.
     on_start: Callable[[dict[str, Any], bool], tuple[str, ...]] | None = None
@@ -68,7 +79,7 @@ class Teller:
         script, heard = self._script(run), None
         if run.is_finished:
             answer, heard = self.finished(run, already_done=already_done), way
-            if asking.hung_up():
+            if asking.line.has_hung_up():
                 heard = "missed"
             elif not check and _silenced(asking.platform, script, run):
                 heard = "silenced"
