@@ -37,7 +37,6 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     direct: bool = False  # From a person or a Zap, not from an agent that could be asked.
     replays: str | None = None
     wait_ms: int | None = None  # How long the request will wait for the outcome.
-    delay_ms: int = 0
     owner: str | None = None  # The process that runs it at once, instead of a worker.
     full: bool = False
 
@@ -96,7 +95,7 @@ class Lifecycle:
         return bool(self._store.insist("finish", arguments))
 
     def settle(
-        self, run_id: str, sealed: Sealed, by: Literal["answer", "person", "cancel"]
+        self, run_id: str, sealed: Sealed, by: Literal["answer", "person"]
     ) -> tuple[bool, Run] | None:
         """Give a run an outcome from outside. Says whether it was taken, and how the run stands."""
         reply = self._store.script("finish", _finishing(run_id, new_id(by), sealed, by))

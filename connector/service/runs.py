@@ -125,10 +125,6 @@ class Runs:
     def answer_callback(self, token: str, fields: Mapping[str, Any]) -> Run:
         return self.answer(self._callback_urls.run_id(token), fields)
 
-    def cancel(self, run_id: str, reason: str) -> Run:
-        """End a run that has not started."""
-        return self._give(self.require(run_id), Outcome(RunStatus.FAILED, error=reason), "cancel")
-
     def _answered_sample(self, run_id: str, fields: Mapping[str, Any]) -> Run:
         """A Zap editor's test is checked like a real answer, and nothing is stored."""
         name = run_id.removeprefix(SAMPLE_RUN).removeprefix("_") or "sample"
@@ -141,7 +137,7 @@ class Runs:
             run_id, name, kind, sealed.status, now, to_json(asked), sealed.json, finished=now
         )
 
-    def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person", "cancel"]) -> Run:
+    def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person"]) -> Run:
         masker = self._catalog.masker(self._catalog.known(run.tool))
         if run.input_json:
             arguments, call = run.real_values()
@@ -154,7 +150,6 @@ class Runs:
             code, why = {
                 "answer": ("already_finished", "The first outcome stands"),
                 "person": ("not_unknown", "Only an unknown run can be settled"),
-                "cancel": ("already_started", "Only a run that has not started can be cancelled"),
             }[by]
             raise RequestError(409, code, f"{why}, and this run is {run.status}. Nothing changed.")
         log("run.settled", run_id=run.id, call_id=run.request.call_id, status=run.status, by=by)

@@ -2,14 +2,11 @@
 
 import graphlib
 import inspect
-import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-
-from ruamel.yaml import YAML
 
 from connector.settings import Settings
 from connector.tools.building import build_tool
@@ -19,7 +16,6 @@ from connector.tools.errors import DefinitionError, KeyPath, Mistake, suggestion
 from connector.tools.functions import build_function_tool, tool_name
 from connector.tools.modules import marked_functions
 from connector.tools.parameters import CompiledParameters
-from connector.tools.plain import plain
 from connector.tools.spoken import load_languages
 
 SUFFIXES = (".yaml", ".yml", ".json", ".py")
@@ -169,13 +165,3 @@ def warm_up(tools: Mapping[str, Tool] | Iterable[Tool]) -> None:
     every = tools.values() if isinstance(tools, Mapping) else tools
     if any(isinstance(t.parameters, CompiledParameters) and t.parameters.has_dates for t in every):
         load_languages()
-
-
-def to_yaml(tool: Tool) -> str:
-    """A whole tool file that holds this one tool."""
-    writer = YAML()
-    writer.width = 100
-    writer.indent(mapping=2, sequence=4, offset=2)
-    text = io.StringIO()
-    writer.dump({"tools": {tool.name: plain(tool.source)}}, text)
-    return text.getvalue()

@@ -229,10 +229,10 @@ class RunMachine(RuleBasedStateMachine):
         self._end(attempt)
 
     @precondition(lambda self: self.runs)
-    @rule(pick=picks, by=st.sampled_from(("answer", "person", "cancel")), status=outcomes)
+    @rule(pick=picks, by=st.sampled_from(("answer", "person")), status=outcomes)
     def settle(self, pick, by, status):
         before = self.runs[self._pick(pick)]
-        if by == "cancel" or (status == "unknown" and (by == "person" or before["tool"] == "find")):
+        if status == "unknown" and (by == "person" or before["tool"] == "find"):
             status = "failed"
         taken, run = self.web.settle(before["id"], sealed(status), by)
         assert run.status == (status if taken else before["status"])
@@ -240,7 +240,7 @@ class RunMachine(RuleBasedStateMachine):
             assert taken == (before["status"] == "unknown")
         if by == "answer" and before.get("answered"):
             assert not taken, "the first answer must win"
-        if taken and by != "cancel":
+        if taken:
             self.maybe_done.discard(run.id)
 
     @precondition(lambda self: self.attempts)

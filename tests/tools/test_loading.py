@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from connector.model import Stage
 from connector.settings import Settings
 from connector.tools.errors import DefinitionError
-from connector.tools.loading import load_tools, to_yaml
+from connector.tools.loading import load_tools
+from webhooks.console.yaml_text import write_yaml
 
 SOURCE = {"description": "营业时间 for Zoë 😀", "reply": "Open."}
 CLEAN = "tools:\n  hours:\n    description: 营业时间 for Zoë 😀\n    reply: Open.\n"
@@ -141,7 +142,8 @@ def test_a_thousand_tools_load_with_their_lines(load):
 )
 def test_yaml_of_a_tool_loads_as_the_same_tool(build, load, text):
     tool = build(reply={text: [text, 1.5, None]}, parameters={"it": {"default": text}})
-    assert load({"a.yaml": to_yaml(tool).encode()})["demo"].source == tool.source
+    shown = write_yaml({"tools": {"demo": tool.source}})
+    assert load({"a.yaml": shown.encode()})["demo"].source == tool.source
 
 
 @pytest.mark.parametrize(

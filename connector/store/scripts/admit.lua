@@ -195,7 +195,6 @@ if input.full then
   return reply('full')
 end
 
-local delay_ms = input.delay_ms or 0
 if ledger_key then
   for _, fingerprint in ipairs(run.fingerprints) do
     call('HSET', ledger_key, fingerprint, run.id)
@@ -242,7 +241,7 @@ if input.owner then
   take_run(run, input.owner, run.id)
 else
   run.publish = true
-  set_expiry(run, now + delay_ms + run.timeout_ms)
-  queue_run(run, delay_ms)
+  set_expiry(run, now + run.timeout_ms)
+  queue_run(run)
 end
 return reply('new', save_run(run))

@@ -1,5 +1,5 @@
 -- Stores an outcome. Invariant: the first true outcome wins; only an unknown or provisional one is
--- ever replaced. `by` is "attempt", "answer" (a Zap), "person" or "cancel".
+-- ever replaced. `by` is "attempt", "answer" (a Zap) or "person".
 -- Returns whether it was stored, and the record.
 
 use_reserve()
@@ -19,8 +19,6 @@ if input.by == 'attempt' then
     (input.status == 'succeeded' and not input.provisional and (open or UNFINISHED[run.status]))
 elseif input.by == 'answer' then
   open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
-elseif input.by == 'cancel' then
-  open = run.status == 'queued' and not run.doubtful
 end
 if not open then
   return {0, raw}
