@@ -1,23 +1,21 @@
 """The one path of every tool call: clean its arguments, run it, and choose what is said."""
 
 import time
-from dataclasses import replace
 
-from msgspec import structs
-
-from connector.model import Answer, Outcome, RequestError, Rerun, RunStatus
+from connector.model import Answer, RequestError, Rerun
 from connector.platforms.base import LiveCall
 from connector.runs.journal import Journal
-from connector.runs.lifecycle import Admission, Decision, Lifecycle, Verdict
+from connector.runs.lifecycle import Admission, Lifecycle, Verdict
 from connector.runs.local import LocalRunner
-from connector.runs.record import Run, StoredOutcome, to_json
+from connector.runs.record import Run
 from connector.runs.waiting import Waiters, Watch
 from connector.service import status_tool
+from connector.service.declining import Decliner
 from connector.service.intake import Intake, Prepared, speech_scope
 from connector.service.status_tool import StatusCheck
 from connector.service.telling import Asking, Teller
 from connector.speech import answers
-from connector.speech.answers import Doubt, Refusal
+from connector.speech.answers import Refusal
 from connector.store.connection import Store, StoreUnavailable
 from connector.tools.catalog import Catalog
 
@@ -28,19 +26,6 @@ LEAD_PER_WAITER = 0.0004
 LONGEST_LEAD = 0.22
 
 HOST_VARIABLES = ("caller", "call_id", "result", "status", "http_status")
-
-NO_ROOM = StoredOutcome(
-    error="The system is too busy to take this request.",
-    detail="Redis is nearly full, so new work is refused. Run `connector doctor`.",
-)
-NO_REDIS = StoredOutcome(
-    error="The system is unavailable at the moment.",
-    detail="Redis was unavailable, so nothing was run.",
-)
-NO_CALL_ID = (
-    "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
-    "had no call id. Send it as X-Call-Id."
-)
 
 
 def _lacks_variables(prepared: Prepared) -> bool:
@@ -74,6 +59,7 @@ class Pipeline:
         self._teller = teller
         self._store = store
         self._max_waiting = max_waiting
+        self._decliner = Decliner(journal, teller)
         self._status_check = StatusCheck(lifecycle, waiters, teller)
 
     def answer(self, asking: Asking) -> Answer:
@@ -82,9 +68,11 @@ class Pipeline:
         asking.deadline = tool.deadline or asking.platform.default_deadline
         prepared = self._intake.prepare(tool, asking.request)
         if prepared.seen and prepared.seen["ledger"] in self._journal.spent_calls:
-            return self._unrecorded(asking, answers.refused(Refusal.TOO_MANY))
+            return self._decliner.unrecorded(asking, answers.refused(Refusal.TOO_MANY))
         if problems := prepared.cleaned.problems:
-            return self._refuse(asking, prepared, answers.invalid(problems, run_id=prepared.id))
+            return self._decliner.refuse(
+                asking, prepared, answers.invalid(problems, run_id=prepared.id)
+            )
         if tool.name == status_tool.NAME:
             return self._status_check.answer(asking, prepared)
         if self._needs_no_state(asking, prepared):
@@ -119,7 +107,7 @@ class Pipeline:
             tool, prepared.id, prepared.cleaned.values, call, prepared.masker
         )
         answer = answers.finished(tool.script, sealed.outcome, scope, run_id=prepared.id)
-        self._record(
+        self._teller.record(
             asking, prepared, answer, sealed.status, sealed.json, heard="reply", attempts=1
         )
         return answer
@@ -138,12 +126,12 @@ class Pipeline:
         except StoreUnavailable:
             if can_do_without:
                 return self._run_here(asking, prepared, admission.run, watch, stored=True)
-            return self._unconfirmed(asking, prepared, admission)
+            return self._decliner.unconfirmed(asking, prepared, admission)
 
         if decision.verdict is Verdict.FULL and can_do_without:
             return self._run_here(asking, prepared, admission.run, watch, stored=False)
         if (run := decision.run) is None:
-            return self._not_run(asking, prepared, decision)
+            return self._decliner.not_run(asking, prepared, decision)
         if decision.verdict is not Verdict.NEW:
             return self._repeat(asking, run, decision.verdict, background=tool.background)
         if tool.runs_in_web:
@@ -187,85 +175,3 @@ class Pipeline:
     def _started(self, asking: Asking, run: Run, *, repeat: bool = False) -> None:
         if asking.on_start:
             asking.warnings = asking.on_start(self._teller.scope(run), repeat)
-
-    def _not_run(self, asking: Asking, prepared: Prepared, decision: Decision) -> Answer:
-        reason, _, tools = decision.reason.partition(" ")
-        detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
-        if decision.verdict is Verdict.IGNORE:
-            return self._unrecorded(asking, answers.refused(Refusal(reason)))
-        if decision.verdict is Verdict.FULL:
-            answer, detail = self._failure(prepared, NO_ROOM), NO_ROOM.detail
-        elif decision.verdict is Verdict.ASK:
-            arguments = prepared.shown.arguments
-            answer = answers.needs_confirmation(Doubt(reason), arguments, run_id=prepared.id)
-        else:
-            answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
-        return self._refuse(asking, prepared, answer, detail, counted=True)
-
-    def _unconfirmed(self, asking: Asking, prepared: Prepared, admission: Admission) -> Answer:
-        """Redis may yet store the run. If it does not, history gets a failed one in its place."""
-        run = admission.run
-        if run.kind == "lookup":
-            answer = self._failure(prepared, NO_REDIS)
-        else:
-            unknown = Outcome(RunStatus.UNKNOWN)
-            answer = answers.finished(prepared.tool.script, unknown, {}, run_id=run.id)
-        failed = structs.replace(
-            run,
-            status=RunStatus.FAILED,
-            outcome_json=to_json(NO_REDIS),
-            input_json=None,
-            finished=run.created,
-            unadmitted=admission.idempotency_key or "",
-            history="kept",
-        )
-        self._journal.record(failed, prepared.seen)
-        self._journal.tell(failed, self._teller.note(asking, answer), None)
-        return answer
-
-    def _failure(self, prepared: Prepared, why: StoredOutcome) -> Answer:
-        outcome = Outcome(RunStatus.FAILED, error=why.error)
-        scope = speech_scope(prepared.shown)
-        return answers.finished(prepared.tool.script, outcome, scope, run_id=prepared.id)
-
-    def _refuse(
-        self,
-        asking: Asking,
-        prepared: Prepared,
-        answer: Answer,
-        detail: str | None = None,
-        *,
-        counted: bool = False,
-    ) -> Answer:
-        answer = replace(answer, data=prepared.masker.text(answer.data))
-        outcome = to_json(StoredOutcome(error=answer.data, detail=detail))
-        self._record(asking, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
-        return answer
-
-    def _unrecorded(self, asking: Asking, answer: Answer) -> Answer:
-        self._teller.note(asking, answer)
-        return answer
-
-    def _record(
-        self,
-        asking: Asking,
-        prepared: Prepared,
-        answer: Answer,
-        status: RunStatus,
-        outcome_json: str,
-        *,
-        counted: bool = False,
-        heard: str | None = None,
-        attempts: int = 0,
-    ) -> None:
-        told = self._teller.note(asking, answer)
-        run = prepared.run(
-            status,
-            outcome_json=outcome_json,
-            told_json=(to_json(told),),
-            finished=told.time,
-            heard=heard,
-            attempts=attempts,
-            history="kept",
-        )
-        self._journal.record(run, prepared.seen, counted=counted)

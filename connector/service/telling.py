@@ -9,8 +9,8 @@ from connector.logs import log
 from connector.model import Answer, AnswerStatus, Reaction, RunStatus, ToolRequest
 from connector.platforms.base import Ability, Platform
 from connector.runs.journal import Journal
-from connector.runs.record import Run, Told
-from connector.service.intake import speech_scope
+from connector.runs.record import Run, Told, to_json
+from connector.service.intake import Prepared, speech_scope
 from connector.speech import answers
 from connector.speech.script import Script
 from connector.tools.catalog import Catalog
@@ -92,6 +92,31 @@ class Teller:
             answer = answers.pending(script, self.scope(run), run_id=run.id, will_push=will_push)
         self._journal.tell(run, self.note(asking, answer, way), heard)
         return answer
+
+    def record(
+        self,
+        asking: Asking,
+        prepared: Prepared,
+        answer: Answer,
+        status: RunStatus,
+        outcome_json: str,
+        *,
+        counted: bool = False,
+        heard: str | None = None,
+        attempts: int = 0,
+    ) -> None:
+        """Put a request that is over, and that Redis has no run for, into history."""
+        told = self.note(asking, answer)
+        run = prepared.run(
+            status,
+            outcome_json=outcome_json,
+            told_json=(to_json(told),),
+            finished=told.time,
+            heard=heard,
+            attempts=attempts,
+            history="kept",
+        )
+        self._journal.record(run, prepared.seen, counted=counted)
 
     def note(self, asking: Asking, answer: Answer, way: str = "reply") -> Told:
         request = asking.request
