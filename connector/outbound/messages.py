@@ -1,12 +1,12 @@
 """What an outbound request is aimed at, and what comes of it."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple
 
-import msgspec
 from urllib3 import HTTPHeaderDict
 
 
@@ -57,8 +57,9 @@ class Response:
         """Decoded JSON, else the text, or None when there is nothing."""
         text = self.text
         try:
-            return msgspec.json.decode(text)
-        except (msgspec.DecodeError, RecursionError):
+            # Not msgspec, which would take a reply with half an emoji in it for text.
+            return json.loads(text)
+        except (ValueError, RecursionError):
             return text if text.strip() else None
 
     @property

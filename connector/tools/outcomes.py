@@ -12,7 +12,6 @@ from jmespath.parser import ParsedResult
 from connector.masking import Masker
 from connector.model import Kind, Outcome, RunStatus
 from connector.outbound.client import OutboundError, Response
-from connector.settings import MAX_NESTING
 from connector.speech.expressions import ExpressionError, MissingVariable
 from connector.tools.definition import Invocation, Tool
 from connector.tools.plain import plain
@@ -77,9 +76,7 @@ def refused(invocation: Invocation, response: Response, words: str | None = None
 
 
 def reply_data(response: Response) -> Any:
-    data = response.data
-    shallow = response.body.count(b"{") + response.body.count(b"[") <= MAX_NESTING
-    return data if shallow else plain(data)
+    return plain(response.data)
 
 
 def excerpt(invocation: Invocation, response: Response) -> str:

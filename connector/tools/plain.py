@@ -10,23 +10,36 @@ import msgspec
 from connector.settings import MAX_NESTING
 
 TOO_DEEP = "(nested too deeply)"
+TOO_LONG = "(a number too long to write)"
+MOST_BITS = 10_000
+
+
+def whole(text: str) -> str:
+    """Without halves of characters, which JSON from a program that cut an emoji can hold."""
+    return text.encode(errors="replace").decode()
 
 
 def plain(value: Any, holders: tuple[int, ...] = ()) -> Any:
     """A copy in JSON's types. What lies too deep, or holds itself, is replaced by a note."""
     kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
+    if kind is str:
+        return value if value.isascii() else whole(value)
+    if kind is bool or value is None:
         return value
+    if kind is int:
+        return value if value.bit_length() < MOST_BITS else TOO_LONG
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, str):
-        return "".join(value)  # A subclass's own characters, as an ordinary str.
+        return whole("".join(value))  # A subclass's own characters, as an ordinary str.
     if len(holders) >= MAX_NESTING or id(value) in holders:
         return TOO_DEEP
     inside = (*holders, id(value))
     if kind is dict or isinstance(value, Mapping):
         return {
-            key if type(key) is str else str(plain(key, inside)): plain(item, inside)
+            key if type(key) is str and key.isascii() else str(plain(key, inside)): plain(
+                item, inside
+            )
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):

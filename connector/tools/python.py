@@ -10,7 +10,7 @@ from typing import Any
 from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
 from connector.tools import outcomes
 from connector.tools.definition import Invocation
-from connector.tools.plain import plain
+from connector.tools.plain import plain, whole
 
 Binder = Callable[[Mapping[str, Any]], dict[str, Any]]
 
@@ -43,11 +43,11 @@ class PythonHandler:
             if isinstance(returned, Iterator):
                 returned = list(returned)  # A generator has done nothing yet.
         except ToolError as error:
-            words = str(error).strip() or outcomes.DECLINED
+            words = whole(str(error)).strip() or outcomes.DECLINED
             return Outcome(
                 RunStatus.FAILED, error=words, detail=outcomes.described(error, self.file)
             )
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except BaseException as error:  # `sys.exit` and a cancelled task, too.
             detail = self._detail(invocation, error)
             return outcomes.unclear(
                 tool.kind, outcomes.BROKEN, detail=detail, transient=tool.idempotent
@@ -73,14 +73,14 @@ class PythonHandler:
             data,
             detail=detail,
             reaction=reaction,
-            post_call_prompt=str(result.post_call_prompt) if result.post_call_prompt else None,
+            post_call_prompt=whole(str(result.post_call_prompt or "")) or None,
             remembered=outcomes.remembered(invocation.tool, data),
         )
 
     def _detail(self, invocation: Invocation, error: BaseException) -> str:
         # Unlike str(), this survives an exception that cannot print itself.
         _, _, message = traceback.format_exception_only(error)[0].partition(": ")
-        message = outcomes.masker_for(invocation).text(message.strip())
+        message = outcomes.masker_for(invocation).text(whole(message).strip())
         place = outcomes.described(error, self.file)
         return f"{place}: {message[: outcomes.EXCERPT_CHARACTERS]}" if message else place
 

@@ -29,3 +29,12 @@ def overrun() -> str:
     """Outlast the timeout, then succeed."""
     time.sleep(2.5)
     return "ticket 7"
+
+
+@tool(deadline=10)
+def half_an_emoji(where: str) -> Result:
+    """Give back text that UTF-8 cannot hold."""
+    text = "cut \ud83d"
+    if where in ("error", "exception"):
+        raise ToolError(text) if where == "error" else ValueError(text)
+    return Result({text: text, "huge": 10**5000}, post_call_prompt=text)

@@ -87,3 +87,18 @@ def test_a_true_outcome_that_comes_late_settles_an_unknown_run(host, call_id):
     assert status(reply) == "unknown"
     until(lambda: host.run(reply).status == "succeeded")
     assert result(host.call("overrun", {}, call_id)).splitlines()[0] == "ticket 7"
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"), [("result", "succeeded"), ("error", "failed"), ("exception", "unknown")]
+)
+def test_text_that_utf8_cannot_hold_does_not_stop_a_run_from_ending(host, where, expected):
+    assert status(host.call("half_an_emoji", {"where": where})) == expected
+
+
+def test_a_reply_with_half_an_emoji_is_still_read_as_json(host, route):
+    declined = route(Respond(b'{"ok": false, "note": "cut \\ud83d"}'))
+    booked = route(Respond(b'{"note": "cut \\ud83d"}'))
+
+    assert status(host.call("book", declined.arguments())) == "failed"
+    assert data(host.call("book", booked.arguments())) == {"note": "cut ?"}
