@@ -20,6 +20,18 @@ local function forget_hearing(run)
   run.heard = nil
 end
 
+-- A ledger is kept for the timeouts of its runs. Once they have all ended, the idle time will do.
+local function rest_ledger(run)
+  local key = '$ledger' .. run.ledger
+  for id in string.gmatch(call('HGET', key, 'runs') or '', '%S+') do
+    local other = id ~= run.id and load_run(id)
+    if other and UNFINISHED[other.status] then
+      return
+    end
+  end
+  call('PEXPIRE', key, $call_idle_ms)
+end
+
 local function finish_run(run, status, outcome, remembered, quietly)
   local changed = run.status ~= status
   if status == 'unknown' and run.history then
@@ -31,6 +43,9 @@ local function finish_run(run, status, outcome, remembered, quietly)
   run.outcome, run.finished = outcome, now
   run.input, run.memory = nil, nil
 
+  if run.ledger and run.keep_until then
+    rest_ledger(run)
+  end
   if status == 'succeeded' and run.ledger then
     if run.unlocks then
       call('HSET', '$ledger' .. run.ledger, 'ok ' .. run.tool, run.id)
