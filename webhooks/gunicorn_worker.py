@@ -1,4 +1,4 @@
-"""Gunicorn's gevent worker, made to answer in one write, and to stop without delay.
+"""Gunicorn's gevent worker, made to accept and answer sooner, and to stop without delay.
 
 The stock one waits for idle connections, so behind a router every stop takes the whole grace.
 """
@@ -10,9 +10,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import gevent
+from gevent.server import StreamServer
 from gunicorn.http import wsgi
-from gunicorn.workers.ggevent import GeventWorker
+from gunicorn.workers import ggevent
 
+ACCEPTED_AT_ONCE = 8  # More would share connections unevenly between processes.
 IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a request on its way.
 
 
@@ -31,13 +33,22 @@ class OneWriteResponse(wsgi.Response):  # type: ignore[misc]
         connection.sendall(b"".join(parts))
 
 
-class Worker(GeventWorker):  # type: ignore[misc]
+class Listener(StreamServer):  # type: ignore[misc]
+    """Gunicorn accepts one connection each turn of the loop, and a busy turn can take 0.3 s."""
+
+    def start(self) -> None:
+        self.max_accept = ACCEPTED_AT_ONCE
+        super().start()
+
+
+class Worker(ggevent.GeventWorker):  # type: ignore[misc]
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._idle_since: dict[socket.socket, float] = {}
 
     def init_process(self) -> None:
-        wsgi.Response = OneWriteResponse  # Gunicorn has no setting for it.
+        wsgi.Response = OneWriteResponse  # Gunicorn has no setting for either.
+        ggevent.StreamServer = Listener
         super().init_process()
 
     def timeout_ctx(self) -> contextlib.nullcontext[None]:
