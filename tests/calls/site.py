@@ -49,7 +49,9 @@ class Site(ExitStack):
     def dial(self, platform="vapi", **options):
         """Our record and the vendor's, once the dial has succeeded."""
         call = self.start(platform, **options)
-        assert self.deployment.finished(call.runs[0]).status == "succeeded"
+        until(lambda: self.calls.require(call.id).platform_call_id)
+        # With a small history the run may be gone as soon as it has ended.
+        until(lambda: all(run.is_finished for run in self.host.history.many(call.runs)))
         [theirs] = self.placed(call)
         return self.calls.require(call.id), theirs
 
