@@ -1,6 +1,7 @@
 """Assembles each Lua script from the shared library, the key names and the settings."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
@@ -21,6 +22,11 @@ LIBRARY = (
     "finishing",
 )
 
+BLOCK_START = re.compile(r"\n\n(?=\S)")
+FUNCTION = re.compile(
+    r"(?:--.*\n)*(?:local )?function (\w+)"
+)  # `on_timer.late` counts as `on_timer`.
+
 
 @dataclass(frozen=True, slots=True)
 class Script:
@@ -31,6 +37,7 @@ class Script:
 def load_scripts(settings: Settings) -> dict[str, Script]:
     folder = files(__package__) / "scripts"
     library = "\n".join((folder / "lib" / f"{part}.lua").read_text("utf-8") for part in LIBRARY)
+    blocks = BLOCK_START.split(library)
     values = {
         **keys.by_name(),
         "call_idle_ms": round(settings.call_idle_seconds * 1000),
@@ -42,7 +49,21 @@ def load_scripts(settings: Settings) -> dict[str, Script]:
     for file in folder.iterdir():
         if file.name.endswith(".lua"):
             body = f"return commit((function()\n{file.read_text('utf-8')}\nend)())"
-            source = Template(f"{library}\n{body}").substitute(values)
+            source = Template(_with_library(body, blocks)).substitute(values)
             sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
             scripts[file.name.removesuffix(".lua")] = Script(source, sha)
     return scripts
+
+
+def _with_library(body: str, blocks: list[str]) -> str:
+    """Redis builds every function anew on each call, so those that are never used are left out."""
+    kept = {index for index, block in enumerate(blocks) if not FUNCTION.match(block)}
+    used = set(re.findall(r"\w+", body))
+    while needed := {
+        index
+        for index, block in enumerate(blocks)
+        if index not in kept and (found := FUNCTION.match(block)) and found[1] in used
+    }:
+        kept |= needed
+        used.update(*(re.findall(r"\w+", blocks[index]) for index in needed))
+    return "\n\n".join([*(blocks[index] for index in sorted(kept)), body])

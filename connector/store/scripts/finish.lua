@@ -1,6 +1,6 @@
 -- Stores an outcome. Invariant: the first true outcome wins; only an unknown or provisional one is
 -- ever replaced. `by` is "attempt", "answer" (a Zap) or "person".
--- Returns whether it was stored, and the record.
+-- Returns whether it was stored, and for all but an attempt the record.
 
 use_reserve()
 local run, raw = load_run(input.id)
@@ -27,4 +27,5 @@ end
 run.finished_by, run.provisional = input.token, input.provisional or nil
 run.answered = input.by == 'answer' or nil
 run.attempts = input.attempts or run.attempts
-return {1, finish_run(run, input.status, input.outcome, input.remembered, input.by == 'person')}
+raw = finish_run(run, input.status, input.outcome, input.remembered, input.by == 'person')
+return {1, input.by ~= 'attempt' and raw}

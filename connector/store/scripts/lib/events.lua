@@ -63,7 +63,10 @@ local function dispatch(lane)
     enqueue('deliveries', 'deliver', delivery.id)
   end
 end
-on_timer.dispatch = dispatch
+
+function on_timer.dispatch(lane)
+  dispatch(lane)
+end
 
 local function post(delivery, at)
   delivery.status = 'pending'

@@ -70,7 +70,10 @@ local function give_up_telling(id)
     save_run(run)
   end
 end
-on_timer.unheard = give_up_telling
+
+function on_timer.unheard(id)
+  give_up_telling(id)
+end
 
 -- Lets a request wait for an unfinished run, or take a result that nobody has heard.
 -- Returns "join", "claim", or nothing when the run is finished and was told.
