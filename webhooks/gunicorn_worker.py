@@ -14,7 +14,7 @@ from gevent.server import StreamServer
 from gunicorn.http import wsgi
 from gunicorn.workers import ggevent
 
-ACCEPTED_AT_ONCE = 8  # More would share connections unevenly between processes.
+ACCEPTED_AT_ONCE = 4  # More would share connections unevenly between processes.
 IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a request on its way.
 
 

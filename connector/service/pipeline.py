@@ -22,8 +22,8 @@ from connector.tools.catalog import Catalog
 LOOKUP_ADMISSION = 0.5  # The longest that a lookup waits for Redis before it goes on without.
 SHORTEST_ADMISSION = 0.15
 # Calls that came together fall due together, and answering them all takes time.
-LEAD_PER_WAITER = 0.0004
-LONGEST_LEAD = 0.22
+LEAD_PER_WAITER = 0.00035
+CROWD = 300
 
 HOST_VARIABLES = ("caller", "call_id", "result", "status", "http_status")
 
@@ -81,7 +81,8 @@ class Pipeline:
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
         # In a burst a request can queue for much of its deadline, which the platform counts.
         asking.received = min(asking.received, time.monotonic() - asking.line.age())
-        asking.lead = min(self._waiters.count * LEAD_PER_WAITER, LONGEST_LEAD, asking.deadline / 4)
+        if (crowd := self._waiters.count - CROWD) > 0:
+            asking.lead = min(crowd * LEAD_PER_WAITER, asking.deadline / 4)
         with self._waiters.watch(prepared.id) as watch:
             return self._admit(asking, prepared, watch)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from connector.logs import log
-from connector.model import Answer, AnswerStatus, Reaction, RunStatus, ToolRequest
+from connector.model import Answer, AnswerStatus, Kind, Reaction, RunStatus, ToolRequest
 from connector.platforms.base import Ability, Platform
 from connector.runs.journal import Journal
 from connector.runs.record import Run, Told, to_json
@@ -16,6 +16,7 @@ from connector.speech.script import Script
 from connector.tools.catalog import Catalog
 
 NO_SCRIPT = Script()
+QUICK_LOOKUP = 1.0
 
 
 class Line:
@@ -79,7 +80,9 @@ class Teller:
         script, heard = self._script(run), None
         if run.is_finished:
             answer, heard = self.finished(run, already_done=already_done), way
-            if asking.line.has_hung_up():
+            # A platform that drops a quick lookup asks again, so that is not worth a system call.
+            quick = run.kind is Kind.LOOKUP and time.monotonic() - asking.received < QUICK_LOOKUP
+            if not quick and asking.line.has_hung_up():
                 heard = "missed"
             elif not check and _silenced(asking.platform, script, run):
                 heard = "silenced"
