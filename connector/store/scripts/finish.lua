@@ -7,8 +7,12 @@ local run, raw = load_run(input.id)
 if not run then
   return false
 end
+local function reply(stored)
+  return {stored, input.by ~= 'attempt' and raw}
+end
+
 if run.finished_by == input.token then
-  return {1, raw}
+  return reply(1)
 end
 
 local open = run.status == 'unknown' and input.status ~= 'unknown'
@@ -21,11 +25,11 @@ elseif input.by == 'answer' then
   open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
 end
 if not open then
-  return {0, raw}
+  return reply(0)
 end
 
 run.finished_by, run.provisional = input.token, input.provisional or nil
 run.answered = input.by == 'answer' or nil
 run.attempts = input.attempts or run.attempts
 raw = finish_run(run, input.status, input.outcome, input.remembered, input.by == 'person')
-return {1, input.by ~= 'attempt' and raw}
+return reply(1)
