@@ -55,7 +55,7 @@ WORDS = {
     "kind": {"lookup": "Lookup", "action": "Action"},
     "origin": {"file": "File", "console": "Console", "api": "Zap or API", "built-in": "Built in"},
     "reaction": {
-        "speaks": "Speaks at once",
+        "speaks": "Speaks",
         "listens": "Waits for the caller",
         "speaks-once": "Speaks, unless it just spoke",
     },
