@@ -9,6 +9,7 @@ import msgspec
 
 from connector.model import Call, RequestError, ToolRequest
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
+from connector.tools.plain import too_deep
 
 MAX_ID_LENGTH = 256
 ABSENT = msgspec.Raw(b"null")  # The default of a field that is read only when it is needed.
@@ -126,17 +127,8 @@ def tool_request(
 
 
 def _limit_nesting(value: Any, what: str) -> None:
-    level = [value]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return
-    raise _too_deep(what)
+    if too_deep(value):
+        raise _too_deep(what)
 
 
 def _too_deep(what: str) -> RequestError:
