@@ -13,7 +13,8 @@ from connector.outbound.client import Client
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Run
 from connector.runs.retries import retry_delay
-from connector.runs.sealing import UNCONFIRMED, Sealed, seal
+from connector.runs.sealing import Sealed, seal
+from connector.speech.answers import UNCONFIRMED
 from connector.store.connection import StoreUnavailable
 from connector.tools.catalog import Catalog
 from connector.tools.definition import Invocation, Tool

@@ -7,6 +7,7 @@ from connector.masking import ALWAYS_HIDDEN, Masker
 from connector.model import Outcome, RunStatus
 from connector.runs.record import StoredOutcome, to_json
 from connector.settings import MAX_STORED_RESULT_BYTES
+from connector.speech.answers import UNCONFIRMED
 from connector.speech.data import fit, shorten
 
 
@@ -53,7 +54,6 @@ def _worded(**by_status: tuple[str, str]) -> dict[str, str]:
     }
 
 
-UNCONFIRMED = "It could not be confirmed whether this went through."
 TOO_SLOW = "The system took too long to answer."
 
 # The outcomes that scripts give to a run which brings none of its own, by reason and status.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from connector.model import Answer, Kind, Outcome, RunStatus
+from connector.runs.execution import UNAVAILABLE
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Decision, Verdict
 from connector.runs.record import StoredOutcome, to_json
@@ -18,7 +19,7 @@ NO_ROOM = StoredOutcome(
     detail="Redis is nearly full, so new work is refused. Run `connector doctor`.",
 )
 NO_REDIS = StoredOutcome(
-    error="The system is unavailable at the moment.",
+    error=UNAVAILABLE,
     detail="Redis was unavailable, so nothing was run.",
 )
 NO_CALL_ID = (
