@@ -11,8 +11,8 @@ from connector.model import Answer, AnswerStatus, Reaction
 from connector.outbound.client import Client
 from connector.platforms.base import Inbound
 from connector.settings import Settings
-from connector.tools.building import build_tool
-from connector.tools.definition import Origin
+from connector.tools.definition.building import build_tool
+from connector.tools.tool import Origin
 from tests.support.deployment import ROOT, Deployment
 from tests.support.replies import data, result, status
 from tests.support.upstream import Upstream

@@ -6,11 +6,11 @@ import sys
 import gevent
 from flask import Flask
 
+from connector.host import Host
 from connector.logs import capture_library_logs
-from connector.service.host import Host
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
-from connector.tools.errors import DefinitionError
-from connector.tools.loading import warm_up
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.loading import warm_up
 from webhooks import callbacks, data_connection, health, platform_events, tools
 from webhooks.api import register_api
 from webhooks.console import register_console

@@ -7,9 +7,9 @@ import msgspec
 from flask import Request, Response, current_app
 from werkzeug.datastructures import Headers, MultiDict
 
+from connector.host import Host
 from connector.platforms.base import Inbound
 from connector.platforms.registry import PLATFORMS
-from connector.service.host import Host
 
 ANY_PLATFORM = f"<any({', '.join(platform.name for platform in PLATFORMS)}):platform>"
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")

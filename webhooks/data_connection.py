@@ -9,6 +9,7 @@ from flask_sock import Sock
 from simple_websocket import ConnectionClosed, Server
 
 from connector.model import RequestError, ToolRequest
+from connector.pipeline.replies import Asking, Line
 from connector.platforms.ultravox import Ultravox
 from connector.platforms.ultravox.data_connection import (
     DataConnection,
@@ -16,7 +17,6 @@ from connector.platforms.ultravox.data_connection import (
     error_frame,
     result_frame,
 )
-from connector.service.telling import Asking, Line
 from webhooks.context import current_host, read_inbound
 
 blueprint = Blueprint("data_connection", __name__)

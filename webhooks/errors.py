@@ -8,8 +8,8 @@ from werkzeug.exceptions import HTTPException
 
 from connector.logs import log
 from connector.model import RequestError
+from connector.redis.connection import StoreUnavailable
 from connector.settings import MAX_REQUEST_BYTES, MIB
-from connector.store.connection import StoreUnavailable
 from webhooks.context import json_response
 
 MESSAGES = {

@@ -6,7 +6,7 @@ import sys
 
 from flask import Request
 
-from connector.service.telling import Line
+from connector.pipeline.replies import Line
 
 NOTICEABLE_WAIT = 0.02
 LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds, within Linux's `tcp_info`.

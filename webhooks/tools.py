@@ -7,11 +7,11 @@ import msgspec
 from flask import Blueprint, Response, request
 
 from connector.model import RequestError
+from connector.pipeline.batches import answer_all
+from connector.pipeline.exports import exported_tools
+from connector.pipeline.replies import Asking
+from connector.pipeline.stream import Moment, stream
 from connector.platforms.cmnd import Cmnd
-from connector.service.batches import answer_all
-from connector.service.exports import exported_tools
-from connector.service.stream import Moment, stream
-from connector.service.telling import Asking
 from connector.speech.plan import Listener
 from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
 from webhooks.sockets import SocketLine
@@ -41,7 +41,7 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     received, line = time.monotonic(), SocketLine(incoming)
     sender.authenticate(inbound)
     askings = [Asking(call, sender, received, line) for call in sender.parse(inbound, name)]
-    reply = sender.render(answer_all(host, askings, batch=sender.batches))
+    reply = sender.render(answer_all(host.pipeline, host.spawn, askings, batch=sender.batches))
     return json_response(reply.body, headers=reply.headers)
 
 

@@ -13,7 +13,7 @@ from bench.flows.stocking import FULL_HISTORY, LARGE, USUAL, Size, Stocked
 from bench.install import BenchError
 from bench.lab import Lab
 from bench.load import ACTION
-from connector.store import keys
+from connector.redis import keys
 
 Timer = Callable[[Stocked], float]  # Seconds for one checked use.
 

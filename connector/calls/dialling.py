@@ -14,15 +14,15 @@ from connector.calls.reports import CONFIRMED, DIAL_TOOL, known_as, shown_fields
 from connector.model import Kind, Outcome, RequestError, RunStatus, new_id
 from connector.platforms.base import Platform, PlatformError
 from connector.platforms.calling import Direction
+from connector.redis.connection import Store, StoreFull
+from connector.redis.memory import Room
 from connector.runs.history import History
 from connector.runs.identity import Fingerprints
 from connector.runs.record import Input, Request, Run, StoredOutcome, to_json
 from connector.settings import Settings
-from connector.store.connection import Store, StoreFull
-from connector.store.room import Room
-from connector.tools.building import build_tool
 from connector.tools.catalog import Catalog
-from connector.tools.definition import Invocation, Origin
+from connector.tools.definition.building import build_tool
+from connector.tools.tool import Invocation, Origin
 
 DEFINITION = {"description": "Start a phone call.", "wait_for_response": False}
 TIMEOUT = 48 * 3600  # A retry that falls outside calling hours must be able to wait for the next.

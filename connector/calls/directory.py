@@ -8,11 +8,11 @@ from marshmallow import ValidationError
 from phonenumbers import PhoneNumberFormat
 
 from connector.calls.record import CallRecord, read_call
+from connector.redis import keys
+from connector.redis.connection import Store
+from connector.redis.paging import Page, newest
 from connector.runs.identity import ledger_id
-from connector.store import keys
-from connector.store.connection import Store
-from connector.store.paging import Page, newest
-from connector.tools.scalars import read_phone
+from connector.tools.arguments.scalars import read_phone
 
 MOST_FOUND = 50
 

@@ -10,12 +10,12 @@ from marshmallow import ValidationError
 
 from connector.calls.directory import tidy_number
 from connector.calls.hours import USUAL_HOURS, read_hours, zones_of
+from connector.expressions.json_data import too_deep
 from connector.model import RequestError
 from connector.platforms.calling import OUR_CALL_ID, Dial
 from connector.platforms.reading import MAX_ID_LENGTH
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
-from connector.tools.plain import too_deep
-from connector.tools.scalars import read_phone
+from connector.tools.arguments.scalars import read_phone
 
 # Phones read letters as keypad digits, so "call after 5" could pass for part of a number.
 WRITTEN_NUMBER = re.compile(r"(tel:)?[\W\d]+")

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
+from connector.expressions.values import as_text
 from connector.model import Choice, iso_time
 from connector.platforms.calling import CallOutcome, Direction
-from connector.speech.values import as_text
 
 
 class CallStatus(Choice):

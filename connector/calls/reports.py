@@ -7,21 +7,21 @@ from typing import Any
 
 from connector.calls.directory import Directory, tidy_number
 from connector.calls.record import CallStatus
+from connector.expressions.json_data import plain
 from connector.logs import log
-from connector.masking import Masker
 from connector.model import RequestError
 from connector.platforms import api
 from connector.platforms.base import Ability, Platform, PlatformError
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
 from connector.platforms.reading import MAX_ID_LENGTH
+from connector.privacy.masking import Masker
+from connector.redis.connection import Store
 from connector.runs.history import History
 from connector.runs.identity import ledger_id
 from connector.runs.record import StoredOutcome, to_json
 from connector.settings import MAX_CALL_FIELDS_BYTES, MAX_TRANSCRIPT_BYTES, Settings
 from connector.speech.data import fit, shorten
-from connector.store.connection import Store
 from connector.tools.catalog import Catalog
-from connector.tools.plain import plain
 
 DIAL_TOOL = "connector.dial"  # No user's tool can have a dot in its name.
 CONFIRMED = to_json(StoredOutcome("The platform reported the call."))

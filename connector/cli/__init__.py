@@ -53,9 +53,9 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, click.exceptions.Exit | click.Abort):
         return None
     from connector.model import RequestError
+    from connector.redis.connection import StoreUnavailable
     from connector.settings import SettingsError
-    from connector.store.connection import StoreUnavailable
-    from connector.tools.errors import DefinitionError
+    from connector.tools.definition.errors import DefinitionError
 
     match error:
         case DefinitionError():

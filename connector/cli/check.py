@@ -8,7 +8,7 @@ import click
 from connector.cli.home import Home
 from connector.cli.terminal import show, show_table
 from connector.settings import load_settings
-from connector.tools.loading import load_tools
+from connector.tools.definition.loading import load_tools
 
 
 @click.command()

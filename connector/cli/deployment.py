@@ -13,8 +13,8 @@ from connector.cli.children import stop_leftovers, wait_for
 from connector.cli.home import Home, fill_environment, is_set, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden, prints_aside, show
-from connector.service.host import Host
-from connector.service.working import Workers
+from connector.host import Host
+from connector.jobs.pool import Workers
 from connector.settings import SettingsError, load_settings
 
 DRAIN_SECONDS = 3
@@ -65,7 +65,7 @@ def temporary_host() -> Iterator[Host]:
             private_redis(Home(Path(folder))),
             running_host() as host,
         ):
-            workers = Workers(host)
+            workers = Workers(host.settings, host.store, host.process, host)
             workers.start()
             try:
                 yield host

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import click
 
+from connector.admin.doctor import Check, diagnose
 from connector.cli.deployment import running_host
 from connector.cli.home import Home
 from connector.cli.terminal import show_field, show_json
+from connector.host import Host
 from connector.outbound.client import OutboundError
-from connector.service.doctor import Check, diagnose
-from connector.service.host import Host
 from connector.settings import SettingsError
-from connector.tools.errors import DefinitionError
+from connector.tools.definition.errors import DefinitionError
 
 COLOURS = {"ok": "green", "warning": "yellow", "failure": "red"}
 PUBLIC_URL_TIMEOUT = 5

@@ -8,12 +8,12 @@ from connector.cli.deployment import has_stored_data, stored_host
 from connector.cli.home import Home, is_set
 from connector.cli.terminal import prints_aside, show, show_fields, show_json
 from connector.outbound.client import Client
+from connector.pipeline.exports import exported_tools
 from connector.platforms.registry import PLATFORMS, build_platforms
 from connector.platforms.ultravox import Ultravox
-from connector.service.exports import exported_tools
 from connector.settings import Settings, SettingsError, load_settings
-from connector.tools.definition import Tool
-from connector.tools.loading import load_tools
+from connector.tools.definition.loading import load_tools
+from connector.tools.tool import Tool
 
 NAMES = [platform.name for platform in PLATFORMS]
 

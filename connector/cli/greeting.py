@@ -10,9 +10,9 @@ import msgspec
 from connector.cli.home import Home
 from connector.cli.terminal import show, show_fields
 from connector.model import Kind, Rerun
-from connector.service import status_tool
+from connector.pipeline import status_tool
 from connector.settings import Settings
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 MOST_NAMES = 8
 SAMPLES: Mapping[str, Any] = {

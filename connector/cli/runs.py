@@ -8,10 +8,10 @@ import click
 from connector.cli.deployment import running_host, stored_host
 from connector.cli.home import Home
 from connector.cli.terminal import as_text, show, show_fields, show_json, show_table, typed
+from connector.host import Host
 from connector.model import RunStatus, iso_time
 from connector.runs.history import RAN
 from connector.runs.record import Run
-from connector.service.host import Host
 from connector.speech.data import shorten
 
 POLL_SECONDS = 0.05

@@ -18,10 +18,10 @@ from connector.cli.greeting import greet
 from connector.cli.home import Home, fill_environment, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden
+from connector.redis.connection import Store
 from connector.settings import Settings, load_settings
-from connector.store.connection import Store
-from connector.tools.definition import Tool
-from connector.tools.loading import load_tools
+from connector.tools.definition.loading import load_tools
+from connector.tools.tool import Tool
 
 PYTHON = (sys.executable, "-P", "-m")  # -P keeps the user's folder off the import path.
 WEB = (*PYTHON, "connector.cli.web", "-c", "python:webhooks.gunicorn_settings")

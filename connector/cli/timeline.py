@@ -7,8 +7,8 @@ from typing import Any
 from connector.cli.runs import outcome_text
 from connector.cli.terminal import show_field
 from connector.model import Answer
+from connector.pipeline.stream import Moment
 from connector.runs.record import Run
-from connector.service.stream import Moment
 
 WIDTH = 18
 

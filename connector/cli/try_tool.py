@@ -14,18 +14,18 @@ from connector.cli.home import Home, is_set
 from connector.cli.runs import require_worker, wait_until_finished
 from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
+from connector.host import Host
 from connector.model import AnswerStatus, Kind, Rerun, RunStatus, ToolRequest, new_id
+from connector.pipeline.replies import Asking
+from connector.pipeline.stream import Fake, rehearse, stream
 from connector.platforms.base import Inbound
 from connector.platforms.plain import parse_plain
 from connector.platforms.reading import read_object, read_variables
-from connector.service.host import Host
-from connector.service.stream import Fake, rehearse, stream
-from connector.service.telling import Asking
 from connector.settings import load_settings
 from connector.speech.plan import Listener
-from connector.tools.definition import Tool
-from connector.tools.errors import suggestion
-from connector.tools.loading import load_tools, warm_up
+from connector.tools.definition.errors import suggestion
+from connector.tools.definition.loading import load_tools, warm_up
+from connector.tools.tool import Tool
 
 RECORDING_SECONDS = 2
 STILL_GOING = (AnswerStatus.PENDING, AnswerStatus.ACCEPTED)

@@ -8,9 +8,9 @@ import time
 
 import click
 
+from connector.host import Host
+from connector.jobs.pool import Workers
 from connector.logs import capture_library_logs, log
-from connector.service.host import Host
-from connector.service.working import Workers
 from connector.settings import load_settings
 
 DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop.
@@ -28,7 +28,7 @@ def worker() -> None:
     sys.setswitchinterval(SWITCH_INTERVAL)
 
     host = Host(load_settings(), "worker")
-    workers = Workers(host)
+    workers = Workers(host.settings, host.store, host.process, host)
     gc.freeze()
     host.start()
     workers.start()

@@ -13,9 +13,9 @@ from connector.logs import log
 from connector.model import RequestError, iso_time
 from connector.outbound.client import Client, OutboundError
 from connector.outbound.signing import signed_headers
-from connector.store import keys
-from connector.store.connection import Store
-from connector.store.paging import Page, newest
+from connector.redis import keys
+from connector.redis.connection import Store
+from connector.redis.paging import Page, newest
 
 MINUTE = 60
 HOUR = 60 * MINUTE

@@ -12,8 +12,8 @@ from urllib3.util import parse_url
 
 from connector.model import RequestError, iso_time, new_id
 from connector.outbound.client import Client, OutboundError
-from connector.store import keys
-from connector.store.connection import Store
+from connector.redis import keys
+from connector.redis.connection import Store
 
 RUN_EVENTS = ("run.succeeded", "run.failed", "run.unknown", "run.unheard")
 CALL_EVENTS = ("call.started", "call.ended")

@@ -7,10 +7,10 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
-from connector.masking import Masker
 from connector.model import RequestError
 from connector.outbound.client import Client, OutboundError, Response
 from connector.platforms.base import Platform, PlatformError
+from connector.privacy.masking import Masker
 
 TIMEOUT = 15
 MAX_QUOTED_CHARACTERS = 300

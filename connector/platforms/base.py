@@ -10,7 +10,7 @@ from connector.outbound.client import Client
 from connector.platforms.auth import require_token
 from connector.platforms.calling import Agent, CallReport, Dial, Dialled
 from connector.settings import Settings
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 
 class Ability(Choice):

@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from connector.masking import MASK
 from connector.model import Answer, Call, Rerun, ToolRequest
 from connector.platforms import exporting
 from connector.platforms.base import Export, Inbound, Platform, Reply, status_headers
@@ -18,8 +17,9 @@ from connector.platforms.reading import (
     tool_request,
 )
 from connector.platforms.replies import worded_lines
+from connector.privacy.masking import MASK
 from connector.speech.plan import fixed_prompt
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 RERUN = {
     Rerun.ALWAYS: "allowed",

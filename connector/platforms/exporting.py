@@ -11,7 +11,7 @@ from connector.model import Kind, Reaction, Sound, Stage
 from connector.platforms.base import Ability, Platform, Row
 from connector.speech.plan import fixed_prompt
 from connector.speech.script import Message
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 TOKEN_PLACEHOLDER = "PASTE_YOUR_CONNECTOR_TOOL_TOKEN"
 TIMEOUT_MARGIN = 5  # Seconds for the network, on top of the deadline.

@@ -19,7 +19,7 @@ from connector.platforms.base import (
 )
 from connector.platforms.calling import Agent
 from connector.platforms.plain import parse_plain
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 API_URL = "https://flowbot.api.appstogo.net"
 

@@ -15,7 +15,7 @@ from connector.platforms.plain import parse_plain
 from connector.platforms.reading import decode, read_id
 from connector.platforms.replies import worded_reply
 from connector.speech.script import Message
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 PHASES = {"init": Phase.STARTED, "finish": Phase.ENDED}
 CASTS = ("str", "int", "float", "bool")

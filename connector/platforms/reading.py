@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from connector.expressions.json_data import too_deep
 from connector.model import Call, RequestError, ToolRequest
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
-from connector.tools.plain import too_deep
 
 MAX_ID_LENGTH = 256
 ABSENT = msgspec.Raw(b"null")  # The default of a field that is read only when it is needed.

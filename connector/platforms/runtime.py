@@ -6,7 +6,7 @@ from connector.model import Answer, ToolRequest
 from connector.platforms.base import Ability, Export, Inbound, Platform, Reply, status_headers
 from connector.platforms.flowbot import tool_response
 from connector.platforms.plain import parse_plain
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 
 class Runtime(Platform):

@@ -10,15 +10,15 @@ from connector.events.subscriptions import Subscriptions
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RunStatus, new_id
 from connector.outbound.client import Client
+from connector.redis.connection import StoreUnavailable
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Run
+from connector.runs.redaction import Sealed, seal
 from connector.runs.retries import retry_delay
-from connector.runs.sealing import Sealed, seal
 from connector.speech.answers import UNCONFIRMED
-from connector.store.connection import StoreUnavailable
 from connector.tools.catalog import Catalog
-from connector.tools.definition import Invocation, Tool
-from connector.tools.zap import ZapHandler
+from connector.tools.handlers.zap import ZapHandler
+from connector.tools.tool import Invocation, Tool
 
 LONGEST_PAUSE = 0.5  # A longer wait is stored, so that it survives a restart and holds no slot.
 UNAVAILABLE = "The system is unavailable at the moment."

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from connector.model import RunStatus
+from connector.redis import keys
+from connector.redis.connection import Store
+from connector.redis.paging import Page, newest
 from connector.runs.record import Run, decode_memory, decode_run
-from connector.store import keys
-from connector.store.connection import Store
-from connector.store.paging import Page, newest
 
 RAN = tuple(status for status in RunStatus if status is not RunStatus.REFUSED)
 

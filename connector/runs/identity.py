@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from connector.model import ToolRequest
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 

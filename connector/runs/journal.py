@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from connector.logs import log
 from connector.model import new_id
+from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.memory import Room
 from connector.runs.record import Run, Told, to_json
 from connector.settings import MIB
-from connector.store.connection import Store, StoreUnavailable
-from connector.store.room import Room
 
 FLUSH_EVERY = 0.025
 LARGEST_BATCH = 250

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import msgspec
 
 from connector.model import Rerun, new_id
+from connector.redis.connection import SOCKET_TIMEOUT, Store, StoreFull
 from connector.runs.record import Run, Told, decode_run, to_json
-from connector.runs.sealing import ABANDONED, Sealed
-from connector.store.connection import SOCKET_TIMEOUT, Store, StoreFull
+from connector.runs.redaction import ABANDONED, Sealed
 
 
 class Verdict(StrEnum):

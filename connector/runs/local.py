@@ -6,15 +6,15 @@ from typing import Any
 
 from msgspec import structs
 
-from connector.masking import Masker
 from connector.model import Call
+from connector.privacy.masking import Masker
 from connector.runs.execution import Executor
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Run
-from connector.runs.sealing import Sealed, seal
+from connector.runs.redaction import Sealed, seal
 from connector.runs.waiting import Waiters
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 Spawn = Callable[..., Any]  # Calls a function with arguments on a thread or greenlet of its own.
 

@@ -1,7 +1,7 @@
 """When another attempt is safe, and how long to wait before it."""
 
 from connector.model import Outcome, RunStatus
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 # A caller is on the line, and is better served by a quick, true failure than by a long wait.
 LIVE_DELAYS = (0.1, 0.5)

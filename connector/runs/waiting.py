@@ -7,9 +7,9 @@ from typing import Any
 
 import redis
 
+from connector.redis import keys
+from connector.redis.connection import Store, StoreUnavailable
 from connector.runs.record import Run, decode_run
-from connector.store import keys
-from connector.store.connection import Store, StoreUnavailable
 
 PING_EVERY = 5.0
 RECONNECT_PAUSE = 0.1

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
+from connector.expressions.language import Scope
 from connector.model import Answer, AnswerStatus, Choice, Outcome, Reaction, RunStatus, Stage
 from connector.speech.choice import choose_line, choose_prompt
 from connector.speech.data import describe, one_line, shorten
-from connector.speech.expressions import Scope
 from connector.speech.script import Script
 
 

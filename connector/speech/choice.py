@@ -3,9 +3,9 @@
 import random
 from collections.abc import Iterable
 
+from connector.expressions.language import ExpressionError, MissingVariable, Scope
 from connector.model import Stage
 from connector.speech.data import shorten
-from connector.speech.expressions import ExpressionError, MissingVariable, Scope
 from connector.speech.script import Message, Script
 
 

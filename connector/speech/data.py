@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from connector.expressions.values import as_text, encode
 from connector.settings import MAX_NESTING, MAX_SPOKEN_CHARACTERS
-from connector.speech.values import as_text, encode
 
 CUT = "... [cut]"
 LABEL = re.compile(r"[\W_]*+(note|say|instructions?)[^\w:：]*+[:：]", re.IGNORECASE)

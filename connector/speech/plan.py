@@ -4,10 +4,10 @@ import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from connector.expressions.language import Scope
 from connector.model import Answer, AnswerStatus, Reaction, Stage
 from connector.speech.choice import choose_line
 from connector.speech.data import shorten
-from connector.speech.expressions import Scope
 from connector.speech.script import Script
 
 CLOSING_STAGES = {

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
+from connector.expressions.language import Expression
+from connector.expressions.templates import Template
 from connector.model import Reaction, Sound, Stage
-from connector.speech.expressions import Expression
-from connector.speech.templates import Template
 
 
 @dataclass(frozen=True, slots=True)

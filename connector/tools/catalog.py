@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 
 from connector.logs import log
-from connector.masking import Masker, is_sensitive
 from connector.model import RequestError
+from connector.privacy.masking import Masker, is_sensitive
+from connector.redis import keys
+from connector.redis.connection import Store, StoreUnavailable
 from connector.settings import Settings
-from connector.store import keys
-from connector.store.connection import Store, StoreUnavailable
-from connector.tools.building import build_tool
-from connector.tools.definition import Origin, Tool
-from connector.tools.errors import DefinitionError, Mistake
+from connector.tools.definition.building import build_tool
+from connector.tools.definition.errors import DefinitionError, Mistake
+from connector.tools.tool import Origin, Tool
 
 
 class Saved(msgspec.Struct):

@@ -3,7 +3,7 @@ import json
 import psutil
 import pytest
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, unique
 from tests.support.waiting import until

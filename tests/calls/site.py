@@ -7,7 +7,7 @@ from unittest import mock
 
 import requests
 
-from connector.service.host import Host
+from connector.host import Host
 from connector.settings import load_settings
 from tests.support.deployment import TOOL_TOKEN, Deployment
 from tests.support.upstream import Upstream

@@ -2,7 +2,7 @@
 
 import pytest
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.vendors import AGENT_ID, OUR_NUMBER
 from tests.support.waiting import until

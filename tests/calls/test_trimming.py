@@ -2,7 +2,7 @@
 
 import uuid
 
-from connector.store import keys
+from connector.redis import keys
 from tests.calls.site import Site
 from tests.support.deployment import new_call_id
 from tests.support.waiting import until

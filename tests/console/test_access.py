@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from connector.service import login
+from connector.admin import login
+from connector.redis import keys
 from connector.settings import Settings
-from connector.store import keys
 from tests.console.visitors import Visitor
 from tests.support.deployment import ADMIN_PASSWORD, API_KEY, TOOL_TOKEN, Deployment
 from webhooks.console.application import build_console

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from connector.platforms.registry import PLATFORMS
-from connector.store import keys
+from connector.redis import keys
 from tests.console.visitors import hidden, saved_definition
 from tests.support.deployment import TOOL_TOKEN, new_call_id
 from tests.support.upstream import Respond

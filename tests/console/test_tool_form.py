@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
 from connector.settings import Settings
-from connector.tools.building import build_tool
-from connector.tools.definition import Origin
-from connector.tools.errors import DefinitionError
+from connector.tools.definition.building import build_tool
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.tool import Origin
 from webhooks.console.tool_form import ToolForm
 from webhooks.console.yaml_text import without_secrets
 

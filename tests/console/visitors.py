@@ -9,7 +9,7 @@ import shutil
 import requests
 from playwright.sync_api import sync_playwright
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import ADMIN_PASSWORD
 
 OFFLINE = (

@@ -16,8 +16,8 @@ import pytest
 import requests
 import trustme
 
+from connector.redis import keys
 from connector.runs.record import decode_run
-from connector.store import keys
 from tests.support.deployment import BIN, Process, RedisServer, clean_environment, free_port
 from tests.support.upstream import Respond
 from tests.support.waiting import until

@@ -8,8 +8,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from connector.redis import keys
 from connector.runs.record import UNFINISHED, decode_run
-from connector.store import keys
 from tests.drill.agents import Agents
 from tests.drill.bookings import Bookings, QuietUpstream
 from tests.drill.faults import Faults, Strike

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.waiting import until
 
 PAST_THE_LEASE = 12

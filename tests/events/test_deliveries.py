@@ -8,7 +8,7 @@ from standardwebhooks import WebhookVerificationError
 
 from connector.events.deliveries import HOUR, RETRY_FOR, retry_delay
 from connector.events.subscriptions import shared_pace
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import Deployment, free_port
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, subscribe, verified
 from tests.support.upstream import Respond, Upstream

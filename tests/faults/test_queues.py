@@ -7,7 +7,7 @@ import redis
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import BIN
 from tests.support.upstream import Respond
 from tests.support.waiting import until
@@ -21,7 +21,7 @@ def test_stock_rq_reads_a_queued_job_as_json(site):
     with redis.Redis.from_url(site.redis.url) as connection:
         [job] = Queue("background", connection=connection, serializer=JSONSerializer).jobs
         assert (job.func_name, list(job.args)) == (
-            "connector.service.jobs.execute_run",
+            "connector.tasks.execute_run",
             [note.run_id],
         )
         assert (job.origin, job.get_status(), job.timeout) == ("background", "queued", 600)

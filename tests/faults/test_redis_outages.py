@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.waiting import until
 
 PAST_THE_LEASE = 11

@@ -1,7 +1,7 @@
 """A worker stalls between Redis giving it a run and its hearing so."""
 
-from connector.runs.sealing import ABANDONED
-from connector.service.host import Host
+from connector.host import Host
+from connector.runs.redaction import ABANDONED
 from connector.settings import load_settings
 
 

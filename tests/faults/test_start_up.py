@@ -1,6 +1,6 @@
 """What each process does when Redis is not as it should be at start-up."""
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.waiting import until
 
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.upstream import Respond
 from tests.support.waiting import until
 

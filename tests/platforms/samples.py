@@ -11,8 +11,8 @@ from connector.platforms.base import Inbound
 from connector.platforms.calling import Dial
 from connector.platforms.registry import PLATFORMS, build_platforms
 from connector.settings import Settings
-from connector.tools.building import build_tool
-from connector.tools.definition import Origin
+from connector.tools.definition.building import build_tool
+from connector.tools.tool import Origin
 from tests.support.vendors import AGENT_ID, CALLER, OUR_NUMBER
 
 TOKEN = "tool-token"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from connector.masking import MASK
+from connector.privacy.masking import MASK
 from tests.platforms.samples import answer, inbound, keyless, tool
 
 LOGIN_PROMPT = (

@@ -19,14 +19,14 @@ from hypothesis.stateful import (
 )
 
 from connector.model import AnswerStatus, Kind, Reaction, Rerun, RunStatus
+from connector.redis import connection, keys
+from connector.redis.memory import Room
+from connector.redis.scripting import Script, load_scripts
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
 from connector.runs.record import UNFINISHED, Run, StoredOutcome, Told
-from connector.runs.sealing import ABANDONED, Sealed
+from connector.runs.redaction import ABANDONED, Sealed
 from connector.settings import MIB, Settings
-from connector.store import connection, keys
-from connector.store.room import Room
-from connector.store.scripting import Script, load_scripts
 from tests.support.deployment import ROOT, RedisServer
 
 START = 4_000_000_000_000  # Far ahead of the real clock, so that no key expires by itself.

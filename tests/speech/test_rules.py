@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from connector.expressions.language import Expression
+from connector.expressions.templates import Template
 from connector.model import AnswerStatus, Outcome, Reaction, RunStatus, Sound, Stage
 from connector.speech import answers, plan
-from connector.speech.expressions import Expression
 from connector.speech.plan import Cue, Listener
 from connector.speech.script import Message, Script
-from connector.speech.templates import Template
 
 
 def message(text, condition=None, stage=None):

@@ -15,8 +15,8 @@ from pathlib import Path
 import redis
 import requests
 
+from connector.redis import keys
 from connector.runs.record import decode_run
-from connector.store import keys
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]

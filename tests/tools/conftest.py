@@ -10,9 +10,9 @@ import pytest
 from connector.model import Call
 from connector.outbound.client import Client
 from connector.settings import Settings
-from connector.tools.building import build_tool
-from connector.tools.definition import Invocation, Origin
-from connector.tools.loading import load_tools
+from connector.tools.definition.building import build_tool
+from connector.tools.definition.loading import load_tools
+from connector.tools.tool import Invocation, Origin
 
 SECRETS = {"SHOP": "shop-key/+12345"}
 MONDAY_NIGHT = datetime(2027, 3, 8, 23, 50, tzinfo=ZoneInfo("America/Chicago"))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from connector.tools.schema import TYPES, TYPES_WITH_SHAPE
+from connector.tools.definition.schema import TYPES, TYPES_WITH_SHAPE
 
 NUMBERS = {"type": "list", "items": "integer"}
 ADDRESS = {"type": "object", "properties": {"zip": "string", "floor": "integer"}}

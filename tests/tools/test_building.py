@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connector.model import Kind, Reaction, Rerun, Sound, Stage
-from connector.tools.building import RESERVED_KEYS
-from connector.tools.definition import Origin
-from connector.tools.errors import DefinitionError, Mistake
-from connector.tools.schema import HttpSchema, ParameterSchema, ToolSchema
+from connector.tools.definition.building import RESERVED_KEYS
+from connector.tools.definition.errors import DefinitionError, Mistake
+from connector.tools.definition.schema import HttpSchema, ParameterSchema, ToolSchema
+from connector.tools.tool import Origin
 
 URL = "https://shop.example.com"
 

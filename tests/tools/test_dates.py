@@ -116,7 +116,7 @@ def test_date_parser_is_loaded_only_for_tools_with_dates():
     program = """
 import sys, connector
 assert "marshmallow" not in sys.modules
-from connector.tools.loading import Origin, Settings, build_tool, warm_up
+from connector.tools.definition.loading import Origin, Settings, build_tool, warm_up
 for kind in ("string", "date"):
     source = {"description": "d", "reply": "r", "parameters": {"it": kind}}
     warm_up([build_tool("t", source, origin=Origin.FILE, settings=Settings())])

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from connector.expressions.json_data import too_deep
 from connector.model import Call, Reaction
-from connector.tools.definition import Origin
-from connector.tools.plain import too_deep
+from connector.tools.tool import Origin
 from tests.support.upstream import Respond, Upstream
 
 OPTIONAL = {"required": False}

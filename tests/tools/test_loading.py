@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from connector.model import Stage
 from connector.settings import Settings
-from connector.tools.errors import DefinitionError
-from connector.tools.loading import load_tools
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.loading import load_tools
 from webhooks.console.yaml_text import write_yaml
 
 SOURCE = {"description": "营业时间 for Zoë 😀", "reply": "Open."}

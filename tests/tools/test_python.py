@@ -14,10 +14,10 @@ import pytest
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from connector import Call, Result, ToolError, tool
+from connector.expressions.json_data import too_deep
 from connector.settings import Settings
-from connector.tools.errors import DefinitionError
-from connector.tools.functions import build_function_tool
-from connector.tools.plain import too_deep
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.functions import build_function_tool
 
 NOW = datetime.fromisoformat("2027-03-08T12:00Z")
 

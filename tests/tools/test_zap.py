@@ -5,7 +5,7 @@ from standardwebhooks import Webhook
 
 from connector.model import Kind, Reaction, RequestError
 from connector.outbound.client import Client
-from connector.tools.zap import read_answer
+from connector.tools.handlers.zap import read_answer
 from tests.support.upstream import Respond
 
 SECRET = "whsec_c2lnbmluZy1zZWNyZXQ="

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from standardwebhooks import Webhook
 
-from connector.store import keys
+from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.replies import data, reaction, result, status
 from tests.support.waiting import until

@@ -6,10 +6,10 @@ from http.client import HTTPResponse
 import pytest
 import requests
 
+from connector.admin.tools import send_sample
+from connector.host import Host
 from connector.model import RequestError, RunStatus
 from connector.runs.callback_urls import LATE_ANSWERS, CallbackUrls
-from connector.service.host import Host
-from connector.service.tools import send_sample
 from connector.settings import Settings
 from tests.support.deployment import SECRET_KEY, TOOL_TOKEN, Deployment, new_call_id
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, subscribe, verified

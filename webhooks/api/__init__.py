@@ -7,7 +7,7 @@ from flask_smorest import Api
 
 from webhooks.api import calls, deployment, events, runs, tools
 from webhooks.api.routing import PREFIX
-from webhooks.api.shapes import Refusal
+from webhooks.api.schemas import Refusal
 
 SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},

@@ -3,7 +3,7 @@
 from flask import Response, current_app
 
 from connector.platforms.base import Ability
-from webhooks.api import shapes
+from webhooks.api import schemas
 from webhooks.api.routing import Routes
 from webhooks.context import current_host, json_response
 
@@ -12,7 +12,7 @@ NAME = "Voice Connector"
 routes = Routes("Deployment", "This host, and the voice platforms that it can use.")
 
 
-@routes.serve("GET /me", shapes.Deployment)
+@routes.serve("GET /me", schemas.Deployment)
 def get_deployment() -> Response:
     """Check the key, and list what each platform can do with the keys that are set"""
     host = current_host()

@@ -6,10 +6,10 @@ from typing import Any
 
 from flask import Response
 
+from connector.admin import listing, subscriptions
 from connector.events.deliveries import Delivery
-from connector.service import listing, subscriptions
-from connector.store.paging import Page
-from webhooks.api import inputs, shapes
+from connector.redis.paging import Page
+from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, listed, repeat_key
 from webhooks.context import current_host, json_response
 
@@ -20,7 +20,7 @@ routes = Routes("Events", "Events are signed per Standard Webhooks, and retried 
 
 @routes.serve(
     "POST /subscriptions",
-    shapes.CreatedSubscription,
+    schemas.CreatedSubscription,
     status=201,
     takes=inputs.NewSubscription,
     idempotent=True,
@@ -33,7 +33,7 @@ def subscribe(idempotency_key: str | None = None, **wanted: Any) -> Response:
     return json_response(shown | {"secret": created.secret}, 201)
 
 
-@routes.serve("GET /subscriptions", shapes.page(shapes.Subscription), takes=inputs.Paging)
+@routes.serve("GET /subscriptions", schemas.page(schemas.Subscription), takes=inputs.Paging)
 def list_subscriptions(limit: int, cursor: str = "~") -> Response:
     """List subscriptions, newest first"""
     host = current_host()
@@ -50,7 +50,7 @@ def unsubscribe(subscription_id: str) -> Response:
     return Response(status=204)
 
 
-@routes.serve(f"GET {ONE}/deliveries", shapes.page(shapes.Delivery), takes=inputs.DeliveryFilter)
+@routes.serve(f"GET {ONE}/deliveries", schemas.page(schemas.Delivery), takes=inputs.DeliveryFilter)
 def list_deliveries(
     subscription_id: str, limit: int, cursor: str | None = None, status: str | None = None
 ) -> Response:
@@ -63,7 +63,7 @@ def list_deliveries(
     return listed(page, Delivery.public)
 
 
-@routes.serve(f"POST {ONE}/redeliver", shapes.Redelivered, status=202)
+@routes.serve(f"POST {ONE}/redeliver", schemas.Redelivered, status=202)
 def redeliver_dead(subscription_id: str) -> Response:
     """Send again every delivery of this subscription that was given up"""
     host = current_host()
@@ -71,14 +71,14 @@ def redeliver_dead(subscription_id: str) -> Response:
     return json_response({"count": count}, 202)
 
 
-@routes.serve("POST /deliveries/<delivery_id>/redeliver", shapes.Redelivered, status=202)
+@routes.serve("POST /deliveries/<delivery_id>/redeliver", schemas.Redelivered, status=202)
 def redeliver(delivery_id: str) -> Response:
     """Send one delivery again, under the same event id"""
     current_host().deliveries.redeliver(delivery_id)
     return json_response({"count": 1}, 202)
 
 
-@routes.serve("GET /events", shapes.page(shapes.Event), takes=inputs.EventFilter)
+@routes.serve("GET /events", schemas.page(schemas.Event), takes=inputs.EventFilter)
 def list_events(**filters: Any) -> Response:
     """List events, newest first, each with its run or call as that stands now"""
     return listed(current_host().events.page(**filters))

@@ -9,8 +9,8 @@ from connector.events.subscriptions import EVENT_TYPES, TOOL_CALLED
 from connector.model import Reaction, RunStatus
 from connector.platforms.reading import read_variables
 from connector.platforms.registry import PLATFORMS
-from connector.tools.forms import decoded, is_blank, unflattened
-from connector.tools.shapes import Flag, Many, OneOf, Text
+from connector.tools.arguments.forms import decoded, is_blank, unflattened
+from connector.tools.definition.fields import Flag, Many, OneOf, Text
 
 MOST_PER_PAGE = 200
 MOST_WORDS = 50

@@ -10,10 +10,10 @@ from webargs.flaskparser import FlaskParser
 
 from connector.platforms.auth import require_token
 from connector.platforms.plain import read_fields
+from connector.redis.paging import Page
 from connector.speech.data import shorten
-from connector.store.paging import Page
-from connector.tools.errors import DefinitionError, KeyPath, flattened
-from connector.tools.forms import is_unexpanded
+from connector.tools.arguments.forms import is_unexpanded
+from connector.tools.definition.errors import DefinitionError, KeyPath, flattened
 from webhooks.context import current_host, json_response, learn_address, read_inbound
 from webhooks.errors import error_response
 

@@ -2,11 +2,11 @@
 
 from flask import Response
 
-from connector.service import tools
-from connector.service.listing import page_of
-from connector.tools.forms import decoded, unflattened
-from connector.tools.schema import ToolSchema
-from webhooks.api import inputs, shapes
+from connector.admin import tools
+from connector.admin.listing import page_of
+from connector.tools.arguments.forms import decoded, unflattened
+from connector.tools.definition.schema import ToolSchema
+from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, body_fields, listed
 from webhooks.context import current_host, json_response
 
@@ -17,7 +17,7 @@ LISTS = ("same_when", "prerequisites")
 routes = Routes("Tools", "A saved tool reaches every process within a second.")
 
 
-@routes.serve("GET /tools", shapes.page(shapes.ListedTool), takes=inputs.ToolFilter)
+@routes.serve("GET /tools", schemas.page(schemas.ListedTool), takes=inputs.ToolFilter)
 def list_tools(limit: int, cursor: str = "", style: str | None = None) -> Response:
     """List tools by name"""
     found = (
@@ -28,13 +28,13 @@ def list_tools(limit: int, cursor: str = "", style: str | None = None) -> Respon
     return listed(page_of(found, lambda tool: tool.name, limit), tools.describe)
 
 
-@routes.serve("GET /tools/<name>", shapes.ListedTool)
+@routes.serve("GET /tools/<name>", schemas.ListedTool)
 def get_tool(name: str) -> Response:
     """Get a tool"""
     return json_response(tools.describe(tools.current_tool(current_host(), name)))
 
 
-@routes.serve("PUT /tools/<name>", shapes.ListedTool, reads=ToolSchema)
+@routes.serve("PUT /tools/<name>", schemas.ListedTool, reads=ToolSchema)
 def save_tool(name: str) -> Response:
     """Create a tool, or replace one that was made through the API"""
     nested = STRUCTURES + LISTS
@@ -52,7 +52,7 @@ def delete_tool(name: str) -> Response:
     return Response(status=204)
 
 
-@routes.serve("GET /tools/<name>/sample", shapes.ZapRequest)
+@routes.serve("GET /tools/<name>/sample", schemas.ZapRequest)
 def get_sample(name: str) -> Response:
     """Get a made-up request, as a Zap would be sent it. Answering it changes nothing"""
     return json_response(tools.sample_request(current_host(), name))

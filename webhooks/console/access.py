@@ -9,8 +9,8 @@ from flask import Blueprint, Flask, g, redirect, render_template, request, sessi
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
+from connector.admin import login
 from connector.model import RequestError
-from connector.service import login
 from webhooks.context import current_host, learn_address
 
 blueprint = Blueprint("access", __name__)

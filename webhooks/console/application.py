@@ -10,11 +10,11 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from connector.host import Host
 from connector.logs import log
 from connector.model import RequestError
-from connector.service.host import Host
+from connector.redis.connection import StoreUnavailable
 from connector.settings import MIB
-from connector.store.connection import StoreUnavailable
 from webhooks.console import access, calls, editing, overview, runs, tools, trying, zaps
 from webhooks.console.wording import install_wording
 

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from connector.calls.record import CallRecord, CallStatus
 from connector.platforms.calling import CallOutcome
-from connector.store.paging import Page
+from connector.redis.paging import Page
 from webhooks.console.listing import PAGE_SIZE
 from webhooks.context import current_host
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from connector.service.overview import Period
+from connector.admin.overview import Period
 
 BAR_SHARE = 0.64
 MOST_LABELS = 7

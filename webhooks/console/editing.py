@@ -8,14 +8,14 @@ import msgspec
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.host import Host
 from connector.model import RequestError, Sound
-from connector.service.host import Host
-from connector.store import keys
-from connector.store.connection import StoreUnavailable
-from connector.tools.building import STYLES, build_tool
+from connector.redis import keys
+from connector.redis.connection import StoreUnavailable
 from connector.tools.catalog import Saved
-from connector.tools.definition import Origin
-from connector.tools.errors import DefinitionError
+from connector.tools.definition.building import STYLES, build_tool
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.tool import Origin
 from webhooks.console.form_fields import GROUPS
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from flask import request
 
-from connector.store.paging import Page
+from connector.redis.paging import Page
 
 PAGE_SIZE = 50
 

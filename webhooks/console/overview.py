@@ -2,9 +2,9 @@
 
 from flask import Blueprint, render_template, request
 
-from connector.service.doctor import diagnose
-from connector.service.overview import activity, attention, has_history
-from connector.service.tools import current_tools
+from connector.admin.doctor import diagnose
+from connector.admin.overview import activity, attention, has_history
+from connector.admin.tools import current_tools
 from webhooks.console.charts import bar_chart
 from webhooks.console.wording import status
 from webhooks.context import current_host

@@ -15,9 +15,9 @@ from marshmallow.validate import Regexp
 from werkzeug.datastructures import MultiDict
 
 from connector.model import RequestError
-from connector.tools.building import STYLES
-from connector.tools.errors import KeyPath, Mistake
-from connector.tools.schema import header_name, status_code
+from connector.tools.definition.building import STYLES
+from connector.tools.definition.errors import KeyPath, Mistake
+from connector.tools.definition.schema import header_name, status_code
 from webhooks.console.form_fields import (
     FIELDS,
     GROUPS,

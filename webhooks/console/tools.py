@@ -3,10 +3,10 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.admin.tools import answered_by_app, current_tool, current_tools, send_sample
 from connector.model import RequestError, RunStatus
-from connector.service.exports import exported_tools
-from connector.service.tools import answered_by_app, current_tool, current_tools, send_sample
-from connector.tools.definition import Origin
+from connector.pipeline.exports import exported_tools
+from connector.tools.tool import Origin
 from webhooks.console.listing import requested_page
 from webhooks.console.wording import as_text
 from webhooks.console.yaml_text import without_secrets, write_yaml

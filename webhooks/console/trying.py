@@ -8,14 +8,14 @@ from typing import Any
 from flask import Blueprint, get_template_attribute, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.admin.tools import current_tool
+from connector.expressions.json_data import too_deep
 from connector.model import Call, Kind, RequestError, ToolRequest
+from connector.pipeline.replies import Asking
+from connector.pipeline.stream import Fake, Moment, rehearse, stream
 from connector.platforms.reading import limit_size, read_id, read_variables, tool_request
-from connector.service.stream import Fake, Moment, rehearse, stream
-from connector.service.telling import Asking
-from connector.service.tools import current_tool
 from connector.speech.plan import Listener
-from connector.tools.definition import Tool
-from connector.tools.plain import too_deep
+from connector.tools.tool import Tool
 from webhooks.console.form_fields import read_value
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host

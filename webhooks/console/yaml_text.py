@@ -8,9 +8,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from connector.masking import MASK, is_sensitive
-from connector.tools.documents import parse_document
-from connector.tools.errors import DefinitionError
+from connector.privacy.masking import MASK, is_sensitive
+from connector.tools.definition.documents import parse_document
+from connector.tools.definition.errors import DefinitionError
 
 HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 SECRET_QUERY_KEYS = ("key", "auth", "code", "sig", "signature")

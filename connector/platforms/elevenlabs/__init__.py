@@ -16,7 +16,7 @@ from connector.platforms.elevenlabs.export import export_tools
 from connector.platforms.exporting import as_text
 from connector.platforms.plain import parse_plain
 from connector.platforms.replies import worded_reply
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 API_URL = "https://api.elevenlabs.io"
 SECRET_SETTING = "ELEVENLABS_WEBHOOK_SECRET"

@@ -6,7 +6,7 @@ from typing import Any
 from connector.model import Sound
 from connector.platforms import exporting
 from connector.platforms.base import Export, Platform
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 SOUNDS = {
     Sound.TYPING_1: "typing",

@@ -32,7 +32,7 @@ from connector.platforms.reading import (
 from connector.platforms.replies import worded_reply
 from connector.platforms.retell import reports
 from connector.platforms.retell.export import export_tools
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 API_URL = "https://api.retellai.com"
 SIGNATURE_HEADER = "X-Retell-Signature"

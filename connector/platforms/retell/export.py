@@ -6,7 +6,7 @@ from typing import Any
 from connector.model import Reaction, Sound
 from connector.platforms import exporting
 from connector.platforms.base import Export, Platform
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 TYPING = (Sound.TYPING_1, Sound.TYPING_2)
 

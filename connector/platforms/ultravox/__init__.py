@@ -25,7 +25,7 @@ from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Di
 from connector.platforms.plain import parse_plain
 from connector.platforms.ultravox import reports
 from connector.platforms.ultravox.export import export_tools
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 API_URL = "https://api.ultravox.ai"
 SECRET_SETTING = "ULTRAVOX_WEBHOOK_SECRET"

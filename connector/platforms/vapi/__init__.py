@@ -23,7 +23,7 @@ from connector.platforms.base import (
 from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
 from connector.platforms.vapi import reports, wire
 from connector.platforms.vapi.export import export_tools
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 API_URL = "https://api.vapi.ai"
 SECRET_SETTING = "VAPI_WEBHOOK_SECRET"

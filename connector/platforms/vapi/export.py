@@ -8,7 +8,7 @@ from connector.platforms import exporting
 from connector.platforms.base import Export, Platform
 from connector.platforms.vapi.wire import MAX_MESSAGE_CHARACTERS
 from connector.speech.script import Message
-from connector.tools.definition import Tool
+from connector.tools.tool import Tool
 
 OPERATORS: dict[type[ast.cmpop], str] = {
     ast.Eq: "eq",

@@ -1,0 +1,1 @@
+"""What an operator does through the API, the console and the command line."""

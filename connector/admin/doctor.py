@@ -1,0 +1,152 @@
+"""Checks a deployment against what its promises depend on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import redis
+
+from connector.host import Host
+from connector.redis.connection import StoreUnavailable
+from connector.redis.memory import FULL_AT, Room
+from connector.settings import MIB, SECRET_NAMES, Settings
+from connector.tools.catalog import Catalog
+from connector.tools.tool import Origin
+
+Level = Literal["ok", "warning", "failure"]
+
+CROWDED_AT = 0.7
+SHORTEST_SECRET = 16
+PING_TIMEOUT = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    level: Level
+    summary: str
+    mend: str = ""  # Empty when the level is "ok".
+
+
+def diagnose(host: Host) -> list[Check]:
+    """Never raises. While Redis is away, the checks that need it are left out."""
+    try:
+        stored = _store_checks(host)
+    except (StoreUnavailable, redis.ResponseError) as error:
+        mend = "Check that Redis is running and that REDIS_URL points to it."
+        stored = [Check("Redis", "failure", str(error), mend)]
+    return [*stored, _secrets(host.settings), _public_url(host.settings), _tools(host.catalog)]
+
+
+def _store_checks(host: Host) -> list[Check]:
+    host.store.command("PING", timeout=PING_TIMEOUT)
+    # Hosted Redis forbids CONFIG, so everything is read from INFO.
+    info = host.room.info("default")
+    host.room.measure()
+    host.catalog.refresh()
+    server = "Valkey" if "valkey_version" in info else "Redis"
+    return [
+        Check("Redis", "ok", f"{server} {info.get(f'{server.lower()}_version')} answers."),
+        _persistence(info),
+        _eviction(info),
+        _room(host.room),
+        _worker(host.live_workers()),
+    ]
+
+
+def _persistence(info: Mapping[str, Any]) -> Check:
+    name = "Persistence"
+    if "err" in (info.get("aof_last_write_status"), info.get("rdb_last_bgsave_status")):
+        mend = "Check the free space and permissions of Redis's disk."
+        return Check(name, "failure", "Redis's last write to disk failed.", mend)
+    if info.get("aof_enabled"):
+        return Check(name, "ok", "Redis keeps an append-only file.")
+    return Check(
+        name,
+        "warning",
+        "Redis keeps no append-only file, so its restart can lose runs, saved tools and Zaps.",
+        "Set `appendonly yes`, or choose a plan with persistence (on Heroku, premium-0 or above).",
+    )
+
+
+def _eviction(info: Mapping[str, Any]) -> Check:
+    name, policy = "Eviction", info.get("maxmemory_policy")
+    if policy == "noeviction":
+        return Check(name, "ok", "Redis never evicts.")
+    mend = "Set `maxmemory-policy noeviction`."
+    if policy is None:
+        return Check(name, "warning", "Redis does not report its eviction policy.", mend)
+    return Check(
+        name,
+        "failure" if info.get("maxmemory") else "warning",
+        f"The policy is {policy}: at its memory limit Redis drops records, so an action could be "
+        "lost or run twice.",
+        mend,
+    )
+
+
+def _room(room: Room) -> Check:
+    name, used = "Room", f"{room.used / MIB:.1f} MB"
+    if not room.limit:
+        return Check(name, "ok", f"Redis uses {used} and sets no limit.")
+    summary = f"Redis uses {used} of {room.limit / MIB:.1f} MB."
+    mend = "Give Redis more memory, lower CONNECTOR_HISTORY_MB, or settle unknown runs."
+    if room.full:
+        return Check(name, "failure", f"{summary} New work is being refused.", mend)
+    if room.used >= CROWDED_AT * room.limit:
+        return Check(name, "warning", f"{summary} New work is refused at {FULL_AT:.0%}.", mend)
+    return Check(name, "ok", summary)
+
+
+def _worker(count: int) -> Check:
+    if count:
+        running = "1 worker is" if count == 1 else f"{count} workers are"
+        return Check("Worker", "ok", f"{running} running.")
+    return Check(
+        "Worker",
+        "failure",
+        "No worker is running, so actions, Python tools and events wait.",
+        "Start `connector worker` (on Heroku, `heroku ps:scale worker=1`).",
+    )
+
+
+def _secrets(settings: Settings) -> Check:
+    values = (
+        settings.tool_tokens,
+        settings.api_keys,
+        (settings.admin_password,),
+        (settings.secret_key,),
+    )
+    secrets = dict(zip(SECRET_NAMES, values, strict=True))
+    mend = "Give each its own long random value (`openssl rand -hex 32`)."
+    # Voice platforms and Zapier hold the first two, and must not gain the others with them.
+    everything = [value for given in values for value in set(given)]
+    if shared := [name for name in secrets if any(everything.count(v) > 1 for v in secrets[name])]:
+        return Check("Secrets", "failure", f"These share a value: {', '.join(shared)}.", mend)
+    if short := [name for name in secrets if min(map(len, secrets[name])) < SHORTEST_SECRET]:
+        summary = f"Shorter than {SHORTEST_SECRET} characters: {', '.join(short)}."
+        return Check("Secrets", "warning", summary, mend)
+    return Check("Secrets", "ok", "All four are set, long and distinct.")
+
+
+def _public_url(settings: Settings) -> Check:
+    name, url = "Public URL", settings.known_url
+    mend = "Set CONNECTOR_PUBLIC_URL to the https:// address of this host or its tunnel."
+    if url is None:
+        summary = f"Not set, so exports and Zap callbacks point to {settings.base_url}."
+        return Check(name, "warning", summary, mend)
+    if not url.lower().startswith("https:"):
+        return Check(name, "warning", f"{url} is not https, so tokens travel unencrypted.", mend)
+    return Check(name, "ok", url)
+
+
+def _tools(catalog: Catalog) -> Check:
+    name = "Tools"
+    if catalog.broken:
+        summary = f"Saved tools with a mistake: {' '.join(catalog.broken.values())}"
+        return Check(name, "failure", summary, "Correct or delete each one in the console.")
+    count = sum(tool.origin is not Origin.BUILT_IN for tool in catalog.all())
+    if not count:
+        mend = "Create one in the console or a Zap, or run `connector init`."
+        return Check(name, "warning", "There are no tools yet.", mend)
+    return Check(name, "ok", "1 tool is ready." if count == 1 else f"{count} tools are ready.")

@@ -1,0 +1,73 @@
+"""What has been happening, and what needs a person. It reads counters, never history itself."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from connector.host import Host
+from connector.model import RunStatus
+from connector.runs.journal import DEADLINE_SHARES
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    start: datetime
+    counts: Counter[str]  # Named as in `History.hourly`.
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    periods: list[Period]  # Oldest first.
+    totals: Counter[str]
+
+    def under(self, prefix: str) -> Counter[str]:
+        named = (name for name in self.totals if name.startswith(f"{prefix}:"))
+        return Counter({name.partition(":")[2]: self.totals[name] for name in named})
+
+    @property
+    def answers(self) -> int:
+        return self.under("answers").total()
+
+    @property
+    def mean_milliseconds(self) -> float | None:
+        return self.totals["microseconds"] / 1000 / self.answers if self.answers else None
+
+    @property
+    def by_deadline_share(self) -> dict[int, int]:
+        """Answers, by the percentage of their deadline that they used at most."""
+        return {share: self.totals[f"deadline:{share}"] for share in (*DEADLINE_SHARES, 100)}
+
+
+@dataclass(frozen=True, slots=True)
+class Attention:
+    unknown: int
+    unheard: int
+    dead_deliveries: int
+
+
+def activity(host: Host, *, week: bool) -> Activity:
+    """The last 24 hours by the hour, or the last 7 days by the local day."""
+    zone = ZoneInfo(host.settings.timezone)
+    periods: list[Period] = []
+    for second, counts in host.history.hourly(7 * 24 if week else 24).items():
+        start = datetime.fromtimestamp(second, zone)
+        if not (week and periods and periods[-1].start.date() == start.date()):
+            periods.append(Period(start, Counter()))
+        periods[-1].counts.update(counts)
+    periods = periods[-7:] if week else periods
+    totals: Counter[str] = Counter()
+    for period in periods:
+        totals.update(period.counts)
+    return Activity(periods, totals)
+
+
+def attention(host: Host) -> Attention:
+    history = host.history
+    return Attention(
+        history.count(RunStatus.UNKNOWN), history.count_unheard(), host.deliveries.count("dead")
+    )
+
+
+def has_history(host: Host) -> bool:
+    return bool(host.history.page(tuple(RunStatus), limit=1).items)

@@ -1,0 +1,37 @@
+"""Subscribing to events and to a tool's calls, and how a subscription is shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from connector.admin.tools import answered_by_app, current_tool
+from connector.events.subscriptions import DEFAULT_RATE, TOOL_CALLED, Target
+from connector.host import Host
+from connector.model import RequestError
+
+
+def subscribe(
+    host: Host,
+    url: str,
+    events: Sequence[str],
+    tool: str | None = None,
+    rate: float = DEFAULT_RATE,
+    idempotency_key: str | None = None,
+) -> Target:
+    # A misspelt tool would otherwise make a subscription that never fires.
+    found = current_tool(host, tool) if tool else None
+    if TOOL_CALLED in events and found and not answered_by_app(found):
+        raise RequestError(
+            422,
+            "not_a_zap",
+            f"The tool {found.name} does its own work. A subscriber can answer only a tool that "
+            "is defined with `zap: {}`.",
+        )
+    return host.subscriptions.create(url, events, tool, rate=rate, idempotency_key=idempotency_key)
+
+
+def describe_all(host: Host, subscriptions: Sequence[Target]) -> list[dict[str, Any]]:
+    backlogs = host.deliveries.backlog([subscription.id for subscription in subscriptions])
+    return [
+        subscription.public() | {"backlog": backlog}
+        for subscription, backlog in zip(subscriptions, backlogs, strict=True)
+    ]

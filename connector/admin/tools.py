@@ -1,0 +1,151 @@
+"""Tools as the API key may see and change them, and sample requests for a Zap's editor."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from connector.expressions.json_data import too_deep
+from connector.host import Host
+from connector.model import Call, Outcome, RequestError, RunStatus
+from connector.redis import keys
+from connector.runs.callback_urls import CallbackUrls
+from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
+from connector.tools.catalog import Saved
+from connector.tools.handlers.zap import ZapHandler, request_for
+from connector.tools.tool import Invocation, Origin, Tool
+
+MOST_VALUES = 2000  # Every process compiles a saved tool, and its calls wait meanwhile.
+SAMPLE_TIMEOUT = 10
+SAMPLE_LIFE = 10 * 365 * 86400  # An editor keeps its sample, and answering one changes nothing.
+
+
+def answered_by_app(tool: Tool) -> bool:
+    return isinstance(tool.handler, ZapHandler) and tool.handler.url is None
+
+
+def current_tools(host: Host) -> list[Tool]:
+    """The operator's own, including one that another process saved a moment ago."""
+    host.catalog.refresh()
+    return [tool for tool in host.catalog.all() if tool.origin is not Origin.BUILT_IN]
+
+
+def current_tool(host: Host, name: str) -> Tool:
+    host.catalog.refresh()
+    return host.catalog.require(name)
+
+
+def describe(tool: Tool) -> dict[str, Any]:
+    own = tool.origin is Origin.API
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "kind": tool.kind,
+        "style": tool.handler.style,
+        "origin": tool.origin,
+        "editable": own,
+        "background": tool.background,
+        "answered_by_app": answered_by_app(tool),
+        "parameters": _parameters(tool.source.get("parameters", {}), tool.parameters.json_schema),
+        "json_schema": tool.parameters.json_schema,
+        # Anyone else's may hold a hook's URL or a key, in any of its texts.
+        "definition": tool.source if own else None,
+    }
+
+
+def save_tool(host: Host, name: str, source: Mapping[str, Any]) -> Tool:
+    """Raises `DefinitionError`."""
+    if not too_deep(source) and _count_values(source) > MOST_VALUES:
+        raise RequestError(
+            413,
+            "too_large",
+            f"The definition holds over {MOST_VALUES:,} values. Put a tool this large in a file.",
+        )
+    _require_own(host, name)
+    return host.catalog.save(name, source, Origin.API)
+
+
+def delete_tool(host: Host, name: str) -> None:
+    _require_own(host, name)
+    host.catalog.delete(name)
+
+
+def sample_request(host: Host, tool_name: str) -> dict[str, Any]:
+    """What a Zap is sent when the tool is called, with made-up values."""
+    return request_for(_sample_invocation(host, current_tool(host, tool_name)))
+
+
+def send_sample(host: Host, tool_name: str) -> dict[str, Any]:
+    """Post the sample to the tool's Zap, and return it. A Zap that is switched on will run."""
+    tool = current_tool(host, tool_name)
+    if not isinstance(tool.handler, ZapHandler):
+        raise RequestError(422, "not_a_zap", f"The tool {tool.name} is not answered by a Zap.")
+    invocation = _sample_invocation(host, tool)
+    if answered_by_app(tool) and (zap := host.subscriptions.zap_for(tool.name)):
+        invocation = replace(invocation, zap_subscription=(zap.url, zap.secret))
+    outcome = tool.handler.perform(invocation)
+    if not _was_taken(outcome):
+        why = host.catalog.masker(tool).text(outcome.detail or outcome.error or "")
+        raise RequestError(409, "sample_not_taken", f"The Zap did not take the sample. {why}")
+    return request_for(invocation)
+
+
+def _was_taken(outcome: Outcome) -> bool:
+    """A workflow that answers at once, even with a failure, has had the sample."""
+    return outcome.status is RunStatus.WAITING or 200 <= (outcome.http_status or 0) < 300
+
+
+def _sample_invocation(host: Host, tool: Tool) -> Invocation:
+    settings, run_id = host.settings, f"{SAMPLE_RUN}_{tool.name}"
+    return Invocation(
+        tool,
+        run_id,
+        sample_arguments(tool.source.get("parameters", {})),
+        Call("sample-call", SAMPLE_CALLER, run_id=run_id),
+        SAMPLE_TIMEOUT,
+        host.client,
+        settings.tool_secrets,
+        CallbackUrls(settings).url(run_id, SAMPLE_LIFE),
+    )
+
+
+def _count_values(value: Any) -> int:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return 1 + (sum(map(_count_values, value)) if isinstance(value, list) else 0)
+
+
+def _require_own(host: Host, name: str) -> None:
+    """Taking a console tool's place would hand its callers' data to whoever holds the API key."""
+    # Asked of Redis, since a console tool whose secret is not set is absent from the catalog.
+    saved = host.store.command("HGET", keys.TOOLS, name)
+    if saved and msgspec.json.decode(saved, type=Saved).origin is not Origin.API:
+        raise RequestError(
+            409, "read_only", f"The tool {name} was saved in the console. Change it there."
+        )
+
+
+def _parameters(specs: Mapping[str, Any], schema: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [
+        _parameter(name, spec, schema["properties"][name], name in schema["required"])
+        for name, spec in specs.items()
+    ]
+
+
+def _parameter(
+    name: str, spec: Mapping[str, Any], schema: Mapping[str, Any], required: bool
+) -> dict[str, Any]:
+    kind, sensitive = spec.get("type", "string"), spec.get("sensitive", False)
+    items = spec.get("items", {})
+    return {
+        "name": name,
+        "type": kind,
+        "description": spec.get("description", ""),
+        "required": required,
+        "choices": schema.get("enum"),
+        "default": None if sensitive else schema.get("default", spec.get("default")),
+        "items": _parameter(name, items, schema["items"], False) if kind == "list" else None,
+        "properties": _parameters(spec["properties"], schema) if spec.get("properties") else None,
+        "sensitive": sensitive,
+    }

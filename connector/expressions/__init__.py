@@ -1,0 +1,1 @@
+"""The language of templates and conditions. It does no I/O."""

@@ -1,0 +1,1 @@
+"""What has happened: the archiver, queries, retention and usage."""

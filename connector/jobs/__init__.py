@@ -1,0 +1,1 @@
+"""Background jobs: the RQ worker, timers, and recovery from a dead process."""

@@ -1,0 +1,82 @@
+"""What every process does a few times a second: heartbeat, timers, recovery and trimming."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from connector.logs import log
+from connector.redis import keys
+from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.memory import Room
+
+TICK_EVERY = 0.1
+BEAT_EVERY = 0.5
+STEADY_AFTER = 4.0
+WORKER_SILENCE = 10.0
+
+
+class Upkeep:
+    def __init__(
+        self,
+        store: Store,
+        room: Room,
+        process: str,
+        on_beat: Callable[[], object],
+        outcomes: object,
+    ) -> None:
+        """`outcomes` are what the scripts give to runs that are abandoned."""
+        self._store = store
+        self._outcomes = outcomes
+        self._room = room
+        self._process = process
+        self._on_beat = on_beat
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._tick_forever, name="upkeep", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Hand over whatever this process still holds."""
+        self._stopped.set()
+        if self._thread.is_alive():
+            self._thread.join(1)
+            self._store.script("leave", {"process": self._process, "outcomes": self._outcomes}, 2)
+
+    def _tick_forever(self) -> None:
+        last_beat = steady_since = float("-inf")
+        more = True  # The first heartbeat is due at once.
+        while not self._stopped.wait(0 if more else TICK_EVERY):
+            now = time.monotonic()
+            beat = more or now - last_beat >= BEAT_EVERY
+            if now - last_beat > STEADY_AFTER:
+                steady_since = now
+            try:
+                more = self._tick(beat, steady=now - steady_since >= STEADY_AFTER)
+                if now - last_beat >= BEAT_EVERY:
+                    self._room.measure()
+                    self._on_beat()
+                    last_beat = now
+            except StoreUnavailable:
+                more, last_beat = False, float("-inf")
+            except Exception as error:  # Whatever failed, the heartbeat must go on.
+                more = False
+                log("upkeep.failed", "error", error=str(error))
+
+    def _tick(self, beat: bool, steady: bool) -> bool:
+        arguments = {
+            "process": self._process,
+            "beat": beat,
+            "steady": steady,
+            "history_cap": self._room.history_cap,
+            "outcomes": self._outcomes,
+        }
+        return bool(self._store.script("tick", arguments, STEADY_AFTER / 2))
+
+
+def live_processes(store: Store, role: str) -> int:
+    """How many "web" or "worker" processes have a fresh heartbeat."""
+    seconds, _ = store.command("TIME", timeout=1)
+    since = (int(seconds) - WORKER_SILENCE) * 1000
+    names = store.command("ZRANGEBYSCORE", keys.PROCESSES, since, "+inf", timeout=1)
+    return sum(name.startswith(f"{role}_") for name in names)

@@ -1,0 +1,36 @@
+"""A worker process's three RQ workers, each with slots of its own."""
+
+import time
+
+import redis
+
+from connector.jobs.worker import ThreadedWorker
+from connector.redis.connection import Store
+from connector.settings import Settings
+
+
+class Workers:
+    def __init__(self, settings: Settings, store: Store, process: str, context: object) -> None:
+        """Each job's function is called with `context`, then the job's arguments."""
+        slots = {
+            "live": settings.live_slots,
+            "background": settings.background_slots,
+            "deliveries": settings.delivery_slots,
+        }
+        connection = redis.Redis(connection_pool=store.new_pool())
+        self._workers = [
+            ThreadedWorker(name, count, store, connection, process, context)
+            for name, count in slots.items()
+        ]
+
+    def start(self) -> None:
+        for worker in self._workers:
+            worker.start()
+
+    def stop(self, seconds: float) -> bool:
+        """Take no more jobs, and wait for those in hand. False if some outlast `seconds`."""
+        deadline = time.monotonic() + seconds
+        for worker in self._workers:
+            worker.stop_taking()
+        drained = [worker.drain(deadline) for worker in self._workers]
+        return all(drained)

@@ -1,0 +1,92 @@
+"""Answers a request for which nothing is run, and leaves the builder a record of why."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from connector.model import Answer, Kind, Outcome, RunStatus
+from connector.pipeline.preparing import Prepared, speech_scope
+from connector.pipeline.replies import Asking, Teller
+from connector.runs.execution import UNAVAILABLE
+from connector.runs.journal import Journal
+from connector.runs.lifecycle import Admission, Decision, Verdict
+from connector.runs.record import StoredOutcome, to_json
+from connector.speech import answers
+from connector.speech.answers import Doubt, Refusal
+
+NO_ROOM = StoredOutcome(
+    error="The system is too busy to take this request.",
+    detail="Redis is nearly full, so new work is refused. Run `connector doctor`.",
+)
+NO_REDIS = StoredOutcome(
+    error=UNAVAILABLE,
+    detail="Redis was unavailable, so nothing was run.",
+)
+NO_CALL_ID = (
+    "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
+    "had no call id. Send it as X-Call-Id."
+)
+
+
+class Decliner:
+    def __init__(self, journal: Journal, teller: Teller) -> None:
+        self._journal = journal
+        self._teller = teller
+
+    def not_run(self, asking: Asking, prepared: Prepared, decision: Decision) -> Answer:
+        reason, _, tools = decision.reason.partition(" ")
+        detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
+        if decision.verdict is Verdict.IGNORE:
+            return self.unrecorded(asking, answers.refused(Refusal(reason)))
+        if decision.verdict is Verdict.FULL:
+            answer, detail = self._failure(prepared, NO_ROOM), NO_ROOM.detail
+        elif decision.verdict is Verdict.ASK:
+            arguments = prepared.shown.arguments
+            answer = answers.needs_confirmation(Doubt(reason), arguments, run_id=prepared.id)
+        else:
+            answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
+        return self.refuse(asking, prepared, answer, detail, counted=True)
+
+    def unconfirmed(self, asking: Asking, prepared: Prepared, admission: Admission) -> Answer:
+        """Redis may yet store the run. If it does not, history gets a failed one in its place."""
+        run = admission.run
+        if run.kind is Kind.LOOKUP:
+            answer = self._failure(prepared, NO_REDIS)
+        else:
+            unknown = Outcome(RunStatus.UNKNOWN)
+            answer = answers.finished(prepared.tool.script, unknown, {}, run_id=run.id)
+        failed = structs.replace(
+            run,
+            status=RunStatus.FAILED,
+            outcome_json=to_json(NO_REDIS),
+            input_json=None,
+            finished=run.created,
+            unadmitted=admission.idempotency_key or "",
+            history="kept",
+        )
+        self._journal.record(failed, prepared.seen)
+        self._journal.tell(failed, self._teller.note(asking, answer), None)
+        return answer
+
+    def _failure(self, prepared: Prepared, why: StoredOutcome) -> Answer:
+        outcome = Outcome(RunStatus.FAILED, error=why.error)
+        scope = speech_scope(prepared.shown)
+        return answers.finished(prepared.tool.script, outcome, scope, run_id=prepared.id)
+
+    def refuse(
+        self,
+        asking: Asking,
+        prepared: Prepared,
+        answer: Answer,
+        detail: str | None = None,
+        *,
+        counted: bool = False,
+    ) -> Answer:
+        answer = replace(answer, data=prepared.masker.text(answer.data))
+        outcome = to_json(StoredOutcome(error=answer.data, detail=detail))
+        self._teller.record(asking, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
+        return answer
+
+    def unrecorded(self, asking: Asking, answer: Answer) -> Answer:
+        self._teller.note(asking, answer)
+        return answer

@@ -1,0 +1,161 @@
+"""Words a stored run for the agent, and notes what the agent was told."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from connector.logs import log
+from connector.model import Answer, AnswerStatus, Kind, Reaction, RunStatus, ToolRequest
+from connector.pipeline.preparing import Prepared, speech_scope
+from connector.platforms.base import Ability, Platform
+from connector.runs.journal import Journal
+from connector.runs.record import Run, Told, to_json
+from connector.speech import answers
+from connector.speech.script import Script
+from connector.tools.catalog import Catalog
+
+NO_SCRIPT = Script()
+QUICK_LOOKUP = 1.0
+
+
+class Line:
+    """The connection that a request came on. This one knows nothing of itself."""
+
+    def age(self) -> float:
+        """Seconds since the request reached this machine, where that is known."""
+        return 0
+
+    def has_hung_up(self) -> bool:
+        return False
+
+
+@dataclass(slots=True)
+class Asking:
+    """One request's wait for its answer."""
+
+    request: ToolRequest
+    platform: Platform
+    received: float  # On the monotonic clock.
+    line: Line = field(default_factory=Line)
+    # Called once the run is sure to happen, with what messages can see and whether it is a repeat.
+    # Returns warnings for the builder.
+    on_start: Callable[[dict[str, Any], bool], tuple[str, ...]] | None = None
+    deadline: float = 0
+    lead: float = 0  # How long before the deadline to stop waiting.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def due(self) -> float:
+        return self.received + self.deadline - self.lead
+
+    @property
+    def seconds_left(self) -> float:
+        return self.due - time.monotonic()
+
+
+class Teller:
+    def __init__(self, catalog: Catalog, journal: Journal) -> None:
+        self._catalog = catalog
+        self._journal = journal
+
+    def scope(self, run: Run) -> dict[str, Any]:
+        return speech_scope(run.request, {**run.known, **(run.outcome.remembered or {})})
+
+    def finished(self, run: Run, *, already_done: bool = False) -> Answer:
+        answer = answers.finished(
+            self._script(run),
+            run.outcome,
+            self.scope(run),
+            run_id=run.id,
+            already_done=already_done,
+        )
+        remembered = run.outcome.remembered
+        return replace(answer, remembered=remembered) if remembered else answer
+
+    def reply(
+        self, asking: Asking, run: Run, way: str, *, already_done: bool = False, check: bool = False
+    ) -> Answer:
+        """The answer for a run as it stands. `way` is how the agent came to ask."""
+        script, heard = self._script(run), None
+        if run.is_finished:
+            answer, heard = self.finished(run, already_done=already_done), way
+            # A platform that drops a quick lookup asks again, so that is not worth a system call.
+            quick = run.kind is Kind.LOOKUP and time.monotonic() - asking.received < QUICK_LOOKUP
+            if not quick and asking.line.has_hung_up():
+                heard = "missed"
+            elif not check and _silenced(asking.platform, script, run):
+                heard = "silenced"
+            elif check and answer.reaction is not Reaction.SPEAKS:
+                answer = replace(answer, reaction=Reaction.SPEAKS)  # The caller asked.
+        elif script.background and not check:
+            answer = answers.accepted(script, run_id=run.id)
+        else:
+            will_push = run.push and Ability.DOCUMENTED_PUSH in asking.platform.abilities
+            answer = answers.pending(script, self.scope(run), run_id=run.id, will_push=will_push)
+        self._journal.tell(run, self.note(asking, answer, way), heard)
+        return answer
+
+    def record(
+        self,
+        asking: Asking,
+        prepared: Prepared,
+        answer: Answer,
+        status: RunStatus,
+        outcome_json: str,
+        *,
+        counted: bool = False,
+        heard: str | None = None,
+        attempts: int = 0,
+    ) -> None:
+        """Put a request that is over, and that Redis has no run for, into history."""
+        told = self.note(asking, answer)
+        run = prepared.run(
+            status,
+            outcome_json=outcome_json,
+            told_json=(to_json(told),),
+            finished=told.time,
+            heard=heard,
+            attempts=attempts,
+            history="kept",
+        )
+        self._journal.record(run, prepared.seen, counted=counted)
+
+    def note(self, asking: Asking, answer: Answer, way: str = "reply") -> Told:
+        request = asking.request
+        milliseconds = round((time.monotonic() - asking.received) * 1000, 1)
+        told = Told(
+            round(time.time() * 1000),
+            answer.status,
+            answer.reaction,
+            answer.text,
+            milliseconds,
+            asking.deadline,
+            way,
+            asking.warnings + answer.warnings,
+        )
+        self._journal.count(told, request.tool, request.call.id is not None)
+        log(
+            "tool.answered",
+            "warning" if answer.status is AnswerStatus.UNKNOWN else "info",
+            run_id=answer.run_id,
+            call_id=request.call.id,
+            platform=request.call.platform,
+            tool=request.tool,
+            status=answer.status,
+            ms=milliseconds,
+        )
+        return told
+
+    def _script(self, run: Run) -> Script:
+        tool = self._catalog.known(run.tool)
+        return tool.script if tool else NO_SCRIPT
+
+
+def _silenced(platform: Platform, script: Script, run: Run) -> bool:
+    """The tool is exported as `listens`, and the platform may ignore our `speaks`."""
+    return (
+        run.status is not RunStatus.SUCCEEDED
+        and script.default_reaction is Reaction.LISTENS
+        and Ability.OVERRIDE_REACTION not in platform.abilities
+    )

@@ -1,0 +1,160 @@
+"""What a person or a Zap does with runs: start one, answer it, replay it, settle it."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from connector.logs import log
+from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
+from connector.pipeline.preparing import Intake
+from connector.privacy.masking import MASK
+from connector.runs.callback_urls import CallbackUrls
+from connector.runs.history import History
+from connector.runs.lifecycle import Lifecycle, Verdict
+from connector.runs.record import Request, Run, to_json
+from connector.runs.redaction import seal
+from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN
+from connector.tools.catalog import Catalog
+from connector.tools.handlers.zap import read_answer
+from connector.tools.tool import Origin, Tool
+
+REFUSALS = {
+    "needs_call_id": (422, "This tool has `prerequisites` or `rerun: never`, so it needs a call."),
+    "prerequisites": (409, "The call's prerequisites for this tool are no longer on record."),
+    "once_per_call": (409, "This tool runs once a call, and has since run on this one."),
+    "other_arguments": (409, "This Idempotency-Key was already used with other arguments."),
+    "replayed": (409, "This run was already run again."),
+    "full": (429, "Redis is nearly full, so new work is refused. Nothing was run."),
+}
+
+
+class Runs:
+    def __init__(
+        self,
+        catalog: Catalog,
+        intake: Intake,
+        lifecycle: Lifecycle,
+        history: History,
+        callback_urls: CallbackUrls,
+    ) -> None:
+        self._catalog = catalog
+        self._intake = intake
+        self._lifecycle = lifecycle
+        self._history = history
+        self._callback_urls = callback_urls
+
+    def require(self, run_id: str) -> Run:
+        if run := self._history.get(run_id):
+            return run
+        raise _no_such_run(run_id)
+
+    def submit(
+        self,
+        tool_name: str,
+        arguments: Mapping[str, Any],
+        *,
+        source: str = "api",
+        idempotency_key: str | None = None,
+    ) -> Run:
+        """Queue a tool outside any call. A key that was seen before gives its earlier run."""
+        tool = self._catalog.require(tool_name)
+        if tool.origin is Origin.BUILT_IN:
+            raise RequestError(422, "invalid", f"{tool.name} is only for agents. Get the run.")
+        request = ToolRequest(
+            tool.name, arguments, Call(platform=source), idempotency_key=idempotency_key
+        )
+        return self.queue(tool, request, {"queue": "background"})
+
+    def queue(
+        self, tool: Tool, request: ToolRequest, run_fields: Mapping[str, Any], **rules: Any
+    ) -> Run:
+        """Admit a run for which nobody is on the line. The fields are `Run`'s and `Admission`'s."""
+        prepared = self._intake.prepare(tool, request)
+        if problems := prepared.cleaned.problems:
+            raise RequestError(422, "invalid_arguments", prepared.masker.text(" ".join(problems)))
+        admission = self._intake.admission(prepared, run_fields, direct=True, **rules)
+        decision = self._lifecycle.admit(admission)
+        if decision.run is None:
+            code = "full" if decision.verdict is Verdict.FULL else decision.reason.split()[0]
+            status, message = REFUSALS[code]
+            raise RequestError(status, code, message)
+        log("run.submitted", run_id=decision.run.id, tool=tool.name, verdict=decision.verdict)
+        return decision.run
+
+    def replay(self, run_id: str) -> Run:
+        """Run a failed run again. If it already was, by anyone, that later run is returned."""
+        run = self.require(run_id)
+        if run.status is not RunStatus.FAILED:
+            mend = " Settle it as failed first." if run.status is RunStatus.UNKNOWN else ""
+            raise RequestError(
+                409, "not_failed", f"Only a failed run can be replayed; this is {run.status}.{mend}"
+            )
+        asked = run.request
+        if asked.masked or MASK in to_json(run.known):
+            raise RequestError(
+                409, "values_not_kept", "This run had sensitive values, which are not kept."
+            )
+        call = Call(asked.call_id, asked.caller, {**asked.variables, **run.known}, asked.platform)
+        request = ToolRequest(run.tool, asked.arguments, call)
+        return self.queue(
+            self._catalog.require(run.tool), request, {"call": run.call}, replays=run.id
+        )
+
+    def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
+        """Record what a person found out about an unknown run."""
+        detail = "A person settled this run."
+        if status is RunStatus.SUCCEEDED:
+            outcome = Outcome(status, note or "It went through.", detail=detail)
+        elif status is RunStatus.FAILED:
+            outcome = Outcome(status, error=note or "It did not go through.", detail=detail)
+        else:
+            raise RequestError(422, "invalid", "A run is settled as succeeded or as failed.")
+        return self._give(self.require(run_id), outcome, "person")
+
+    def answer(self, run_id: str, fields: Mapping[str, Any]) -> Run:
+        """Take a Zap's answer. For any other tool, an answer settles an unknown run."""
+        if run_id.startswith(SAMPLE_RUN):
+            return self._answered_sample(run_id, fields)
+        run = self.require(run_id)
+        tool = self._catalog.get(run.tool)
+        is_zap = run.status is RunStatus.WAITING or (tool and tool.handler.style == "zap")
+        return self._give(
+            run, read_answer(tool, run.kind, fields), "answer" if is_zap else "person"
+        )
+
+    def answer_callback(self, token: str, fields: Mapping[str, Any]) -> Run:
+        return self.answer(self._callback_urls.run_id(token), fields)
+
+    def _answered_sample(self, run_id: str, fields: Mapping[str, Any]) -> Run:
+        """A Zap editor's test is checked like a real answer, and nothing is stored."""
+        name = run_id.removeprefix(SAMPLE_RUN).removeprefix("_") or "sample"
+        tool = self._catalog.known(name)
+        kind = tool.kind if tool else Kind.ACTION
+        sealed = seal(read_answer(tool, kind, fields), self._catalog.masker(tool))
+        asked = Request({}, "sample", "sample-call", SAMPLE_CALLER)
+        now = round(time.time() * 1000)
+        return Run(
+            run_id, name, kind, sealed.status, now, to_json(asked), sealed.json, finished=now
+        )
+
+    def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person"]) -> Run:
+        masker = self._catalog.masker(self._catalog.known(run.tool))
+        if run.input_json:
+            arguments, call = run.real_values()
+            masker = masker.knowing([arguments, call.variables])
+        reply = self._lifecycle.settle(run.id, seal(outcome, masker), by)
+        if reply is None:
+            raise _no_such_run(run.id)
+        taken, run = reply
+        if not taken:
+            code, why = {
+                "answer": ("already_finished", "The first outcome stands"),
+                "person": ("not_unknown", "Only an unknown run can be settled"),
+            }[by]
+            raise RequestError(409, code, f"{why}, and this run is {run.status}. Nothing changed.")
+        log("run.settled", run_id=run.id, call_id=run.request.call_id, status=run.status, by=by)
+        return run
+
+
+def _no_such_run(run_id: str) -> RequestError:
+    return RequestError(404, "not_found", f"There is no run {run_id[:80]!r} in history.")

@@ -1,0 +1,59 @@
+"""The built-in tool `check_status`, which fetches the result of a run that was slow."""
+
+from connector.model import Answer, Outcome, RunStatus
+from connector.pipeline.preparing import Prepared
+from connector.pipeline.replies import Asking, Teller
+from connector.redis.connection import StoreUnavailable
+from connector.runs.lifecycle import Lifecycle, Verdict
+from connector.runs.waiting import Waiters
+from connector.settings import Settings
+from connector.speech import answers
+from connector.speech.answers import Refusal
+from connector.tools.definition.building import build_tool
+from connector.tools.tool import Origin, Tool
+
+NAME = "check_status"
+DEFINITION = {
+    "description": "Get the result of an earlier request that was still in progress.",
+    "kind": "lookup",
+    "parameters": {
+        "reference": {"description": "The reference from the earlier answer, exactly as given."}
+    },
+    "reply": "There is no request with that reference.",  # Where there is no history to look in.
+}
+CANNOT_CHECK = Outcome(
+    RunStatus.FAILED,
+    error="The status cannot be checked at the moment. The request itself may still go through.",
+)
+LONGEST_WAIT = 2.0  # The caller has waited once already, and is owed a word soon.
+
+
+def build_status_tool(settings: Settings) -> Tool:
+    return build_tool(NAME, DEFINITION, origin=Origin.BUILT_IN, settings=settings)
+
+
+class StatusCheck:
+    def __init__(self, lifecycle: Lifecycle, waiters: Waiters, teller: Teller) -> None:
+        self._lifecycle = lifecycle
+        self._waiters = waiters
+        self._teller = teller
+
+    def answer(self, asking: Asking, prepared: Prepared) -> Answer:
+        run_id = prepared.cleaned.values["reference"].strip(" \"'.").lower()
+        asking.deadline = min(asking.deadline, LONGEST_WAIT)
+        with self._waiters.watch(run_id) as watch:
+            try:
+                decision = self._lifecycle.claim(run_id, prepared.seen, asking.seconds_left)
+            except StoreUnavailable:
+                answer = answers.finished(prepared.tool.script, CANNOT_CHECK, {})
+            else:
+                if run := decision.run:
+                    if decision.verdict is Verdict.JOIN:
+                        run = watch.until(asking.due) or run
+                    told_before = decision.verdict is Verdict.DONE and run.heard is not None
+                    return self._teller.reply(
+                        asking, run, NAME, already_done=told_before, check=True
+                    )
+                answer = answers.refused(Refusal(decision.reason))
+        self._teller.note(asking, answer)
+        return answer

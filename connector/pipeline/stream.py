@@ -1,0 +1,117 @@
+"""Plays a tool call as a stream of cues, for real or with a faked outcome."""
+
+import queue
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from connector.model import Answer, Choice, Outcome, RunStatus, ToolRequest
+from connector.pipeline.answering import Pipeline
+from connector.pipeline.preparing import prepare, speech_scope
+from connector.pipeline.replies import Asking
+from connector.platforms.flowbot import tool_response
+from connector.privacy.masking import Masker
+from connector.runs.local import Spawn
+from connector.runs.redaction import seal
+from connector.speech import answers
+from connector.speech.plan import Listener, Opening, agent_speaks, closing, opening
+from connector.tools.tool import Tool
+
+FAKE_SECONDS = 0.6
+FAKE_DEADLINE = 2.0
+
+
+class Fake(Choice):
+    SUCCESS = "success"
+    FAILURE = "failure"
+    SLOW = "slow"
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """A cue, or at the end the `result`, which alone has `answer`."""
+
+    event: str
+    data: dict[str, Any]
+    answer: Answer | None = None
+
+
+def stream(
+    pipeline: Pipeline, spawn: Spawn, tool: Tool, asking: Asking, listener: Listener
+) -> Iterator[Moment]:
+    """Starts the call at once. Nothing plays until the run is sure to happen."""
+    steps: queue.SimpleQueue[Opening | Answer | Exception] = queue.SimpleQueue()
+
+    def on_start(scope: dict[str, Any], repeat: bool) -> tuple[str, ...]:
+        # The `before` line of a run that is joined has been spoken already.
+        hearer = replace(listener, agent_spoke=True) if repeat else listener
+        opened = opening(tool.script, scope, hearer, asking.request.progress_message)
+        steps.put(opened)
+        return opened.warnings
+
+    def answer() -> None:
+        try:
+            steps.put(pipeline.answer(replace(asking, on_start=on_start)))
+        except Exception as error:
+            steps.put(error)
+
+    def take() -> Opening | Answer:
+        if isinstance(step := steps.get(), Exception):
+            raise step
+        return step
+
+    def moments(step: Opening | Answer) -> Iterator[Moment]:
+        opened = Opening()
+        while isinstance(step, Opening):
+            opened = step
+            yield from _cues(opened)
+            step = take()
+        yield from _ending(tool, opened, step, listener)
+
+    spawn(answer)
+    return moments(take())
+
+
+def rehearse(
+    tool: Tool, request: ToolRequest, listener: Listener, fake: Fake, result: Any = None
+) -> Iterator[Moment]:
+    """What the caller would hear if the tool ended as `fake` says. Nothing is run or stored."""
+    prepared = prepare(tool, request, Masker(tool.parameters.sensitive), {})
+    warnings = prepared.cleaned.warnings
+    if problems := prepared.cleaned.problems:
+        yield from _ending(tool, Opening(), answers.invalid(problems, warnings=warnings), listener)
+        return
+    script, scope = tool.script, speech_scope(prepared.shown)
+    opened = opening(script, scope, listener, request.progress_message)
+    yield from _cues(opened)
+    if tool.background:
+        answer = answers.accepted(script)
+    elif fake is Fake.SLOW:
+        time.sleep(tool.deadline or FAKE_DEADLINE)
+        answer = answers.pending(script, scope, will_push=False)
+    else:
+        time.sleep(FAKE_SECONDS)
+        outcome = Outcome(RunStatus.SUCCEEDED, "(a faked result)" if result is None else result)
+        if fake is Fake.FAILURE:
+            outcome = Outcome(RunStatus.FAILED, error="(a faked failure)")
+        answer = answers.finished(script, seal(outcome, prepared.masker).outcome, scope)
+    answer = replace(answer, warnings=(*warnings, *opened.warnings, *answer.warnings))
+    yield from _ending(tool, opened, answer, listener)
+
+
+def _cues(opened: Opening) -> Iterator[Moment]:
+    return (Moment(cue.event, dict(cue.data)) for cue in opened.cues)
+
+
+def _ending(tool: Tool, opened: Opening, answer: Answer, listener: Listener) -> Iterator[Moment]:
+    for cue in closing(tool.script, opened, answer, listener):
+        yield Moment(cue.event, dict(cue.data))
+    result = {
+        **tool_response(answer, say=False),
+        "status": answer.status.value,
+        "run_id": answer.run_id,
+        "post_call_prompt": answer.prompt,
+        "agent_speaks": agent_speaks(answer, listener, opened),
+    }
+    yield Moment("result", result, answer)

@@ -1,0 +1,1 @@
+"""Redis: the connection, key names and Lua scripts."""

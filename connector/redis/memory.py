@@ -1,0 +1,35 @@
+"""How much room Redis has, so that new work is refused before accepted work could be."""
+
+from typing import Any
+
+from redis._parsers.helpers import parse_info
+
+from connector.redis.connection import Store
+from connector.settings import MIB, Settings
+
+FULL_AT = 0.85
+HISTORY_SHARE = 0.35
+
+
+class Room:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._wanted = round(settings.history_mb * MIB)
+        self.used = 0
+        self.limit = 0  # 0 when Redis sets none.
+
+    @property
+    def full(self) -> bool:
+        return self.used >= FULL_AT * self.limit > 0
+
+    @property
+    def history_cap(self) -> int:
+        return min(self._wanted, round(HISTORY_SHARE * self.limit) or self._wanted)
+
+    def measure(self) -> None:
+        memory = self.info("memory")
+        self.used = memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0)
+        self.limit = memory.get("maxmemory", 0)
+
+    def info(self, section: str) -> dict[str, Any]:
+        return dict(parse_info(self._store.command("INFO", section)))  # type: ignore[no-untyped-call]

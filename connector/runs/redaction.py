@@ -1,0 +1,79 @@
+"""Makes an outcome fit to keep and to show: cut to size, and masked."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from connector.model import Outcome, RunStatus
+from connector.privacy.masking import ALWAYS_HIDDEN, Masker
+from connector.runs.record import StoredOutcome, to_json
+from connector.settings import MAX_STORED_RESULT_BYTES
+from connector.speech.answers import UNCONFIRMED
+from connector.speech.data import fit, shorten
+
+
+class Sealed(NamedTuple):
+    status: RunStatus
+    stored: StoredOutcome
+    remembered: Mapping[str, Any] | None = None  # Real values, for the call's memory.
+    provisional: bool = False
+
+    @property
+    def json(self) -> str:
+        return to_json(self.stored)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.stored.outcome(self.status)
+
+
+def seal(outcome: Outcome, masker: Masker) -> Sealed:
+    data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES)
+    # Long values alone: `total_tokens: 150` must not hide `price: 150`.
+    masker = masker.knowing([data, outcome.remembered], ALWAYS_HIDDEN)
+
+    def text(value: str | None) -> str | None:
+        return value and shorten(masker.text(value))
+
+    stored = StoredOutcome(
+        masker.mask(data),
+        text(outcome.error),
+        text(outcome.detail),
+        outcome.reaction,
+        text(outcome.post_call_prompt),
+        outcome.http_status,
+        omitted,
+        masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
+    )
+    return Sealed(outcome.status, stored, outcome.remembered, outcome.provisional)
+
+
+def _worded(**by_status: tuple[str, str]) -> dict[str, str]:
+    return {
+        status: to_json(StoredOutcome(error=error, detail=detail))
+        for status, (error, detail) in by_status.items()
+    }
+
+
+TOO_SLOW = "The system took too long to answer."
+
+# The outcomes that scripts give to a run which brings none of its own, by reason and status.
+ABANDONED = {
+    "not_started": _worded(
+        failed=("The request could not be started in time.", "No worker took it before `timeout`.")
+    ),
+    "timed_out": _worded(
+        failed=(TOO_SLOW, "It was given up at `timeout`."),
+        unknown=(UNCONFIRMED, "It had not ended at `timeout`."),
+    ),
+    "lost": _worded(
+        failed=("The request was interrupted.", "Its process stopped, again and again."),
+        unknown=(UNCONFIRMED, "Its worker stopped while it was running."),
+    ),
+    "unanswered": {
+        **_worded(
+            failed=(TOO_SLOW, "The Zap did not answer before `timeout`."),
+            unknown=(UNCONFIRMED, "The Zap took the request, but did not answer before `timeout`."),
+        ),
+        "succeeded": to_json(StoredOutcome("The request was handed over.")),
+    },
+}

@@ -1,1 +1,0 @@
-"""The pipeline, the RQ entry points and the wiring."""

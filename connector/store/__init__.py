@@ -1,1 +1,0 @@
-"""Redis: keys, scripts and the connection."""

@@ -1,0 +1,1 @@
+"""Cleaning the arguments that a model sends."""

@@ -1,0 +1,1 @@
+"""Reading and checking the definition of a tool."""

@@ -1,0 +1,171 @@
+"""Builds a tool from its definition, or says everything that is wrong with it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from marshmallow import Schema, ValidationError
+
+from connector.expressions.json_data import plain, too_deep
+from connector.model import Kind, Rerun
+from connector.settings import MAX_NESTING, Settings
+from connector.tools.arguments.parameters import ParameterCompiler
+from connector.tools.definition.errors import DefinitionError, Mistake, flattened, suggestion
+from connector.tools.definition.findings import Findings
+from connector.tools.definition.placeholders import check_near_misses, check_secrets
+from connector.tools.definition.schema import RESERVED_KEYS, ToolSchema
+from connector.tools.definition.speech import compile_script
+from connector.tools.handlers.http import compile_http
+from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
+from connector.tools.handlers.reply import ReplyHandler
+from connector.tools.handlers.urls import compile_url
+from connector.tools.handlers.zap import ZapHandler
+from connector.tools.tool import Handler, Origin, Tool
+
+__all__ = ["RESERVED_KEYS", "build_tool"]
+
+TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+RESERVED_NAMES = ("check_status",)
+STYLES = ("reply", "http", "zap")
+USUAL_TIMEOUT = 30
+LONG_TIMEOUT = 600
+
+_schema = ToolSchema()
+
+
+def build_tool(
+    name: str,
+    source: Mapping[str, Any],
+    *,
+    origin: Origin,
+    settings: Settings,
+    handler: Handler | None = None,
+    schema: Schema | None = None,
+) -> Tool:
+    """`handler` and `schema` are a Python tool's own. Raises DefinitionError."""
+    if too_deep(source):
+        message = f"The definition is nested over {MAX_NESTING} deep. Flatten it."
+        raise DefinitionError([Mistake((), message, name)])
+    source = plain(source)
+    findings = Findings()
+    _check_name(name, origin, findings)
+    keys = _sound_keys(source, findings)
+    if not isinstance(source, dict):
+        raise DefinitionError(Mistake(*found, name) for found in findings.mistakes)
+    _check_style(source, keys, handler, findings)
+
+    zone = ZoneInfo(keys.get("timezone", settings.timezone))
+    compiler = ParameterCompiler(zone, keys.get("region", settings.region).upper(), findings)
+    parameters = compiler.compile(keys.get("parameters", {}), schema)
+    # The names as written, so that one wrong parameter does not make the others look absent.
+    written = source.get("parameters")
+    names = tuple(written) if isinstance(written, dict) else ()
+    kind = Kind(keys.get("kind", Kind.ACTION))
+    script = compile_script(keys, findings)
+    secrets = {} if origin is Origin.API else settings.tool_secrets
+    handler = handler or _handler(keys, kind, names, findings, secrets)
+    check_secrets(findings, origin, secrets)
+    _check_rules(name, keys, names, findings)
+    if findings.mistakes or handler is None:
+        raise DefinitionError(Mistake(*found, name) for found in dict.fromkeys(findings.mistakes))
+
+    slow = script.background or handler.style == "zap"
+    usual_rerun = Rerun.ALWAYS if kind is Kind.LOOKUP else Rerun.WITH_DIFFERENT_ARGUMENTS
+    return Tool(
+        name=name,
+        description=keys["description"],
+        parameters=parameters,
+        handler=handler,
+        kind=kind,
+        script=script,
+        deadline=keys.get("deadline"),
+        timeout=keys.get("timeout", LONG_TIMEOUT if slow else USUAL_TIMEOUT),
+        announce_result=keys.get("announce_result", False),
+        idempotent=keys.get("idempotent", False),
+        inline=keys.get("inline", False),
+        rerun=Rerun(keys.get("rerun", usual_rerun)),
+        same_when=tuple(keys["same_when"]) if "same_when" in keys else None,
+        confirm=keys.get("confirm", False),
+        prerequisites=tuple(keys.get("prerequisites", ())),
+        remember=keys.get("remember", {}),
+        origin=origin,
+        source=keys,
+    )
+
+
+def _sound_keys(source: Any, findings: Findings) -> dict[str, Any]:
+    """The top-level keys that have no mistake in their shape, so that checking can go on."""
+    try:
+        return dict(_schema.load(source))
+    except ValidationError as error:
+        findings.mistakes += flattened(error.messages)
+        loaded = error.valid_data if isinstance(error.valid_data, dict) else {}
+        return {key: value for key, value in loaded.items() if key not in error.messages}
+
+
+def _check_name(name: str, origin: Origin, findings: Findings) -> None:
+    if not TOOL_NAME.fullmatch(name):
+        findings.add(
+            ("name",),
+            "Platforms take only names of up to 64 letters (a to z), digits, _ and - that start "
+            "with a letter, such as order_status.",
+        )
+    elif name in RESERVED_NAMES and origin is not Origin.BUILT_IN:
+        findings.add(("name",), f"{name!r} is a built-in tool. Choose another name.")
+
+
+def _check_style(
+    source: Mapping[str, Any], keys: Mapping[str, Any], handler: Handler | None, findings: Findings
+) -> None:
+    wrong = {path[0] for path, _ in findings.mistakes if path}
+    styles = [style for style in STYLES if style in keys or style in wrong]
+    if handler is not None:
+        for style in styles:
+            findings.add((style,), f"The function does the work here. Remove `{style}`.")
+    elif not styles:
+        findings.add((), "Say what the tool does: add one of `reply`, `http` or `zap`.")
+    for style in styles[1:]:
+        findings.add((style,), f"A tool does one thing. Keep either `{styles[0]}` or `{style}`.")
+    if keys.get("inline") and "kind" not in wrong:
+        if keys.get("kind") != Kind.LOOKUP or source.get("wait_for_response") is False:
+            findings.add(("inline",), "Only a lookup that the agent waits for can be inline.")
+        elif handler is None:
+            findings.add(("inline",), "Only a Python tool can be inline. Remove it.")
+
+
+def _handler(
+    keys: Mapping[str, Any],
+    kind: Kind,
+    parameters: tuple[str, ...],
+    findings: Findings,
+    secrets: Mapping[str, str],
+) -> Handler | None:
+    def reads(style: str) -> frozenset[str]:
+        check_near_misses(findings, style, parameters)
+        return findings.names_under(style) - HOST_NAMES - set(parameters)
+
+    if "http" in keys:
+        handler = compile_http(keys["http"], kind, parameters, findings, secrets)
+        check_near_misses(findings, "http", parameters)
+        return handler
+    if "reply" in keys:
+        return ReplyHandler(compile_nested(keys["reply"], ("reply",), findings), reads("reply"))
+    if "zap" not in keys:
+        return None
+    if "url" not in keys["zap"]:
+        return ZapHandler()
+    url = compile_url(keys["zap"]["url"], ("zap", "url"), findings, secrets)
+    return ZapHandler(url, reads("zap"))
+
+
+def _check_rules(
+    name: str, keys: Mapping[str, Any], parameters: tuple[str, ...], findings: Findings
+) -> None:
+    for index, parameter in enumerate(keys.get("same_when", ())):
+        if parameter not in parameters:
+            mend = suggestion(parameter, parameters, otherwise="Name one of the tool's own.")
+            findings.add(("same_when", index), f"There is no parameter {parameter!r}. {mend}")
+    for index, prerequisite in enumerate(keys.get("prerequisites", ())):
+        if prerequisite == name:
+            findings.add(("prerequisites", index), "A tool cannot wait for itself. Remove it.")

@@ -1,0 +1,206 @@
+"""Reads a YAML 1.2 or JSON tool file as plain data, with the line of every key."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from connector.settings import MAX_NESTING, MAX_REQUEST_BYTES
+from connector.tools.definition.errors import DefinitionError, KeyPath, Mistake
+
+MOST_ALIASED_VALUES = 500_000
+CONSTANTS = dict.fromkeys(("", "~", "null", "Null", "NULL"), None) | {
+    spelling: value
+    for value in (True, False)
+    for spelling in (str(value), str(value).lower(), str(value).upper())
+}
+# JSON's numbers only, so that 02134 and +12025550142 stay as they were typed.
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?P<fraction>(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?)")
+TEXT_HOLDERS = frozenset({"choices", "default", "pattern", "headers", "query"})
+SURROGATE = re.compile(r"[\ud800-\udfff]")
+SYNTAX_MENDS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "mapping values are not allowed": "Check the indentation, and quote a text that holds `: `.",
+    "escape character": "Use single quotes around a text with backslashes.",
+}
+USUAL_MEND = "Check the indentation, brackets and quotes; quote a text that holds { or [."
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    file: str
+    data: Any
+    lines: dict[KeyPath, int]
+    mistakes: list[Mistake]
+
+    def line(self, path: KeyPath) -> int:
+        """The line of the key, or of the nearest thing around it that was written."""
+        while path and path not in self.lines:
+            path = path[:-1]
+        return self.lines.get(path, 1)
+
+
+def read_document(file: Path) -> Document:
+    """Raises DefinitionError when the file cannot be read at all."""
+    try:
+        if file.stat().st_size <= MAX_REQUEST_BYTES:
+            return parse_document(file.read_bytes(), str(file))
+        message = "It is over 10 MiB. Split it."
+    except OSError as error:
+        message = f"This cannot be opened: {error.strerror}."
+    raise DefinitionError([Mistake((), message, file=str(file))])
+
+
+def parse_document(content: bytes, file: str = "") -> Document:
+    line = None
+    try:
+        # The C parser is several times as fast, but refuses some YAML 1.2 and explains less.
+        with suppress(YAMLError):
+            return _Reader(file, YAML(typ="safe").parse(content)).read()
+        return _Reader(file, YAML(typ="safe", pure=True).parse(content)).read()
+    except MarkedYAMLError as error:
+        unclosed = "end of stream" in str(error.problem) or "<stream end>" in str(error.problem)
+        mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
+        line = mark.line + 1 if mark else None
+        mend = next((m for sign, m in SYNTAX_MENDS.items() if sign in error.problem), USUAL_MEND)
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            mend += " The file has no-break spaces, as copied from a web page: retype them."
+        message = f"This cannot be read: {error.problem}. {mend}"
+    except YAMLError:
+        message = "This is not plain UTF-8 text. Save it as UTF-8, without control characters."
+    raise DefinitionError([Mistake((), message, file=file, line=line)])
+
+
+@dataclass
+class _Reader:
+    """Works from parser events, so that depth and aliases are counted before they cost anything."""
+
+    file: str
+    stream: Iterator[Any]
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    mistakes: list[Mistake] = field(default_factory=list)
+    anchors: dict[str, tuple[Any, int]] = field(default_factory=dict)
+    values: int = 0
+    aliased: int = 0
+
+    def read(self) -> Document:
+        data = None
+        for event in self.stream:
+            if isinstance(event, events.DocumentStartEvent):
+                document = self._value(next(self.stream), ())
+                if data is not None and document is not None:
+                    self._stop(event, "A file holds one document. Remove this `---`.")
+                data = data if document is None else document
+        return Document(self.file, data, self.lines, self.mistakes)
+
+    def _value(self, event: Any, path: KeyPath) -> Any:
+        if isinstance(event, events.AliasEvent):
+            return self._aliased(event)
+        if len(path) > MAX_NESTING + 2:
+            self._stop(event, f"This is nested over {MAX_NESTING} deep. Flatten it.")
+        before = self.values
+        self.values += 1
+        value: Any
+        if isinstance(event, events.ScalarEvent):
+            value = _scalar(event, path)
+        elif isinstance(event, events.MappingStartEvent):
+            value = self._mapping(event, path)
+        else:
+            value = []
+            while not isinstance(item := next(self.stream), events.SequenceEndEvent):
+                self.lines[*path, len(value)] = item.start_mark.line + 1
+                value.append(self._value(item, (*path, len(value))))
+        if event.tag and not str(event.tag).startswith("tag:yaml.org,2002:"):
+            self._note(event, path, "Tags are not read. Quote a text that starts with `!`.")
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.values - before)
+        return value
+
+    def _aliased(self, event: Any) -> Any:
+        if event.anchor not in self.anchors:
+            self._stop(
+                event, f"There is no anchor &{event.anchor} before this. Quote a text with *."
+            )
+        value, size = self.anchors[event.anchor]
+        self.values += size
+        self.aliased += size
+        if self.aliased > MOST_ALIASED_VALUES:
+            self._stop(event, "The aliases expand to too much data. Use fewer of them.")
+        return value
+
+    def _mapping(self, start: Any, path: KeyPath) -> Any:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while not isinstance(event := next(self.stream), events.MappingEndEvent):
+            if not isinstance(event, events.ScalarEvent):
+                self._stop(event, "A key must be a name. Quote a text that starts with {.")
+            key, following = _text(event), next(self.stream)
+            if key in own:
+                first = self.lines[*path, key]
+                self._note(event, (*path, key), f"This is also on line {first}. Keep only one.")
+            self.lines[*path, key] = event.start_mark.line + 1
+            value = self._value(following, (*path, key))
+            if key != "<<" or event.style:
+                own[key] = value
+                continue
+            for part in value if isinstance(value, list) else [value]:
+                if not isinstance(part, dict):
+                    self._stop(event, "`<<` takes an alias of keys and values.")
+                merged = part | merged
+        # `reply: {name}` is a mapping to YAML, and a placeholder to whoever wrote it.
+        if (
+            start.flow_style
+            and len(own) == 1
+            and _is_empty(following)
+            and path[-1:] != ("parameters",)
+        ):
+            self._note(start, path, f'Put a placeholder in quotes: "{{{key}}}".')
+            return f"{{{key}}}"
+        return merged | own
+
+    def _note(self, event: Any, path: KeyPath, message: str) -> None:
+        tool = str(path[1]) if len(path) > 1 and path[0] == "tools" else None
+        line = event.start_mark.line + 1
+        self.mistakes.append(Mistake(path[2:] if tool else path, message, tool, self.file, line))
+
+    def _stop(self, event: Any, message: str) -> NoReturn:
+        self._note(event, (), message)
+        raise DefinitionError(self.mistakes)
+
+
+def _is_empty(event: Any) -> bool:
+    return isinstance(event, events.ScalarEvent) and not event.value and not event.style
+
+
+def _text(event: Any) -> str:
+    text: str = event.value
+    if SURROGATE.search(text):  # JSON writes an emoji as two escapes.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def _scalar(event: Any, path: KeyPath) -> Any:
+    text = _text(event)
+    if event.style or str(event.tag).endswith(":str"):
+        return text
+    if text in CONSTANTS:
+        value = CONSTANTS[text]
+        as_typed = value is None or text.islower()
+    elif number := NUMBER.fullmatch(text):
+        value = float(text) if number["fraction"] else int(text)
+        as_typed = str(value) == text and not text.endswith(".0")
+    else:
+        return text
+    # A choice of 1.10 may be a version. Its parameter's type decides, so it stays text for now.
+    return value if as_typed or not _holds_text(path) else text
+
+
+def _holds_text(path: KeyPath) -> bool:
+    if path[2:3] == ("parameters",):
+        return next(step for step in reversed(path) if isinstance(step, str)) in TEXT_HOLDERS
+    return path[2:3] == ("http",) and len(path) > 3 and path[3] in TEXT_HOLDERS

@@ -1,0 +1,63 @@
+"""Imports a Python tool file and finds its tools."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+import zlib
+from collections.abc import Callable, Collection
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from connector.tools.definition.decorator import MARK
+from connector.tools.definition.errors import DefinitionError, Mistake
+
+
+def marked_functions(file: Path, imported_before: Collection[str]) -> list[Callable[..., Any]]:
+    """`imported_before` names the modules there were when loading began."""
+    try:
+        module = _import(file.resolve(), imported_before)
+    except (Exception, SystemExit) as error:
+        raise DefinitionError([_import_mistake(file, error)]) from None
+    # Not getattr: a proxy among the module's names could run code, or claim every attribute.
+    return [
+        value
+        for value in list(vars(module).values())
+        if callable(value) and isinstance(inspect.getattr_static(value, MARK, None), dict)
+    ]
+
+
+def _import(file: Path, imported_before: Collection[str]) -> ModuleType:
+    # Last on the path, so that a tool file named calendar.py hides nothing from anyone.
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    importlib.invalidate_caches()
+    name = file.stem
+    if name.isidentifier() and name not in imported_before:
+        found = importlib.util.find_spec(name)
+        if found and found.origin == str(file):
+            return importlib.import_module(name)  # Neighbours that import it share its state.
+    name = f"connector_tools_{zlib.crc32(bytes(file)):08x}"
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise ImportError("This is not a Python source file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _import_mistake(file: Path, error: BaseException) -> Mistake:
+    own = str(file.resolve())
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == own]
+    line, reason = lines[-1] if lines else None, str(error)
+    if isinstance(error, SyntaxError) and error.filename == own:
+        line, reason = error.lineno, error.msg
+    message = f"It cannot be imported: {type(error).__name__}: {reason.rstrip('.')}."
+    if isinstance(error, ModuleNotFoundError):
+        message += " Install that package, and add it to requirements.txt."
+    elif isinstance(error, ImportError) and "relative import" in reason:
+        message += " Import a neighbour by its plain name."
+    return Mistake((), message, file=str(file), line=line)

@@ -1,0 +1,201 @@
+"""The shape of a tool definition. Loading gives plain JSON, with every shorthand written out."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+import jmespath
+import jmespath.functions
+import phonenumbers
+from marshmallow import ValidationError, fields, validate, validates_schema
+
+from connector.model import Kind, Reaction, Rerun, Sound
+from connector.settings import MAX_DEADLINE
+from connector.tools.arguments.patterns import Pattern
+from connector.tools.definition.errors import suggestion
+from connector.tools.definition.fields import Flag, Many, Named, OneOf, Seconds, Section, Text
+
+RESERVED_KEYS = frozenset(
+    {"call_id", "caller", "variables", "confirmed", "progress_message", "secrets"}
+    | {"conversationId", "chatbotConversationId"}
+)
+TYPES = ("string", "integer", "number", "boolean", "phone", "email")
+TYPES_WITH_SHAPE = ("date", "time", "datetime", "list", "object")
+TYPE_SYNONYMS = {"text": "string", "str": "string", "int": "integer", "float": "number"}
+TYPE_SYNONYMS |= {"bool": "boolean", "array": "list", "date_time": "datetime"}
+KEY_TYPES: Mapping[str, Collection[str]] = {
+    "items": ("list",),
+    "properties": ("object",),
+    "future": ("date", "datetime"),
+    "pattern": ("string", "phone", "email"),
+    "choices": ("string", "integer", "number", "phone", "email", "date", "time"),
+    "min": ("string", "integer", "number", "date", "time", "list"),
+    "max": ("string", "integer", "number", "date", "time", "list"),
+}
+LONGEST_TIMEOUT = 7 * 24 * 3600
+
+variable_name = validate.Regexp(
+    r"[^\W\d][\w-]{0,63}\Z",
+    error="Use up to 64 letters, digits and underscores, starting with a letter.",
+)
+header_name = validate.Regexp(
+    r"[A-Za-z0-9!#$%&'*+.^_`|~-]+\Z", error="A header's name has only letters, digits and dashes."
+)
+status_code = validate.Regexp(r"[2-5]\d\d\Z", error="Use an HTTP status such as 404.")
+
+
+def unreserved_name(name: str) -> None:
+    variable_name(name)
+    if name in RESERVED_KEYS:
+        raise ValidationError(f"The host keeps {name!r} for itself. Choose another name.")
+
+
+def valid_jmespath(source: str) -> None:
+    try:
+        pending = [jmespath.compile(source).parsed]
+    except (ValueError, RecursionError) as error:
+        reason = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
+        raise ValidationError(f"This is not JMESPath, such as order.status: {reason}.") from None
+    known = jmespath.functions.Functions.FUNCTION_TABLE
+    while pending:
+        node = pending.pop()
+        if node["type"] == "function_expression" and node["value"] not in known:
+            mend = suggestion(node["value"], known)
+            raise ValidationError(f"JMESPath has no function {node['value']!r}. {mend}")
+        pending += [child for child in node["children"] if isinstance(child, dict)]
+
+
+def valid_timezone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValidationError("Use a time zone's IANA name, such as America/Chicago.") from None
+
+
+def valid_region(code: str) -> None:
+    if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
+        raise ValidationError("Use a country code such as US or GB.")
+
+
+class ParameterSchema(Section):
+    shorthand = "type"
+    synonyms: ClassVar = {"enum": "choices", "options": "choices", "optional": "required"}
+
+    type = OneOf((*TYPES, *TYPES_WITH_SHAPE), TYPE_SYNONYMS)
+    description = Text()
+    required = Flag()
+    default = fields.Raw()
+    choices = Many(fields.Raw(), validate=validate.Length(min=1, error="List at least one."))
+    min = fields.Raw()
+    max = fields.Raw()
+    pattern = Text(validate=Pattern)
+    sensitive = Flag()
+    future = Flag()
+    items = fields.Nested(lambda: ParameterSchema())
+    properties = Named(fields.Nested(lambda: ParameterSchema()), variable_name, blank={})
+
+    @validates_schema
+    def _keys_fit_the_type(self, data: Mapping[str, Any], **_: Any) -> None:
+        kind = data.get("type", "string")
+        errors = {
+            key: [f"A {kind} takes no `{key}`. Remove it, or set `type` to {' or '.join(kinds)}."]
+            for key, kinds in KEY_TYPES.items()
+            if key in data and data[key] is not False and kind not in kinds
+        }
+        if errors:
+            raise ValidationError(errors)
+
+
+class HttpSchema(Section):
+    shorthand = "url"
+    synonyms: ClassVar = {"json": "body", "data": "body", "params": "query"}
+
+    method = OneOf(("GET", "POST", "PUT", "PATCH", "DELETE"))
+    url = Text(required=True)
+    headers = Named(Text(), header_name)
+    query = fields.Dict(error_messages={"invalid": "Write names and values, as `name: value`."})
+    body = fields.Raw()
+    pick = Text(validate=valid_jmespath)
+    success_when = Text(validate=valid_jmespath)
+    errors = Named(Text(), status_code)
+
+
+class ZapSchema(Section):
+    shorthand = "url"
+
+    url = Text()
+
+
+class MessageSchema(Section):
+    shorthand = "text"
+
+    text = Text(required=True)
+    condition = Text()
+
+
+class ProgressSchema(Section):
+    before = Many(fields.Nested(MessageSchema))
+    delayed = Many(fields.Nested(MessageSchema))
+    success = Many(fields.Nested(MessageSchema))
+    failure = Many(fields.Nested(MessageSchema))
+
+
+class OutcomePromptsSchema(Section):
+    success = Text()
+    failure = Text()
+
+
+class Prompts(fields.Raw):
+    """One text, `success` and `failure` texts, or a list of messages."""
+
+    by_outcome = fields.Nested(OutcomePromptsSchema)
+    listed = Many(fields.Nested(MessageSchema))
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        if isinstance(value, str):
+            return value
+        by_outcome = isinstance(value, Mapping) and "text" not in value
+        return (self.by_outcome if by_outcome else self.listed).deserialize(value)
+
+
+class ToolSchema(Section):
+    synonyms: ClassVar = {
+        "background": "wait_for_response",
+        "arguments": "parameters",
+        "url": "http",
+        "method": "http",
+        "response": "reply",
+        "prompt": "post_call_prompt",
+    }
+
+    description = Text(required=True)
+    kind = OneOf(Kind)
+    parameters = Named(fields.Nested(ParameterSchema), unreserved_name, blank={})
+    reply = fields.Raw()
+    http = fields.Nested(HttpSchema)
+    zap = fields.Nested(ZapSchema)
+    reaction = OneOf(Reaction)
+    progress_messages = fields.Nested(ProgressSchema)
+    sound = OneOf((*Sound, "none"))
+    post_call_prompt = Prompts()
+    dynamic_progress = Flag()
+    speak_during_execution = Flag()
+    deadline = Seconds(MAX_DEADLINE)
+    timeout = Seconds(LONGEST_TIMEOUT)
+    wait_for_response = Flag()
+    announce_result = Flag()
+    idempotent = Flag()
+    inline = Flag()
+    rerun = OneOf(Rerun)
+    same_when = Many(Text())
+    confirm = Flag()
+    prerequisites = Many(Text())
+    remember = Named(Text(validate=valid_jmespath), unreserved_name)
+    timezone = Text(validate=valid_timezone)
+    region = Text(validate=valid_region)
+
+    def load(self, data: Any, **options: Any) -> Any:
+        bare_zap = isinstance(data, Mapping) and data.get("zap", {}) is None
+        if bare_zap and data.get("http") is None and data.get("reply") is None:
+            data = {**data, "zap": {}}
+        return super().load(data, **options)

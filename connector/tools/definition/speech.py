@@ -1,0 +1,49 @@
+"""Compiles what a tool says."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from connector.model import Reaction, Sound, Stage
+from connector.speech.script import Message, Script
+from connector.tools.definition.errors import KeyPath
+from connector.tools.definition.findings import Findings
+
+
+def compile_script(keys: Mapping[str, Any], findings: Findings) -> Script:
+    sound = keys.get("sound", "none")
+    return Script(
+        reaction=Reaction(keys["reaction"]) if "reaction" in keys else None,
+        messages={
+            Stage(stage): _messages(specs, ("progress_messages", stage), findings)
+            for stage, specs in keys.get("progress_messages", {}).items()
+            if specs
+        },
+        prompts=_prompts(keys.get("post_call_prompt", []), findings),
+        sound=None if sound == "none" else Sound(sound),
+        dynamic_progress=keys.get("dynamic_progress", False),
+        speak_during_execution=keys.get("speak_during_execution", True),
+        background=not keys.get("wait_for_response", True),
+    )
+
+
+def _messages(specs: list[Any], path: KeyPath, findings: Findings) -> tuple[Message, ...]:
+    messages = []
+    for index, spec in enumerate(specs):
+        text = findings.template(spec["text"], (*path, index, "text"))
+        condition = None
+        if "condition" in spec:
+            condition = findings.condition(spec["condition"], (*path, index, "condition"))
+        messages.append(Message(text, condition))
+    return tuple(messages)
+
+
+def _prompts(spec: Any, findings: Findings) -> tuple[Message, ...]:
+    path = ("post_call_prompt",)
+    if isinstance(spec, str):
+        return (Message(findings.template(spec.strip(), path)),)
+    if isinstance(spec, list):
+        return _messages(spec, path, findings)
+    return tuple(
+        Message(findings.template(text, (*path, stage)), stage=Stage(stage))
+        for stage, text in spec.items()
+    )

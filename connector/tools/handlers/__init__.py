@@ -1,0 +1,1 @@
+"""Handlers: the code that performs one attempt at a run."""

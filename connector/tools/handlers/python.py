@@ -1,0 +1,89 @@
+"""The handler that calls a Python function."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from connector.expressions.json_data import plain, whole
+from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
+from connector.tools.handlers import outcomes
+from connector.tools.tool import Invocation
+
+Binder = Callable[[Mapping[str, Any]], dict[str, Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class PythonHandler:
+    function: Callable[..., Any]
+    bind: Binder  # From JSON arguments to the function's keyword arguments.
+    call_parameter: str | None = None
+    file: str | None = None
+    style: str = "python"
+
+    @property
+    def reads(self) -> frozenset[str] | None:
+        return None if self.call_parameter else frozenset()
+
+    def perform(self, invocation: Invocation) -> Outcome:
+        tool = invocation.tool
+        try:
+            keywords = self.bind(invocation.arguments)
+        except Exception as error:
+            detail = self._detail(invocation, error)
+            return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
+        if self.call_parameter:
+            keywords[self.call_parameter] = replace(invocation.call, run_id=invocation.run_id)
+        try:
+            returned = self.function(**keywords)
+            if inspect.isawaitable(returned):
+                returned = asyncio.run(_awaited(returned))
+            if isinstance(returned, Iterator):
+                returned = list(returned)  # A generator has done nothing yet.
+        except ToolError as error:
+            words = whole(str(error)).strip() or outcomes.DECLINED
+            return Outcome(
+                RunStatus.FAILED, error=words, detail=outcomes.described(error, self.file)
+            )
+        except BaseException as error:  # `sys.exit` and a cancelled task, too.
+            detail = self._detail(invocation, error)
+            return outcomes.unclear(
+                tool.kind, outcomes.BROKEN, detail=detail, transient=tool.idempotent
+            )
+        return self._succeeded(invocation, returned)
+
+    def _succeeded(self, invocation: Invocation, returned: Any) -> Outcome:
+        """The work is done, so nothing odd about what it returned may turn it into a failure."""
+        result = returned if isinstance(returned, Result) else Result(returned)
+        data = reaction = detail = None
+        try:
+            reaction = Reaction(result.reaction) if result.reaction else None
+        except ValueError:
+            detail = f"The Result's reaction was ignored. Use one of: {', '.join(Reaction)}."
+        try:
+            data = plain(result.data)
+        except Exception as error:
+            detail = f"The return value is not JSON: {outcomes.described(error, self.file)}"
+            if invocation.tool.kind is Kind.LOOKUP:
+                return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
+        return Outcome(
+            RunStatus.SUCCEEDED,
+            data,
+            detail=detail,
+            reaction=reaction,
+            post_call_prompt=whole(str(result.post_call_prompt or "")) or None,
+            remembered=outcomes.remembered(invocation.tool, data),
+        )
+
+    def _detail(self, invocation: Invocation, error: BaseException) -> str:
+        # Unlike str(), this survives an exception that cannot print itself.
+        _, _, message = traceback.format_exception_only(error)[0].partition(": ")
+        message = outcomes.masker_for(invocation).text(whole(message).strip())
+        place = outcomes.described(error, self.file)
+        return f"{place}: {message[: outcomes.EXCERPT_CHARACTERS]}" if message else place
+
+
+async def _awaited(work: Awaitable[Any]) -> Any:
+    return await work

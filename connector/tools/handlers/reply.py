@@ -1,0 +1,26 @@
+"""The handler that answers from a template, with no other system involved."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from connector.expressions.json_data import plain, too_deep
+from connector.model import Outcome, RunStatus
+from connector.tools.handlers.outcomes import remembered, unfilled
+from connector.tools.handlers.rendering import Filler
+from connector.tools.tool import Invocation
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyHandler:
+    template: Any
+    reads: frozenset[str]
+    style: str = "reply"
+
+    def perform(self, invocation: Invocation) -> Outcome:
+        try:
+            data = Filler(invocation, secrets=False).fill(self.template)
+        except Exception as error:
+            return unfilled(error)
+        if too_deep(data):
+            data = plain(data)
+        return Outcome(RunStatus.SUCCEEDED, data, remembered=remembered(invocation.tool, data))

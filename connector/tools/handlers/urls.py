@@ -1,0 +1,134 @@
+"""A URL template whose values can change neither its host nor its path level."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+from connector.expressions.language import Expression, MissingVariable
+from connector.expressions.templates import as_text
+from connector.tools.definition.errors import KeyPath
+from connector.tools.definition.findings import Findings
+from connector.tools.handlers.rendering import Filler
+
+Parts = tuple[str | Expression, ...]
+
+SECRET = re.compile(r"secrets\.(\w+)")
+LEVELS = re.compile(r"[/\\;]")  # Some servers decode these before they route.
+EXAMPLE = "https://api.example.com/orders/{order_id}"
+
+
+class UnsafeValue(Exception):
+    """A value that cannot go where its placeholder is. The message names the placeholder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Url:
+    source: str
+    start: Parts  # Scheme and host: only the builder's own text and secrets.
+    segments: tuple[Parts, ...]
+    pairs: tuple[Parts, ...]
+
+    def render(self, filler: Filler, query: Mapping[str, Any] | None = None) -> str:
+        start = "".join(
+            [part if isinstance(part, str) else filler.piece(part) for part in self.start]
+        )
+        if self.segments:
+            start = start.rstrip("/")
+        url = "/".join([start, *[_segment(parts, filler) for parts in self.segments]])
+        pairs = [pair for parts in self.pairs if (pair := _pair(parts, filler))]
+        if query and (encoded := form_encoded(query)):
+            pairs.append(encoded)
+        return f"{url}{'&' if '?' in url else '?'}{'&'.join(pairs)}" if pairs else url
+
+
+def form_encoded(values: Mapping[str, Any]) -> str:
+    """A list repeats its key; an object is sent as JSON."""
+    pairs = [
+        (key, as_text(item))
+        for key, value in values.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]
+    return urlencode(pairs, quote_via=quote)
+
+
+def _segment(parts: Parts, filler: Filler) -> str:
+    pieces = []
+    placeholder = None
+    for part in parts:
+        if isinstance(part, str):
+            pieces.append(part)
+        elif SECRET.fullmatch(part.source):
+            pieces.append(quote(filler.piece(part), safe="/:@"))
+        else:
+            value = filler.value(part)
+            if value is None or value == "":
+                raise MissingVariable(part.source)
+            pieces.append(quote(as_text(value), safe=""))
+            placeholder = part.source
+    segment = "".join(pieces)
+    if placeholder:
+        levels = LEVELS.split(unquote(unquote(segment)))
+        if not any(levels) or any(level.strip() in (".", "..") for level in levels):
+            raise UnsafeValue(placeholder)
+    return segment
+
+
+def _pair(parts: Parts, filler: Filler) -> str | None:
+    match parts:
+        case (str(key), Expression() as lone) if key.endswith("="):
+            value = filler.value(lone)
+            return None if value is None else key + quote(as_text(value), safe="")
+    return "".join(
+        part if isinstance(part, str) else quote(filler.piece(part), safe="") for part in parts
+    )
+
+
+def compile_url(source: str, path: KeyPath, findings: Findings, secrets: Mapping[str, str]) -> Url:
+    known = len(findings.mistakes)
+    parts = next(_split(findings.template(source, path).parts, "#"))
+    address, *queries = _split(parts, "?")
+    pieces = list(_split(address, "/"))
+    has_scheme = bool(parts) and isinstance(parts[0], str) and "://" in parts[0]
+    start = _joined(pieces[: 3 if has_scheme else 1], "/")
+    if len(findings.mistakes) == known and (problem := _start_problem(start, secrets)):
+        findings.add(path, problem)
+    pairs = tuple(filter(None, _split(_joined(queries, "?"), "&")))
+    return Url(source, start, tuple(pieces[3 if has_scheme else 1 :]), pairs)
+
+
+def _start_problem(start: Parts, secrets: Mapping[str, str]) -> str | None:
+    text = ""
+    for part in start:
+        if isinstance(part, str):
+            text += part
+        elif not (secret := SECRET.fullmatch(part.source)):
+            return f"A value cannot choose the host. Put {{{part.source}}} after a /, as {EXAMPLE}."
+        elif secrets.get(secret[1]):
+            text += secrets[secret[1]]
+        else:
+            return None  # It is reported as a secret that is not set.
+    try:
+        address = urlsplit(text)
+        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
+            return "A host's name has no spaces." if " " in address.netloc else None
+    except ValueError:
+        pass
+    return f"Write a whole URL with its host, such as {EXAMPLE}."
+
+
+def _split(parts: Parts, separator: str) -> Iterator[Parts]:
+    group: list[str | Expression] = []
+    for part in parts:
+        first, *others = part.split(separator) if isinstance(part, str) else [part]
+        group.append(first)
+        for other in others:
+            yield tuple(filter(None, group))
+            group = [other]
+    yield tuple(filter(None, group))
+
+
+def _joined(groups: Sequence[Parts], separator: str) -> Parts:
+    return tuple(part for group in groups for part in (separator, *group))[1:]

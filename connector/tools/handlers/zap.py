@@ -1,0 +1,141 @@
+"""The handler that hands a run to a Zap, and the reading of the Zap's answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from connector.expressions.json_data import plain
+from connector.expressions.templates import as_text
+from connector.model import Kind, Outcome, Reaction, RequestError, RunStatus
+from connector.outbound.client import Response
+from connector.outbound.signing import signed_headers
+from connector.tools.arguments.forms import decoded, is_blank, unflattened
+from connector.tools.handlers import outcomes
+from connector.tools.handlers.http import reports_failure, upstream_reaction
+from connector.tools.handlers.rendering import Filler
+from connector.tools.handlers.urls import Url
+from connector.tools.tool import Invocation, Origin, Tool
+
+NO_ZAP = "This is not available right now."
+HANDED_OVER = "The request was handed over."
+STATUS_WORDS = {
+    RunStatus.SUCCEEDED: "succeeded success successful ok done completed complete true yes 1",
+    RunStatus.FAILED: "failed failure fail error false no 0",
+    RunStatus.UNKNOWN: "unknown",
+}
+STATUSES = {word: status for status, words in STATUS_WORDS.items() for word in words.split()}
+CONTROL_KEYS = ("status", "agent_reaction", "post_call_prompt", "run_id", "callback_url")
+
+
+@dataclass(frozen=True, slots=True)
+class ZapHandler:
+    url: Url | None = None  # None stands for the Zap that subscribed through the app.
+    reads: frozenset[str] = frozenset()
+    style: str = "zap"
+
+    def perform(self, invocation: Invocation) -> Outcome:
+        headers = {
+            "Content-Type": "application/json",
+            "Idempotency-Key": invocation.run_id,
+            "X-Recurse-Parse": "false",  # Or Zapier would unpack JSON in a caller's words.
+        }
+        try:
+            body = msgspec.json.encode(request_for(invocation))
+            if self.url:
+                url = self.url.render(Filler(invocation, secrets=True))
+            elif invocation.zap_subscription:
+                url, secret = invocation.zap_subscription
+                headers |= signed_headers(secret, invocation.run_id, body)
+            else:
+                detail = "No Zap is subscribed to this tool. Switch its Zap on."
+                return Outcome(RunStatus.FAILED, error=NO_ZAP, detail=detail)
+        except Exception as error:
+            return outcomes.unfilled(error)
+        try:
+            response = invocation.client.send(
+                "POST",
+                url,
+                headers=headers,
+                body=body,
+                timeout=invocation.timeout,
+                trusted=self.url is not None and invocation.tool.origin is Origin.FILE,
+            )
+            return _outcome(invocation, response)
+        except Exception as error:
+            return outcomes.unreached(invocation, error)
+
+
+def request_for(invocation: Invocation) -> dict[str, Any]:
+    return {
+        "run_id": invocation.run_id,
+        "call_id": invocation.call.id,
+        "caller": invocation.call.caller,
+        "tool": invocation.tool.name,
+        "arguments": dict(invocation.arguments),
+        "callback_url": invocation.callback_url,
+    }
+
+
+def _outcome(invocation: Invocation, response: Response) -> Outcome:
+    status, tool = response.status, invocation.tool
+    if status in (404, 410):
+        detail = f"HTTP {status}: the Zap is off or gone. Switch it on, or check its URL."
+        return Outcome(RunStatus.FAILED, error=NO_ZAP, detail=detail, http_status=status)
+    if not response.ok:
+        return outcomes.refused(invocation, response)
+    reply = _unwrapped(decoded(outcomes.reply_data(response)))
+    if isinstance(reply, dict) and "result" in reply:
+        try:
+            answer = read_answer(tool, tool.kind, reply)
+        except RequestError as error:
+            answer = outcomes.unclear(tool.kind, outcomes.BROKEN, detail=error.message)
+        reaction = answer.reaction or upstream_reaction(response)
+        return replace(answer, http_status=status, reaction=reaction)
+    if invocation.awaits_answer:
+        return Outcome(RunStatus.WAITING, http_status=status)
+    return Outcome(RunStatus.SUCCEEDED, HANDED_OVER, http_status=status, provisional=True)
+
+
+def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Outcome:
+    """A callback's fields, or a synchronous reply's. Raises RequestError for a wrong word."""
+    fields = unflattened(plain(fields), ("result",))
+    if "result" in fields:
+        result = plain(decoded(fields["result"]))
+    else:
+        result = {key: value for key, value in fields.items() if key not in CONTROL_KEYS} or None
+    if is_blank(result):
+        result = None
+    word, reaction, prompt = (_word(fields.get(key)) for key in CONTROL_KEYS[:3])
+    status = RunStatus.FAILED if reports_failure(fields) else RunStatus.SUCCEEDED
+    if word:
+        if word.lower() not in STATUSES:
+            raise _wrong("status", "succeeded, failed, unknown", " Put your own under `result`.")
+        status = STATUSES[word.lower()]
+    try:
+        speech: dict[str, Any] = {"reaction": Reaction(reaction) if reaction else None}
+    except ValueError:
+        raise _wrong("agent_reaction", ", ".join(Reaction)) from None
+    speech["post_call_prompt"] = prompt
+    if status is RunStatus.SUCCEEDED:
+        return Outcome(status, result, remembered=outcomes.remembered(tool, result), **speech)
+    detail = f"The Zap answered with the status {status}."
+    if status is RunStatus.UNKNOWN:
+        return outcomes.unclear(kind, outcomes.BROKEN, data=result, detail=detail, **speech)
+    words = result.get("error") or result.get("message") if isinstance(result, dict) else result
+    error = words.strip() if isinstance(words, str) else outcomes.DECLINED
+    return Outcome(status, result, error=error, detail=detail, **speech)
+
+
+def _unwrapped(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+
+def _word(value: Any) -> str | None:
+    value = _unwrapped(value)
+    return None if is_blank(value) else as_text(value).strip()
+
+
+def _wrong(key: str, allowed: str, mend: str = "") -> RequestError:
+    return RequestError(422, f"invalid_{key}", f"`{key}` must be one of: {allowed}.{mend}")
