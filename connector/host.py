@@ -12,20 +12,20 @@ from connector.calls.reports import Reports
 from connector.events.deliveries import Deliveries
 from connector.events.subscriptions import Subscriptions
 from connector.history.events import EventLog, present
-from connector.jobs.heartbeat import Upkeep, live_processes
+from connector.jobs.heartbeat import Heartbeat, live_processes
 from connector.logs import log
 from connector.model import new_id
 from connector.outbound.client import Client
 from connector.pipeline import status_tool
 from connector.pipeline.answering import Pipeline
-from connector.pipeline.preparing import Intake
+from connector.pipeline.preparing import Preparer
 from connector.pipeline.pushing import Pusher
-from connector.pipeline.replies import Teller
+from connector.pipeline.replies import Replier
 from connector.pipeline.runs import Runs
 from connector.platforms.registry import build_platforms
 from connector.platforms.runtime import Runtime
-from connector.redis.connection import Store, StoreUnavailable
-from connector.redis.memory import Room
+from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.redis.memory import MemoryBudget
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.execution import Executor
 from connector.runs.history import History
@@ -55,11 +55,11 @@ class Host:
         self.settings = settings
         self.process = new_id(role)
         self.spawn = spawn
-        self.store = store = Store(settings)
+        self.store = store = RedisStore(settings)
         store.check()
 
         self.address = PublicAddress(store, settings)
-        self.room = Room(store, settings)
+        self.budget = MemoryBudget(store, settings)
         self.client = client = Client(settings.allow_hosts)
         self.catalog = catalog = Catalog(settings, store, tools)
         self.platforms = build_platforms(settings, client)
@@ -71,7 +71,7 @@ class Host:
         platforms = {self.runtime.name: self.runtime, **self.platforms}
         directory = Directory(store, platforms, settings.region)
         self.events = EventLog(store, self.history, directory)
-        self.dialler = Dialler(settings, store, self.room, catalog, self.history, platforms)
+        self.dialler = Dialler(settings, store, self.budget, catalog, self.history, platforms)
         catalog.add_internal(self.dialler.tool)
         self.call_reports = Reports(settings, store, catalog, self.history, directory, platforms)
         self.calls = Calls(platforms, directory, self.dialler, self.call_reports, settings.region)
@@ -81,27 +81,35 @@ class Host:
         self.executor = Executor(
             lifecycle, catalog, self.subscriptions, client, settings.tool_secrets, callback_urls.url
         )
-        self._journal = journal = Journal(store, self.room, self.process)
+        self._journal = journal = Journal(store, self.budget, self.process)
         self._waiters = waiters = Waiters(store)
         self._local = local = LocalRunner(self.executor, lifecycle, waiters, journal, spawn)
-        self._upkeep = Upkeep(store, self.room, self.process, self._refresh, ABANDONED)
+        self._heartbeat = Heartbeat(store, self.budget, self.process, self._refresh, ABANDONED)
 
-        intake = Intake(catalog, self.history, store, self.room, settings.secret_key)
-        teller = Teller(catalog, journal)
+        preparer = Preparer(catalog, self.history, store, self.budget, settings.secret_key)
+        replier = Replier(catalog, journal)
         self.pipeline = Pipeline(
-            catalog, intake, lifecycle, local, waiters, journal, teller, store, settings.max_waiting
+            catalog,
+            preparer,
+            lifecycle,
+            local,
+            waiters,
+            journal,
+            replier,
+            store,
+            settings.max_waiting,
         )
-        self.pusher = Pusher(lifecycle, teller, self.platforms)
-        self.runs = Runs(catalog, intake, lifecycle, self.history, callback_urls)
+        self.pusher = Pusher(lifecycle, replier, self.platforms)
+        self.runs = Runs(catalog, preparer, lifecycle, self.history, callback_urls)
 
         if store.healthy:
-            with contextlib.suppress(StoreUnavailable):
+            with contextlib.suppress(RedisUnavailable):
                 self._refresh()
-                self.room.measure()
+                self.budget.measure()
 
     def start(self) -> None:
         """Join the deployment: send heartbeats, and take a share of its upkeep."""
-        self._upkeep.start()
+        self._heartbeat.start()
 
     def live_workers(self) -> int:
         return live_processes(self.store, "worker")
@@ -110,8 +118,8 @@ class Host:
         self._local.drain(LOOKUP_DRAIN)
         try:
             self._journal.close()
-            self._upkeep.stop()
-        except StoreUnavailable as error:
+            self._heartbeat.stop()
+        except RedisUnavailable as error:
             log("stop.unrecorded", "error", cause=str(error))
         self._waiters.close()
         self.store.close()

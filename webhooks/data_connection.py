@@ -9,7 +9,7 @@ from flask_sock import Sock
 from simple_websocket import ConnectionClosed, Server
 
 from connector.model import RequestError, ToolRequest
-from connector.pipeline.replies import Asking, Line
+from connector.pipeline.replies import ClientConnection, PendingRequest
 from connector.platforms.ultravox import Ultravox
 from connector.platforms.ultravox.data_connection import (
     DataConnection,
@@ -22,7 +22,7 @@ from webhooks.context import current_host, read_inbound
 blueprint = Blueprint("data_connection", __name__)
 
 
-class WebSocketLine(Line):
+class WebSocketConnection(ClientConnection):
     def __init__(self, socket: Server) -> None:
         self._socket = socket
 
@@ -47,9 +47,9 @@ def serve_call(socket: Server) -> None:
             socket.send(frame)
 
     def answer(call: ToolRequest, received: float) -> None:
-        asking = Asking(call, platform, received, WebSocketLine(socket))
+        pending = PendingRequest(call, platform, received, WebSocketConnection(socket))
         try:
-            send(result_frame(call, host.pipeline.answer(asking)))
+            send(result_frame(call, host.pipeline.answer(pending)))
         except RequestError as error:
             send(error_frame(call.invocation_id, error))
 

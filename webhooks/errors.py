@@ -8,7 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from connector.logs import log
 from connector.model import RequestError
-from connector.redis.connection import StoreUnavailable
+from connector.redis.connection import RedisUnavailable
 from connector.settings import MAX_REQUEST_BYTES, MIB
 from webhooks.context import json_response
 
@@ -29,7 +29,7 @@ def error_response(status: int, code: str, message: str, **more: Any) -> Respons
 
 def register_errors(app: Flask) -> None:
     app.register_error_handler(RequestError, _refused)
-    app.register_error_handler(StoreUnavailable, _unavailable)
+    app.register_error_handler(RedisUnavailable, _unavailable)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Exception, _crashed)
 
@@ -38,7 +38,7 @@ def _refused(error: RequestError) -> Response:
     return error_response(error.status, error.code, error.message)
 
 
-def _unavailable(error: StoreUnavailable) -> Response:
+def _unavailable(error: RedisUnavailable) -> Response:
     return error_response(503, "unavailable", "Redis is unavailable. Send the request again.")
 
 

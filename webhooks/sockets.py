@@ -6,13 +6,13 @@ import sys
 
 from flask import Request
 
-from connector.pipeline.replies import Line
+from connector.pipeline.replies import ClientConnection
 
 NOTICEABLE_WAIT = 0.02
 LAST_DATA_RECEIVED = struct.Struct("52xI")  # Milliseconds, within Linux's `tcp_info`.
 
 
-class SocketLine(Line):
+class SocketConnection(ClientConnection):
     def __init__(self, request: Request) -> None:
         self._socket: socket.socket | None = request.environ.get("gunicorn.socket")
 

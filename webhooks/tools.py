@@ -9,12 +9,12 @@ from flask import Blueprint, Response, request
 from connector.model import RequestError
 from connector.pipeline.batches import answer_all
 from connector.pipeline.exports import exported_tools
-from connector.pipeline.replies import Asking
-from connector.pipeline.stream import Moment, stream
+from connector.pipeline.replies import PendingRequest
+from connector.pipeline.stream import StreamEvent, stream
 from connector.platforms.cmnd import Cmnd
 from connector.speech.plan import Listener
 from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
-from webhooks.sockets import SocketLine
+from webhooks.sockets import SocketConnection
 
 blueprint = Blueprint("tools", __name__)
 
@@ -38,10 +38,12 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     sender = host.platforms[platform]
     incoming = request._get_current_object()  # type: ignore[attr-defined]
     inbound = read_inbound(incoming)
-    received, line = time.monotonic(), SocketLine(incoming)
+    received, connection = time.monotonic(), SocketConnection(incoming)
     sender.authenticate(inbound)
-    askings = [Asking(call, sender, received, line) for call in sender.parse(inbound, name)]
-    reply = sender.render(answer_all(host.pipeline, host.spawn, askings, batch=sender.batches))
+    requests = [
+        PendingRequest(call, sender, received, connection) for call in sender.parse(inbound, name)
+    ]
+    reply = sender.render(answer_all(host.pipeline, host.spawn, requests, batch=sender.batches))
     return json_response(reply.body, headers=reply.headers)
 
 
@@ -60,12 +62,12 @@ def stream_tool(name: str) -> Response:
     host.runtime.authenticate(inbound)
     listener = Listener(_switch("agent_spoke"), _switch("speech_to_speech"))
     [call] = host.runtime.parse(inbound, name)
-    asking = Asking(call, host.runtime, time.monotonic(), SocketLine(request))
+    pending = PendingRequest(call, host.runtime, time.monotonic(), SocketConnection(request))
     tool = host.catalog.require(name)
-    return event_stream(stream(host.pipeline, host.spawn, tool, asking, listener))
+    return event_stream(stream(host.pipeline, host.spawn, tool, pending, listener))
 
 
-def event_stream(moments: Iterable[Moment]) -> Response:
+def event_stream(moments: Iterable[StreamEvent]) -> Response:
     def frames() -> Iterator[bytes]:
         for moment in moments:
             yield b"event: %s\ndata: %s\n\n" % (

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import redis
 
 from connector.host import Host
-from connector.redis.connection import StoreUnavailable
-from connector.redis.memory import FULL_AT, Room
+from connector.redis.connection import RedisUnavailable
+from connector.redis.memory import FULL_AT, MemoryBudget
 from connector.settings import MIB, SECRET_NAMES, Settings
 from connector.tools.catalog import Catalog
 from connector.tools.tool import Origin
@@ -32,7 +32,7 @@ def diagnose(host: Host) -> list[Check]:
     """Never raises. While Redis is away, the checks that need it are left out."""
     try:
         stored = _store_checks(host)
-    except (StoreUnavailable, redis.ResponseError) as error:
+    except (RedisUnavailable, redis.ResponseError) as error:
         mend = "Check that Redis is running and that REDIS_URL points to it."
         stored = [Check("Redis", "failure", str(error), mend)]
     return [*stored, _secrets(host.settings), _public_url(host.settings), _tools(host.catalog)]
@@ -41,15 +41,15 @@ def diagnose(host: Host) -> list[Check]:
 def _store_checks(host: Host) -> list[Check]:
     host.store.command("PING", timeout=PING_TIMEOUT)
     # Hosted Redis forbids CONFIG, so everything is read from INFO.
-    info = host.room.info("default")
-    host.room.measure()
+    info = host.budget.info("default")
+    host.budget.measure()
     host.catalog.refresh()
     server = "Valkey" if "valkey_version" in info else "Redis"
     return [
         Check("Redis", "ok", f"{server} {info.get(f'{server.lower()}_version')} answers."),
         _persistence(info),
         _eviction(info),
-        _room(host.room),
+        _budget(host.budget),
         _worker(host.live_workers()),
     ]
 
@@ -85,15 +85,15 @@ def _eviction(info: Mapping[str, Any]) -> Check:
     )
 
 
-def _room(room: Room) -> Check:
-    name, used = "Room", f"{room.used / MIB:.1f} MB"
-    if not room.limit:
+def _budget(budget: MemoryBudget) -> Check:
+    name, used = "Room", f"{budget.used / MIB:.1f} MB"
+    if not budget.limit:
         return Check(name, "ok", f"Redis uses {used} and sets no limit.")
-    summary = f"Redis uses {used} of {room.limit / MIB:.1f} MB."
+    summary = f"Redis uses {used} of {budget.limit / MIB:.1f} MB."
     mend = "Give Redis more memory, lower CONNECTOR_HISTORY_MB, or settle unknown runs."
-    if room.full:
+    if budget.full:
         return Check(name, "failure", f"{summary} New work is being refused.", mend)
-    if room.used >= CROWDED_AT * room.limit:
+    if budget.used >= CROWDED_AT * budget.limit:
         return Check(name, "warning", f"{summary} New work is refused at {FULL_AT:.0%}.", mend)
     return Check(name, "ok", summary)
 

@@ -14,8 +14,8 @@ from connector.calls.reports import CONFIRMED, DIAL_TOOL, known_as, shown_fields
 from connector.model import Kind, Outcome, RequestError, RunStatus, new_id
 from connector.platforms.base import Platform, PlatformError
 from connector.platforms.calling import Direction
-from connector.redis.connection import Store, StoreFull
-from connector.redis.memory import Room
+from connector.redis.connection import RedisFull, RedisStore
+from connector.redis.memory import MemoryBudget
 from connector.runs.history import History
 from connector.runs.identity import Fingerprints
 from connector.runs.record import Input, Request, Run, StoredOutcome, to_json
@@ -38,15 +38,15 @@ class Dialler:
     def __init__(
         self,
         settings: Settings,
-        store: Store,
-        room: Room,
+        store: RedisStore,
+        budget: MemoryBudget,
         catalog: Catalog,
         history: History,
         platforms: Mapping[str, Platform],
     ) -> None:
         self._settings = settings
         self._store = store
-        self._room = room
+        self._budget = budget
         self._catalog = catalog
         self._history = history
         self._platforms = platforms
@@ -82,11 +82,11 @@ class Dialler:
             "run": _run(order, variables, now),
             "delay_ms": math.ceil((due - now).total_seconds() * 1000),
             "idempotency_key": bool(key) and self._fingerprints.digest("key", DIAL_TOOL, key),
-            "full": self._room.full,
+            "full": self._budget.full,
         }
         try:
             decision, call_id = self._store.script("open_call", arguments)
-        except StoreFull:
+        except RedisFull:
             decision = "full"
         if decision == "full":
             message = "Redis is nearly full, so new work is refused. Nobody was dialled."

@@ -9,7 +9,7 @@ from phonenumbers import PhoneNumberFormat
 
 from connector.calls.record import CallRecord, read_call
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.redis.paging import Page, newest
 from connector.runs.identity import ledger_id
 from connector.tools.arguments.scalars import read_phone
@@ -32,7 +32,7 @@ def tidy_number(text: str, region: str) -> str:
 
 
 class Directory:
-    def __init__(self, store: Store, platforms: Collection[str], region: str) -> None:
+    def __init__(self, store: RedisStore, platforms: Collection[str], region: str) -> None:
         self._store = store
         self._platforms = platforms
         self._region = region

@@ -7,7 +7,7 @@ from typing import Any
 
 from connector.calls.directory import Directory, tidy_number
 from connector.calls.record import CallStatus
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 from connector.logs import log
 from connector.model import RequestError
 from connector.platforms import api
@@ -15,7 +15,7 @@ from connector.platforms.base import Ability, Platform, PlatformError
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
 from connector.platforms.reading import MAX_ID_LENGTH
 from connector.privacy.masking import Masker
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.runs.history import History
 from connector.runs.identity import ledger_id
 from connector.runs.record import StoredOutcome, to_json
@@ -39,7 +39,7 @@ def known_as(platform: Platform, vendor_id: str) -> dict[str, Any]:
 
 
 def shown_fields(fields: Mapping[str, Any], masker: Masker) -> Any:
-    return fit(masker.mask(plain(dict(fields))), MAX_CALL_FIELDS_BYTES)[0]
+    return fit(masker.mask(jsonable(dict(fields))), MAX_CALL_FIELDS_BYTES)[0]
 
 
 def stored_time(moment: datetime) -> str:
@@ -50,7 +50,7 @@ class Reports:
     def __init__(
         self,
         settings: Settings,
-        store: Store,
+        store: RedisStore,
         catalog: Catalog,
         history: History,
         directory: Directory,
@@ -113,7 +113,7 @@ class Reports:
             self.take(platform, replace(report, vendor_id=call.platform_call_id), asked=True)
 
     def _fields(self, platform: Platform, report: CallReport) -> dict[str, str]:
-        known = [plain(dict(report.variables)), plain(dict(report.extracted))]
+        known = [jsonable(dict(report.variables)), jsonable(dict(report.extracted))]
         if report.call_id and platform.omits_dial_variables and report.phase is Phase.ENDED:
             known.append(self._history.remembered(report.call_id, STORE_TIMEOUT))
         masker = self._catalog.masker(None).knowing(known)

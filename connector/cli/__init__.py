@@ -53,7 +53,7 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, click.exceptions.Exit | click.Abort):
         return None
     from connector.model import RequestError
-    from connector.redis.connection import StoreUnavailable
+    from connector.redis.connection import RedisUnavailable
     from connector.settings import SettingsError
     from connector.tools.definition.errors import DefinitionError
 
@@ -62,7 +62,7 @@ def _explain(error: Exception) -> str | None:
             return str(error)
         case click.ClickException() | SettingsError() | RequestError():
             return f"Error: {error}"
-        case StoreUnavailable():
+        case RedisUnavailable():
             return f"Error: {str(error).rstrip('.')}. Check REDIS_URL, and that Redis is running."
         case OSError(filename=str(filename)):
             return f"Error: {filename}: {error.strerror}."

@@ -14,7 +14,7 @@ from connector.cli.home import Home, fill_environment, is_set, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden, prints_aside, show
 from connector.host import Host
-from connector.jobs.pool import Workers
+from connector.jobs.pool import WorkerPool
 from connector.settings import SettingsError, load_settings
 
 DRAIN_SECONDS = 3
@@ -65,7 +65,7 @@ def temporary_host() -> Iterator[Host]:
             private_redis(Home(Path(folder))),
             running_host() as host,
         ):
-            workers = Workers(host.settings, host.store, host.process, host)
+            workers = WorkerPool(host.settings, host.store, host.process, host)
             workers.start()
             try:
                 yield host

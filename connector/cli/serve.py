@@ -18,7 +18,7 @@ from connector.cli.greeting import greet
 from connector.cli.home import Home, fill_environment, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.settings import Settings, load_settings
 from connector.tools.definition.loading import load_tools
 from connector.tools.tool import Tool
@@ -84,7 +84,7 @@ def _supervise(
         children = [] if settings.redis_url else [stack.enter_context(private_redis(home))]
         settings = load_settings()
         settings.require_secrets()
-        with logs_hidden(), contextlib.closing(Store(settings)) as store:
+        with logs_hidden(), contextlib.closing(RedisStore(settings)) as store:
             store.check()
             store.command("PING")
         stack.enter_context(home.serving(settings))

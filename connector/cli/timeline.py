@@ -7,7 +7,7 @@ from typing import Any
 from connector.cli.runs import outcome_text
 from connector.cli.terminal import show_field
 from connector.model import Answer
-from connector.pipeline.stream import Moment
+from connector.pipeline.stream import StreamEvent
 from connector.runs.record import Run
 
 WIDTH = 18
@@ -17,7 +17,7 @@ class Timeline:
     def __init__(self) -> None:
         self._start = time.monotonic()
 
-    def play(self, moments: Iterable[Moment]) -> Answer:
+    def play(self, moments: Iterable[StreamEvent]) -> Answer:
         for moment in moments:
             if moment.answer:
                 self._result(moment.answer, moment.data)

@@ -16,7 +16,7 @@ from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
 from connector.host import Host
 from connector.model import AnswerStatus, Kind, Rerun, RunStatus, ToolRequest, new_id
-from connector.pipeline.replies import Asking
+from connector.pipeline.replies import PendingRequest
 from connector.pipeline.stream import Fake, rehearse, stream
 from connector.platforms.base import Inbound
 from connector.platforms.plain import parse_plain
@@ -160,8 +160,8 @@ def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -
     timeline = Timeline()
     # `confirmed` counts only once the host has asked, so both turns are played.
     for turn in (replace(request, confirmed=False), request):
-        asking = Asking(turn, host.runtime, time.monotonic())
-        answer = timeline.play(stream(host.pipeline, host.spawn, tool, asking, listener))
+        pending = PendingRequest(turn, host.runtime, time.monotonic())
+        answer = timeline.play(stream(host.pipeline, host.spawn, tool, pending, listener))
         if answer.status is not AnswerStatus.NEEDS_CONFIRMATION or not request.confirmed:
             break
     if answer.status is AnswerStatus.SUCCEEDED:

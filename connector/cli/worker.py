@@ -9,7 +9,7 @@ import time
 import click
 
 from connector.host import Host
-from connector.jobs.pool import Workers
+from connector.jobs.pool import WorkerPool
 from connector.logs import capture_library_logs, log
 from connector.settings import load_settings
 
@@ -28,7 +28,7 @@ def worker() -> None:
     sys.setswitchinterval(SWITCH_INTERVAL)
 
     host = Host(load_settings(), "worker")
-    workers = Workers(host.settings, host.store, host.process, host)
+    workers = WorkerPool(host.settings, host.store, host.process, host)
     gc.freeze()
     host.start()
     workers.start()

@@ -14,7 +14,7 @@ from connector.model import RequestError, iso_time
 from connector.outbound.client import Client, OutboundError
 from connector.outbound.signing import signed_headers
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.redis.paging import Page, newest
 
 MINUTE = 60
@@ -74,7 +74,7 @@ def retry_delay(tries: int, age: float, retry_after: float | None) -> float | No
 
 class Deliveries:
     def __init__(
-        self, store: Store, client: Client, subscriptions: Subscriptions, present: Present
+        self, store: RedisStore, client: Client, subscriptions: Subscriptions, present: Present
     ) -> None:
         self._store = store
         self._client = client

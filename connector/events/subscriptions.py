@@ -13,7 +13,7 @@ from urllib3.util import parse_url
 from connector.model import RequestError, iso_time, new_id
 from connector.outbound.client import Client, OutboundError
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 
 RUN_EVENTS = ("run.succeeded", "run.failed", "run.unknown", "run.unheard")
 CALL_EVENTS = ("call.started", "call.ended")
@@ -64,7 +64,7 @@ def _host(url: str) -> str:
 
 
 class Subscriptions:
-    def __init__(self, store: Store, client: Client, secret_key: str) -> None:
+    def __init__(self, store: RedisStore, client: Client, secret_key: str) -> None:
         self._store = store
         self._client = client
         self._secret_key = secret_key

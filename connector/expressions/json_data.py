@@ -19,7 +19,7 @@ def whole(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def plain(value: Any, holders: tuple[int, ...] = ()) -> Any:
+def jsonable(value: Any, holders: tuple[int, ...] = ()) -> Any:
     """A copy in JSON's types. What lies too deep, or holds itself, is replaced by a note."""
     kind = type(value)
     if kind is str:
@@ -37,19 +37,19 @@ def plain(value: Any, holders: tuple[int, ...] = ()) -> Any:
     inside = (*holders, id(value))
     if kind is dict or isinstance(value, Mapping):
         return {
-            key if type(key) is str and key.isascii() else str(plain(key, inside)): plain(
+            key if type(key) is str and key.isascii() else str(jsonable(key, inside)): jsonable(
                 item, inside
             )
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [plain(item, inside) for item in value]
+        return [jsonable(item, inside) for item in value]
     if isinstance(value, set | frozenset):
-        return sorted((plain(item, inside) for item in value), key=str)
+        return sorted((jsonable(item, inside) for item in value), key=str)
     if dataclasses.is_dataclass(value):
         names = [field.name for field in dataclasses.fields(value)]
-        return {name: plain(getattr(value, name), inside) for name in names}
-    return plain(msgspec.to_builtins(value, enc_hook=_described), inside)
+        return {name: jsonable(getattr(value, name), inside) for name in names}
+    return jsonable(msgspec.to_builtins(value, enc_hook=_described), inside)
 
 
 def _described(value: Any) -> Any:

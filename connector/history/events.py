@@ -9,7 +9,7 @@ from connector.calls.directory import Directory
 from connector.calls.record import read_call
 from connector.events.event import Event
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.redis.paging import Page, newest
 from connector.runs.history import History
 from connector.runs.record import decode_run
@@ -25,7 +25,7 @@ def present(event: Event, record: str) -> dict[str, Any]:
 
 
 class EventLog:
-    def __init__(self, store: Store, history: History, calls: Directory) -> None:
+    def __init__(self, store: RedisStore, history: History, calls: Directory) -> None:
         self._store = store
         self._history = history
         self._calls = calls

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from connector.logs import log
 from connector.redis import keys
-from connector.redis.connection import Store, StoreUnavailable
-from connector.redis.memory import Room
+from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.redis.memory import MemoryBudget
 
 TICK_EVERY = 0.1
 BEAT_EVERY = 0.5
@@ -15,11 +15,11 @@ STEADY_AFTER = 4.0
 WORKER_SILENCE = 10.0
 
 
-class Upkeep:
+class Heartbeat:
     def __init__(
         self,
-        store: Store,
-        room: Room,
+        store: RedisStore,
+        budget: MemoryBudget,
         process: str,
         on_beat: Callable[[], object],
         outcomes: object,
@@ -27,7 +27,7 @@ class Upkeep:
         """`outcomes` are what the scripts give to runs that are abandoned."""
         self._store = store
         self._outcomes = outcomes
-        self._room = room
+        self._budget = budget
         self._process = process
         self._on_beat = on_beat
         self._stopped = threading.Event()
@@ -54,10 +54,10 @@ class Upkeep:
             try:
                 more = self._tick(beat, steady=now - steady_since >= STEADY_AFTER)
                 if now - last_beat >= BEAT_EVERY:
-                    self._room.measure()
+                    self._budget.measure()
                     self._on_beat()
                     last_beat = now
-            except StoreUnavailable:
+            except RedisUnavailable:
                 more, last_beat = False, float("-inf")
             except Exception as error:  # Whatever failed, the heartbeat must go on.
                 more = False
@@ -68,13 +68,13 @@ class Upkeep:
             "process": self._process,
             "beat": beat,
             "steady": steady,
-            "history_cap": self._room.history_cap,
+            "history_cap": self._budget.history_cap,
             "outcomes": self._outcomes,
         }
         return bool(self._store.script("tick", arguments, STEADY_AFTER / 2))
 
 
-def live_processes(store: Store, role: str) -> int:
+def live_processes(store: RedisStore, role: str) -> int:
     """How many "web" or "worker" processes have a fresh heartbeat."""
     seconds, _ = store.command("TIME", timeout=1)
     since = (int(seconds) - WORKER_SILENCE) * 1000

@@ -5,12 +5,14 @@ import time
 import redis
 
 from connector.jobs.worker import ThreadedWorker
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.settings import Settings
 
 
-class Workers:
-    def __init__(self, settings: Settings, store: Store, process: str, context: object) -> None:
+class WorkerPool:
+    def __init__(
+        self, settings: Settings, store: RedisStore, process: str, context: object
+    ) -> None:
         """Each job's function is called with `context`, then the job's arguments."""
         slots = {
             "live": settings.live_slots,

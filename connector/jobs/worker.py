@@ -22,7 +22,7 @@ from rq.worker_registration import clean_worker_registry
 
 from connector.logs import log
 from connector.redis import keys
-from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.connection import RedisStore, RedisUnavailable
 
 BLOCK_SECONDS = 0.5
 REVIEW_EVERY = 2.0
@@ -39,7 +39,7 @@ class ThreadedWorker(SimpleWorker):
         self,
         name: str,
         slots: int,
-        store: Store,
+        store: RedisStore,
         connection: redis.Redis,
         process: str,
         context: Any,
@@ -99,14 +99,14 @@ class ThreadedWorker(SimpleWorker):
                     next_review = time.monotonic() + REVIEW_EVERY
                 self._take(blocking)
             except Exception as error:  # Whatever failed, the queue must go on being served.
-                if not isinstance(error, redis.RedisError | StoreUnavailable | OSError):
+                if not isinstance(error, redis.RedisError | RedisUnavailable | OSError):
                     log("worker.failed", "error", error=type(error).__name__)
                 blocking.disconnect()
                 next_review = 0.0
                 time.sleep(RETRY_PAUSE)
         blocking.disconnect()
         # A job that arrived with the stop is another worker's now, not when the rest have drained.
-        with contextlib.suppress(redis.RedisError, StoreUnavailable):
+        with contextlib.suppress(redis.RedisError, RedisUnavailable):
             self._return_unknown_jobs()
             self.register_death()  # type: ignore[no-untyped-call]
 
@@ -179,7 +179,7 @@ class ThreadedWorker(SimpleWorker):
         while True:
             try:
                 job.func(self._context, *job.args)
-            except StoreUnavailable:
+            except RedisUnavailable:
                 time.sleep(RETRY_PAUSE)  # Every job is safe to repeat, as it is after a crash.
                 continue
             except Exception as error:

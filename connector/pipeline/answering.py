@@ -4,12 +4,12 @@ import time
 
 from connector.model import Answer, RequestError, Rerun
 from connector.pipeline import status_tool
-from connector.pipeline.preparing import Intake, Prepared, speech_scope
-from connector.pipeline.refusals import Decliner
-from connector.pipeline.replies import Asking, Teller
+from connector.pipeline.preparing import Prepared, Preparer, speech_scope
+from connector.pipeline.refusals import Refuser
+from connector.pipeline.replies import PendingRequest, Replier
 from connector.pipeline.status_tool import StatusCheck
 from connector.platforms.base import LiveCall
-from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
 from connector.runs.local import LocalRunner
@@ -41,138 +41,140 @@ class Pipeline:
     def __init__(
         self,
         catalog: Catalog,
-        intake: Intake,
+        preparer: Preparer,
         lifecycle: Lifecycle,
         local: LocalRunner,
         waiters: Waiters,
         journal: Journal,
-        teller: Teller,
-        store: Store,
+        replier: Replier,
+        store: RedisStore,
         max_waiting: int,
     ) -> None:
         self._catalog = catalog
-        self._intake = intake
+        self._preparer = preparer
         self._lifecycle = lifecycle
         self._local = local
         self._waiters = waiters
         self._journal = journal
-        self._teller = teller
+        self._replier = replier
         self._store = store
         self._max_waiting = max_waiting
-        self._decliner = Decliner(journal, teller)
-        self._status_check = StatusCheck(lifecycle, waiters, teller)
+        self._refuser = Refuser(journal, replier)
+        self._status_check = StatusCheck(lifecycle, waiters, replier)
 
-    def answer(self, asking: Asking) -> Answer:
+    def answer(self, pending: PendingRequest) -> Answer:
         """Always by the deadline. Raises `RequestError` only for an unknown tool or overload."""
-        tool = self._catalog.require(asking.request.tool)
-        asking.deadline = tool.deadline or asking.platform.default_deadline
-        prepared = self._intake.prepare(tool, asking.request)
-        if prepared.seen and prepared.seen["ledger"] in self._journal.spent_calls:
-            return self._decliner.unrecorded(asking, answers.refused(Refusal.TOO_MANY))
+        tool = self._catalog.require(pending.request.tool)
+        pending.deadline = tool.deadline or pending.platform.default_deadline
+        prepared = self._preparer.prepare(tool, pending.request)
+        if prepared.context and prepared.context["ledger"] in self._journal.spent_calls:
+            return self._refuser.unrecorded(pending, answers.refused(Refusal.TOO_MANY))
         if problems := prepared.cleaned.problems:
-            return self._decliner.refuse(
-                asking, prepared, answers.invalid(problems, run_id=prepared.id)
+            return self._refuser.refuse(
+                pending, prepared, answers.invalid(problems, run_id=prepared.id)
             )
         if tool.name == status_tool.NAME:
-            return self._status_check.answer(asking, prepared)
-        if self._needs_no_state(asking, prepared):
-            return self._answer_at_once(asking, prepared)
+            return self._status_check.answer(pending, prepared)
+        if self._needs_no_state(pending, prepared):
+            return self._answer_at_once(pending, prepared)
         if self._waiters.count >= self._max_waiting:
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
         # In a burst a request can queue for much of its deadline, which the platform counts.
-        asking.received = min(asking.received, time.monotonic() - asking.line.age())
+        pending.received = min(pending.received, time.monotonic() - pending.connection.age())
         if (crowd := self._waiters.count - CROWD) > 0:
-            asking.lead = min(crowd * LEAD_PER_WAITER, asking.deadline / 4)
+            pending.lead = min(crowd * LEAD_PER_WAITER, pending.deadline / 4)
         with self._waiters.watch(prepared.id) as watch:
-            return self._admit(asking, prepared, watch)
+            return self._admit(pending, prepared, watch)
 
-    def _needs_no_state(self, asking: Asking, prepared: Prepared) -> bool:
+    def _needs_no_state(self, pending: PendingRequest, prepared: Prepared) -> bool:
         """Nothing that Redis knows could change the answer, and no later answer depends on it."""
         tool = prepared.tool
         if not tool.instant or tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites:
             return False
         if prepared.request.idempotency_key:
             return False
-        if prepared.seen is None:
+        if prepared.context is None:
             return True
-        if asking.platform.omits_dial_variables and _lacks_variables(prepared):
+        if pending.platform.omits_dial_variables and _lacks_variables(prepared):
             return False
         return not self._catalog.shares_call_state(tool)
 
-    def _answer_at_once(self, asking: Asking, prepared: Prepared) -> Answer:
+    def _answer_at_once(self, pending: PendingRequest, prepared: Prepared) -> Answer:
         tool, scope = prepared.tool, speech_scope(prepared.shown)
-        if asking.on_start:
-            asking.warnings = asking.on_start(scope, False)
+        if pending.on_start:
+            pending.warnings = pending.on_start(scope, False)
         call = prepared.request.call
-        sealed = self._local.attempt(
+        redacted = self._local.attempt(
             tool, prepared.id, prepared.cleaned.values, call, prepared.masker
         )
-        answer = answers.finished(tool.script, sealed.outcome, scope, run_id=prepared.id)
-        self._teller.record(
-            asking, prepared, answer, sealed.status, sealed.json, heard="reply", attempts=1
+        answer = answers.finished(tool.script, redacted.outcome, scope, run_id=prepared.id)
+        self._replier.record(
+            pending, prepared, answer, redacted.status, redacted.json, heard="reply", attempts=1
         )
         return answer
 
-    def _admit(self, asking: Asking, prepared: Prepared, watch: Watch) -> Answer:
+    def _admit(self, pending: PendingRequest, prepared: Prepared, watch: Watch) -> Answer:
         tool = prepared.tool
-        admission = self._admission(asking, prepared)
-        patience = max(asking.seconds_left, SHORTEST_ADMISSION)
+        admission = self._admission(pending, prepared)
+        patience = max(pending.seconds_left, SHORTEST_ADMISSION)
         can_do_without = tool.runs_in_web and not (tool.prerequisites or tool.confirm)
         if can_do_without and not self._store.healthy:
-            return self._run_here(asking, prepared, admission.run, watch, stored=False)
+            return self._run_here(pending, prepared, admission.run, watch, stored=False)
         try:
             decision = self._lifecycle.admit(
                 admission, min(patience, LOOKUP_ADMISSION) if can_do_without else patience
             )
-        except StoreUnavailable:
+        except RedisUnavailable:
             if can_do_without:
-                return self._run_here(asking, prepared, admission.run, watch, stored=True)
-            return self._decliner.unconfirmed(asking, prepared, admission)
+                return self._run_here(pending, prepared, admission.run, watch, stored=True)
+            return self._refuser.unconfirmed(pending, prepared, admission)
 
         if decision.verdict is Verdict.FULL and can_do_without:
-            return self._run_here(asking, prepared, admission.run, watch, stored=False)
+            return self._run_here(pending, prepared, admission.run, watch, stored=False)
         if (run := decision.run) is None:
-            return self._decliner.not_run(asking, prepared, decision)
+            return self._refuser.not_run(pending, prepared, decision)
         if decision.verdict is not Verdict.NEW:
-            return self._repeat(asking, run, decision.verdict, background=tool.background)
+            return self._repeat(pending, run, decision.verdict, background=tool.background)
         if tool.runs_in_web:
-            return self._run_here(asking, prepared, run, watch, stored=True)
-        self._started(asking, run)
+            return self._run_here(pending, prepared, run, watch, stored=True)
+        self._started(pending, run)
         if not (tool.background or run.is_finished):
-            run = watch.until(asking.due) or run
-        return self._teller.reply(asking, run, "reply")
+            run = watch.until(pending.due) or run
+        return self._replier.reply(pending, run, "reply")
 
-    def _admission(self, asking: Asking, prepared: Prepared) -> Admission:
+    def _admission(self, pending: PendingRequest, prepared: Prepared) -> Admission:
         tool, request = prepared.tool, prepared.request
         wants_result = tool.announce_result or not tool.background
         call_id = request.call.id
-        reachable = call_id and asking.platform.can_push(LiveCall(call_id, request.control_url))
-        return self._intake.admission(
+        reachable = call_id and pending.platform.can_push(LiveCall(call_id, request.control_url))
+        return self._preparer.admission(
             prepared,
             {
                 "expects": "result" if wants_result else "failure",
                 "push": bool(wants_result and reachable),
             },
-            seen=prepared.seen,
-            wait_ms=None if tool.background else round(asking.seconds_left * 1000),
+            context=prepared.context,
+            wait_ms=None if tool.background else round(pending.seconds_left * 1000),
             owner=self._lifecycle.process if tool.runs_in_web else None,
         )
 
     def _run_here(
-        self, asking: Asking, prepared: Prepared, run: Run, watch: Watch, *, stored: bool
+        self, pending: PendingRequest, prepared: Prepared, run: Run, watch: Watch, *, stored: bool
     ) -> Answer:
-        self._started(asking, run)
-        self._local.start(prepared.tool, run, prepared.seen, stored=stored)
-        return self._teller.reply(asking, watch.until(asking.due) or run, "reply")
+        self._started(pending, run)
+        self._local.start(prepared.tool, run, prepared.context, stored=stored)
+        return self._replier.reply(pending, watch.until(pending.due) or run, "reply")
 
-    def _repeat(self, asking: Asking, run: Run, verdict: Verdict, *, background: bool) -> Answer:
+    def _repeat(
+        self, pending: PendingRequest, run: Run, verdict: Verdict, *, background: bool
+    ) -> Answer:
         if verdict is Verdict.JOIN and not background:
             with self._waiters.watch(run.id) as watch:
-                self._started(asking, run, repeat=True)
-                self._waiters.catch_up([run.id], asking.seconds_left)
-                run = watch.until(asking.due) or run
-        return self._teller.reply(asking, run, "repeat", already_done=verdict is Verdict.DONE)
+                self._started(pending, run, repeat=True)
+                self._waiters.catch_up([run.id], pending.seconds_left)
+                run = watch.until(pending.due) or run
+        return self._replier.reply(pending, run, "repeat", already_done=verdict is Verdict.DONE)
 
-    def _started(self, asking: Asking, run: Run, *, repeat: bool = False) -> None:
-        if asking.on_start:
-            asking.warnings = asking.on_start(self._teller.scope(run), repeat)
+    def _started(self, pending: PendingRequest, run: Run, *, repeat: bool = False) -> None:
+        if pending.on_start:
+            pending.warnings = pending.on_start(self._replier.scope(run), repeat)

@@ -8,10 +8,10 @@ from typing import Any
 
 from connector.model import Kind, RunStatus, ToolRequest, new_id
 from connector.privacy.masking import Masker
-from connector.redis.connection import Store, StoreUnavailable
-from connector.redis.memory import Room
+from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.redis.memory import MemoryBudget
 from connector.runs.history import History
-from connector.runs.identity import Fingerprints, sighting
+from connector.runs.identity import Fingerprints, call_context
 from connector.runs.lifecycle import Admission
 from connector.runs.record import Input, Request, Run, to_json
 from connector.tools.catalog import Catalog
@@ -30,7 +30,7 @@ class Prepared:
     cleaned: Cleaned
     masker: Masker
     shown: Request
-    seen: dict[str, str] | None
+    context: dict[str, str] | None
 
     def run(self, status: RunStatus, **fields: Any) -> Run:
         tool = self.tool
@@ -67,18 +67,30 @@ def prepare(
         arguments, call.platform, call.id, call.caller, variables, cleaned.warnings, shown != real
     )
     return Prepared(
-        new_id("run"), round(now * 1000), tool, request, cleaned, masker, stored, sighting(request)
+        new_id("run"),
+        round(now * 1000),
+        tool,
+        request,
+        cleaned,
+        masker,
+        stored,
+        call_context(request),
     )
 
 
-class Intake:
+class Preparer:
     def __init__(
-        self, catalog: Catalog, history: History, store: Store, room: Room, secret_key: str
+        self,
+        catalog: Catalog,
+        history: History,
+        store: RedisStore,
+        budget: MemoryBudget,
+        secret_key: str,
     ) -> None:
         self._catalog = catalog
         self._history = history
         self._store = store
-        self._room = room
+        self._budget = budget
         self._fingerprints = Fingerprints(secret_key)
 
     def prepare(self, tool: Tool, request: ToolRequest) -> Prepared:
@@ -88,10 +100,10 @@ class Intake:
         self, prepared: Prepared, run_fields: Mapping[str, Any], **rules: Any
     ) -> Admission:
         """`run_fields` and `rules` add to those of the tool: see `Run` and `Admission`."""
-        tool, request, seen = prepared.tool, prepared.request, prepared.seen
+        tool, request, context = prepared.tool, prepared.request, prepared.context
         fields = {
             "input_json": to_json(Input(prepared.cleaned.values, request.call.variables)),
-            "ledger": seen and seen["ledger"],
+            "ledger": context and context["ledger"],
             "fingerprints": self._fingerprints.of(tool, request, prepared.cleaned.values),
             "queue": "background" if tool.background else "live",
             "timeout_ms": round(tool.timeout * 1000),
@@ -108,7 +120,7 @@ class Intake:
             idempotency_key=key and self._fingerprints.digest("key", tool.name, key),
             confirm=tool.confirm,
             confirmed=request.confirmed,
-            full=self._room.full,
+            full=self._budget.full,
             **rules,
         )
 
@@ -116,9 +128,9 @@ class Intake:
         """Only a default such as "{customer_id}" needs them before the run is admitted."""
         if tool.parameters.reads <= FROM_THE_REQUEST or not self._store.healthy:
             return {}
-        seen = sighting(request)
+        context = call_context(request)
         try:
-            found = self._history.remembered(seen["ledger"], MEMORY_TIMEOUT) if seen else {}
-        except StoreUnavailable:
+            found = self._history.remembered(context["ledger"], MEMORY_TIMEOUT) if context else {}
+        except RedisUnavailable:
             return {}
         return found if tool.may_read_secrets else dict(self._catalog.masker(tool).mask(found))

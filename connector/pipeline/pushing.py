@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from connector.logs import log
 from connector.model import Reaction, RequestError, new_id
-from connector.pipeline.replies import Teller
+from connector.pipeline.replies import Replier
 from connector.platforms.base import LiveCall, Platform, PlatformError
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Told
@@ -14,10 +14,10 @@ from connector.speech.answers import late
 
 class Pusher:
     def __init__(
-        self, lifecycle: Lifecycle, teller: Teller, platforms: Mapping[str, Platform]
+        self, lifecycle: Lifecycle, replier: Replier, platforms: Mapping[str, Platform]
     ) -> None:
         self._lifecycle = lifecycle
-        self._teller = teller
+        self._replier = replier
         self._platforms = platforms
 
     def push_result(self, run_id: str) -> None:
@@ -26,7 +26,7 @@ class Pusher:
         if begun is None:
             return
         run, control_url = begun
-        answer = self._teller.finished(run)
+        answer = self._replier.finished(run)
         text = late(run.tool, answer)
         call = LiveCall(run.request.call_id or "", control_url)
         told = None

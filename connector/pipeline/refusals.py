@@ -6,7 +6,7 @@ from msgspec import structs
 
 from connector.model import Answer, Kind, Outcome, RunStatus
 from connector.pipeline.preparing import Prepared, speech_scope
-from connector.pipeline.replies import Asking, Teller
+from connector.pipeline.replies import PendingRequest, Replier
 from connector.runs.execution import UNAVAILABLE
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Decision, Verdict
@@ -28,16 +28,16 @@ NO_CALL_ID = (
 )
 
 
-class Decliner:
-    def __init__(self, journal: Journal, teller: Teller) -> None:
+class Refuser:
+    def __init__(self, journal: Journal, replier: Replier) -> None:
         self._journal = journal
-        self._teller = teller
+        self._replier = replier
 
-    def not_run(self, asking: Asking, prepared: Prepared, decision: Decision) -> Answer:
+    def not_run(self, pending: PendingRequest, prepared: Prepared, decision: Decision) -> Answer:
         reason, _, tools = decision.reason.partition(" ")
         detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
         if decision.verdict is Verdict.IGNORE:
-            return self.unrecorded(asking, answers.refused(Refusal(reason)))
+            return self.unrecorded(pending, answers.refused(Refusal(reason)))
         if decision.verdict is Verdict.FULL:
             answer, detail = self._failure(prepared, NO_ROOM), NO_ROOM.detail
         elif decision.verdict is Verdict.ASK:
@@ -45,9 +45,11 @@ class Decliner:
             answer = answers.needs_confirmation(Doubt(reason), arguments, run_id=prepared.id)
         else:
             answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
-        return self.refuse(asking, prepared, answer, detail, counted=True)
+        return self.refuse(pending, prepared, answer, detail, counted=True)
 
-    def unconfirmed(self, asking: Asking, prepared: Prepared, admission: Admission) -> Answer:
+    def unconfirmed(
+        self, pending: PendingRequest, prepared: Prepared, admission: Admission
+    ) -> Answer:
         """Redis may yet store the run. If it does not, history gets a failed one in its place."""
         run = admission.run
         if run.kind is Kind.LOOKUP:
@@ -64,8 +66,8 @@ class Decliner:
             unadmitted=admission.idempotency_key or "",
             history="kept",
         )
-        self._journal.record(failed, prepared.seen)
-        self._journal.tell(failed, self._teller.note(asking, answer), None)
+        self._journal.record(failed, prepared.context)
+        self._journal.tell(failed, self._replier.note(pending, answer), None)
         return answer
 
     def _failure(self, prepared: Prepared, why: StoredOutcome) -> Answer:
@@ -75,7 +77,7 @@ class Decliner:
 
     def refuse(
         self,
-        asking: Asking,
+        pending: PendingRequest,
         prepared: Prepared,
         answer: Answer,
         detail: str | None = None,
@@ -84,9 +86,9 @@ class Decliner:
     ) -> Answer:
         answer = replace(answer, data=prepared.masker.text(answer.data))
         outcome = to_json(StoredOutcome(error=answer.data, detail=detail))
-        self._teller.record(asking, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
+        self._replier.record(pending, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
         return answer
 
-    def unrecorded(self, asking: Asking, answer: Answer) -> Answer:
-        self._teller.note(asking, answer)
+    def unrecorded(self, pending: PendingRequest, answer: Answer) -> Answer:
+        self._replier.note(pending, answer)
         return answer

@@ -19,8 +19,8 @@ NO_SCRIPT = Script()
 QUICK_LOOKUP = 1.0
 
 
-class Line:
-    """The connection that a request came on. This one knows nothing of itself."""
+class ClientConnection:
+    """The client's connection. The web layer overrides these with what its socket knows."""
 
     def age(self) -> float:
         """Seconds since the request reached this machine, where that is known."""
@@ -31,13 +31,13 @@ class Line:
 
 
 @dataclass(slots=True)
-class Asking:
+class PendingRequest:
     """One request's wait for its answer."""
 
     request: ToolRequest
     platform: Platform
     received: float  # On the monotonic clock.
-    line: Line = field(default_factory=Line)
+    connection: ClientConnection = field(default_factory=ClientConnection)
     # Called once the run is sure to happen, with what messages can see and whether it is a repeat.
     # Returns warnings for the builder.
     on_start: Callable[[dict[str, Any], bool], tuple[str, ...]] | None = None
@@ -54,7 +54,7 @@ class Asking:
         return self.due - time.monotonic()
 
 
-class Teller:
+class Replier:
     def __init__(self, catalog: Catalog, journal: Journal) -> None:
         self._catalog = catalog
         self._journal = journal
@@ -74,31 +74,37 @@ class Teller:
         return replace(answer, remembered=remembered) if remembered else answer
 
     def reply(
-        self, asking: Asking, run: Run, way: str, *, already_done: bool = False, check: bool = False
+        self,
+        pending: PendingRequest,
+        run: Run,
+        way: str,
+        *,
+        already_done: bool = False,
+        check: bool = False,
     ) -> Answer:
         """The answer for a run as it stands. `way` is how the agent came to ask."""
         script, heard = self._script(run), None
         if run.is_finished:
             answer, heard = self.finished(run, already_done=already_done), way
             # A platform that drops a quick lookup asks again, so that is not worth a system call.
-            quick = run.kind is Kind.LOOKUP and time.monotonic() - asking.received < QUICK_LOOKUP
-            if not quick and asking.line.has_hung_up():
+            quick = run.kind is Kind.LOOKUP and time.monotonic() - pending.received < QUICK_LOOKUP
+            if not quick and pending.connection.has_hung_up():
                 heard = "missed"
-            elif not check and _silenced(asking.platform, script, run):
+            elif not check and _silenced(pending.platform, script, run):
                 heard = "silenced"
             elif check and answer.reaction is not Reaction.SPEAKS:
                 answer = replace(answer, reaction=Reaction.SPEAKS)  # The caller asked.
         elif script.background and not check:
             answer = answers.accepted(script, run_id=run.id)
         else:
-            will_push = run.push and Ability.DOCUMENTED_PUSH in asking.platform.abilities
+            will_push = run.push and Ability.DOCUMENTED_PUSH in pending.platform.abilities
             answer = answers.pending(script, self.scope(run), run_id=run.id, will_push=will_push)
-        self._journal.tell(run, self.note(asking, answer, way), heard)
+        self._journal.tell(run, self.note(pending, answer, way), heard)
         return answer
 
     def record(
         self,
-        asking: Asking,
+        pending: PendingRequest,
         prepared: Prepared,
         answer: Answer,
         status: RunStatus,
@@ -109,7 +115,7 @@ class Teller:
         attempts: int = 0,
     ) -> None:
         """Put a request that is over, and that Redis has no run for, into history."""
-        told = self.note(asking, answer)
+        told = self.note(pending, answer)
         run = prepared.run(
             status,
             outcome_json=outcome_json,
@@ -119,20 +125,20 @@ class Teller:
             attempts=attempts,
             history="kept",
         )
-        self._journal.record(run, prepared.seen, counted=counted)
+        self._journal.record(run, prepared.context, counted=counted)
 
-    def note(self, asking: Asking, answer: Answer, way: str = "reply") -> Told:
-        request = asking.request
-        milliseconds = round((time.monotonic() - asking.received) * 1000, 1)
+    def note(self, pending: PendingRequest, answer: Answer, way: str = "reply") -> Told:
+        request = pending.request
+        milliseconds = round((time.monotonic() - pending.received) * 1000, 1)
         told = Told(
             round(time.time() * 1000),
             answer.status,
             answer.reaction,
             answer.text,
             milliseconds,
-            asking.deadline,
+            pending.deadline,
             way,
-            asking.warnings + answer.warnings,
+            pending.warnings + answer.warnings,
         )
         self._journal.count(told, request.tool, request.call.id is not None)
         log(

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
-from connector.pipeline.preparing import Intake
+from connector.pipeline.preparing import Preparer
 from connector.privacy.masking import MASK
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.history import History
 from connector.runs.lifecycle import Lifecycle, Verdict
 from connector.runs.record import Request, Run, to_json
-from connector.runs.redaction import seal
+from connector.runs.redaction import redact
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN
 from connector.tools.catalog import Catalog
 from connector.tools.handlers.zap import read_answer
@@ -32,13 +32,13 @@ class Runs:
     def __init__(
         self,
         catalog: Catalog,
-        intake: Intake,
+        preparer: Preparer,
         lifecycle: Lifecycle,
         history: History,
         callback_urls: CallbackUrls,
     ) -> None:
         self._catalog = catalog
-        self._intake = intake
+        self._preparer = preparer
         self._lifecycle = lifecycle
         self._history = history
         self._callback_urls = callback_urls
@@ -69,10 +69,10 @@ class Runs:
         self, tool: Tool, request: ToolRequest, run_fields: Mapping[str, Any], **rules: Any
     ) -> Run:
         """Admit a run for which nobody is on the line. The fields are `Run`'s and `Admission`'s."""
-        prepared = self._intake.prepare(tool, request)
+        prepared = self._preparer.prepare(tool, request)
         if problems := prepared.cleaned.problems:
             raise RequestError(422, "invalid_arguments", prepared.masker.text(" ".join(problems)))
-        admission = self._intake.admission(prepared, run_fields, direct=True, **rules)
+        admission = self._preparer.admission(prepared, run_fields, direct=True, **rules)
         decision = self._lifecycle.admit(admission)
         if decision.run is None:
             code = "full" if decision.verdict is Verdict.FULL else decision.reason.split()[0]
@@ -130,11 +130,11 @@ class Runs:
         name = run_id.removeprefix(SAMPLE_RUN).removeprefix("_") or "sample"
         tool = self._catalog.known(name)
         kind = tool.kind if tool else Kind.ACTION
-        sealed = seal(read_answer(tool, kind, fields), self._catalog.masker(tool))
+        redacted = redact(read_answer(tool, kind, fields), self._catalog.masker(tool))
         asked = Request({}, "sample", "sample-call", SAMPLE_CALLER)
         now = round(time.time() * 1000)
         return Run(
-            run_id, name, kind, sealed.status, now, to_json(asked), sealed.json, finished=now
+            run_id, name, kind, redacted.status, now, to_json(asked), redacted.json, finished=now
         )
 
     def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person"]) -> Run:
@@ -142,7 +142,7 @@ class Runs:
         if run.input_json:
             arguments, call = run.real_values()
             masker = masker.knowing([arguments, call.variables])
-        reply = self._lifecycle.settle(run.id, seal(outcome, masker), by)
+        reply = self._lifecycle.settle(run.id, redact(outcome, masker), by)
         if reply is None:
             raise _no_such_run(run.id)
         taken, run = reply

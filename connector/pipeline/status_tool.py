@@ -2,8 +2,8 @@
 
 from connector.model import Answer, Outcome, RunStatus
 from connector.pipeline.preparing import Prepared
-from connector.pipeline.replies import Asking, Teller
-from connector.redis.connection import StoreUnavailable
+from connector.pipeline.replies import PendingRequest, Replier
+from connector.redis.connection import RedisUnavailable
 from connector.runs.lifecycle import Lifecycle, Verdict
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
@@ -33,27 +33,27 @@ def build_status_tool(settings: Settings) -> Tool:
 
 
 class StatusCheck:
-    def __init__(self, lifecycle: Lifecycle, waiters: Waiters, teller: Teller) -> None:
+    def __init__(self, lifecycle: Lifecycle, waiters: Waiters, replier: Replier) -> None:
         self._lifecycle = lifecycle
         self._waiters = waiters
-        self._teller = teller
+        self._replier = replier
 
-    def answer(self, asking: Asking, prepared: Prepared) -> Answer:
+    def answer(self, pending: PendingRequest, prepared: Prepared) -> Answer:
         run_id = prepared.cleaned.values["reference"].strip(" \"'.").lower()
-        asking.deadline = min(asking.deadline, LONGEST_WAIT)
+        pending.deadline = min(pending.deadline, LONGEST_WAIT)
         with self._waiters.watch(run_id) as watch:
             try:
-                decision = self._lifecycle.claim(run_id, prepared.seen, asking.seconds_left)
-            except StoreUnavailable:
+                decision = self._lifecycle.claim(run_id, prepared.context, pending.seconds_left)
+            except RedisUnavailable:
                 answer = answers.finished(prepared.tool.script, CANNOT_CHECK, {})
             else:
                 if run := decision.run:
                     if decision.verdict is Verdict.JOIN:
-                        run = watch.until(asking.due) or run
+                        run = watch.until(pending.due) or run
                     told_before = decision.verdict is Verdict.DONE and run.heard is not None
-                    return self._teller.reply(
-                        asking, run, NAME, already_done=told_before, check=True
+                    return self._replier.reply(
+                        pending, run, NAME, already_done=told_before, check=True
                     )
                 answer = answers.refused(Refusal(decision.reason))
-        self._teller.note(asking, answer)
+        self._replier.note(pending, answer)
         return answer

@@ -9,11 +9,11 @@ from typing import Any
 from connector.model import Answer, Choice, Outcome, RunStatus, ToolRequest
 from connector.pipeline.answering import Pipeline
 from connector.pipeline.preparing import prepare, speech_scope
-from connector.pipeline.replies import Asking
+from connector.pipeline.replies import PendingRequest
 from connector.platforms.flowbot import tool_response
 from connector.privacy.masking import Masker
 from connector.runs.local import Spawn
-from connector.runs.redaction import seal
+from connector.runs.redaction import redact
 from connector.speech import answers
 from connector.speech.plan import Listener, Opening, agent_speaks, closing, opening
 from connector.tools.tool import Tool
@@ -29,7 +29,7 @@ class Fake(Choice):
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class StreamEvent:
     """A cue, or at the end the `result`, which alone has `answer`."""
 
     event: str
@@ -38,21 +38,21 @@ class Moment:
 
 
 def stream(
-    pipeline: Pipeline, spawn: Spawn, tool: Tool, asking: Asking, listener: Listener
-) -> Iterator[Moment]:
+    pipeline: Pipeline, spawn: Spawn, tool: Tool, pending: PendingRequest, listener: Listener
+) -> Iterator[StreamEvent]:
     """Starts the call at once. Nothing plays until the run is sure to happen."""
     steps: queue.SimpleQueue[Opening | Answer | Exception] = queue.SimpleQueue()
 
     def on_start(scope: dict[str, Any], repeat: bool) -> tuple[str, ...]:
         # The `before` line of a run that is joined has been spoken already.
         hearer = replace(listener, agent_spoke=True) if repeat else listener
-        opened = opening(tool.script, scope, hearer, asking.request.progress_message)
+        opened = opening(tool.script, scope, hearer, pending.request.progress_message)
         steps.put(opened)
         return opened.warnings
 
     def answer() -> None:
         try:
-            steps.put(pipeline.answer(replace(asking, on_start=on_start)))
+            steps.put(pipeline.answer(replace(pending, on_start=on_start)))
         except Exception as error:
             steps.put(error)
 
@@ -61,7 +61,7 @@ def stream(
             raise step
         return step
 
-    def moments(step: Opening | Answer) -> Iterator[Moment]:
+    def moments(step: Opening | Answer) -> Iterator[StreamEvent]:
         opened = Opening()
         while isinstance(step, Opening):
             opened = step
@@ -75,7 +75,7 @@ def stream(
 
 def rehearse(
     tool: Tool, request: ToolRequest, listener: Listener, fake: Fake, result: Any = None
-) -> Iterator[Moment]:
+) -> Iterator[StreamEvent]:
     """What the caller would hear if the tool ended as `fake` says. Nothing is run or stored."""
     prepared = prepare(tool, request, Masker(tool.parameters.sensitive), {})
     warnings = prepared.cleaned.warnings
@@ -95,18 +95,20 @@ def rehearse(
         outcome = Outcome(RunStatus.SUCCEEDED, "(a faked result)" if result is None else result)
         if fake is Fake.FAILURE:
             outcome = Outcome(RunStatus.FAILED, error="(a faked failure)")
-        answer = answers.finished(script, seal(outcome, prepared.masker).outcome, scope)
+        answer = answers.finished(script, redact(outcome, prepared.masker).outcome, scope)
     answer = replace(answer, warnings=(*warnings, *opened.warnings, *answer.warnings))
     yield from _ending(tool, opened, answer, listener)
 
 
-def _cues(opened: Opening) -> Iterator[Moment]:
-    return (Moment(cue.event, dict(cue.data)) for cue in opened.cues)
+def _cues(opened: Opening) -> Iterator[StreamEvent]:
+    return (StreamEvent(cue.event, dict(cue.data)) for cue in opened.cues)
 
 
-def _ending(tool: Tool, opened: Opening, answer: Answer, listener: Listener) -> Iterator[Moment]:
+def _ending(
+    tool: Tool, opened: Opening, answer: Answer, listener: Listener
+) -> Iterator[StreamEvent]:
     for cue in closing(tool.script, opened, answer, listener):
-        yield Moment(cue.event, dict(cue.data))
+        yield StreamEvent(cue.event, dict(cue.data))
     result = {
         **tool_response(answer, say=False),
         "status": answer.status.value,
@@ -114,4 +116,4 @@ def _ending(tool: Tool, opened: Opening, answer: Answer, listener: Listener) -> 
         "post_call_prompt": answer.prompt,
         "agent_speaks": agent_speaks(answer, listener, opened),
     }
-    yield Moment("result", result, answer)
+    yield StreamEvent("result", result, answer)

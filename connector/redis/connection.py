@@ -29,11 +29,11 @@ LARGEST_BATCH = 256
 Command = Sequence[str | bytes | int | float]
 
 
-class StoreUnavailable(Exception):
+class RedisUnavailable(Exception):
     """Redis did not answer in time. The command may still take effect."""
 
 
-class StoreFull(StoreUnavailable):
+class RedisFull(RedisUnavailable):
     """Redis refused a write for lack of memory. The command took no effect."""
 
 
@@ -56,13 +56,13 @@ class Pending:
     def result(self, timeout: float) -> Any:
         if not self.done.acquire(timeout=max(timeout, 0.001)):
             self.abandoned = True
-            raise StoreUnavailable("Redis did not answer in time.")
+            raise RedisUnavailable("Redis did not answer in time.")
         if isinstance(self.reply, Exception):
             raise self.reply
         return self.reply
 
 
-class Store:
+class RedisStore:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._scripts = load_scripts(settings)
@@ -116,9 +116,9 @@ class Store:
         while True:
             try:
                 return self.send(*command).result(give_up - time.monotonic())
-            except StoreFull:
+            except RedisFull:
                 raise
-            except StoreUnavailable:
+            except RedisUnavailable:
                 if time.monotonic() + RETRY_PAUSE >= give_up:
                     raise
                 time.sleep(RETRY_PAUSE)
@@ -128,14 +128,14 @@ class Store:
         while True:
             try:
                 return self.script(name, arguments)
-            except StoreUnavailable:
+            except RedisUnavailable:
                 time.sleep(RETRY_PAUSE)
 
     def check(self) -> None:
         """Raise `SettingsError` for a fault that waiting will not mend."""
         try:
             self.command("PING", timeout=2)
-        except StoreUnavailable as error:
+        except RedisUnavailable as error:
             if isinstance(error.__cause__, SettingsError):
                 raise error.__cause__ from None
 
@@ -179,7 +179,7 @@ class Store:
         try:
             return connection.read_response()
         except redis.exceptions.OutOfMemoryError:
-            return StoreFull("Redis is out of memory.")
+            return RedisFull("Redis is out of memory.")
         except redis.ResponseError as error:
             # A failover, a flushed script cache or a failing disk: a new connection may do better.
             if isinstance(error, redis.exceptions.NoScriptError | redis.ReadOnlyError):
@@ -208,7 +208,7 @@ class Store:
         self._ready, self._failing = True, False
 
 
-def _explain(error: Exception) -> StoreUnavailable:
+def _explain(error: Exception) -> RedisUnavailable:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         error = SettingsError(
             "Redis's TLS certificate could not be verified. If it is self-signed, as Heroku's is, "
@@ -216,6 +216,6 @@ def _explain(error: Exception) -> StoreUnavailable:
         )
     elif isinstance(error, redis.AuthenticationError):
         error = SettingsError("Redis refused the user name or password in REDIS_URL.")
-    failure = StoreUnavailable(f"Redis is unavailable: {error}")
+    failure = RedisUnavailable(f"Redis is unavailable: {error}")
     failure.__cause__ = error
     return failure

@@ -4,15 +4,15 @@ from typing import Any
 
 from redis._parsers.helpers import parse_info
 
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.settings import MIB, Settings
 
 FULL_AT = 0.85
 HISTORY_SHARE = 0.35
 
 
-class Room:
-    def __init__(self, store: Store, settings: Settings) -> None:
+class MemoryBudget:
+    def __init__(self, store: RedisStore, settings: Settings) -> None:
         self._store = store
         self._wanted = round(settings.history_mb * MIB)
         self.used = 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 
 Item = TypeVar("Item")
 
@@ -16,7 +16,7 @@ class Page(Generic[Item]):
 
 
 def newest(
-    store: Store, indexes: Sequence[str], cursor: str | None, limit: int, prefix: str = ""
+    store: RedisStore, indexes: Sequence[str], cursor: str | None, limit: int, prefix: str = ""
 ) -> Page[str]:
     """The members of `indexes` that start with `prefix`, without it, from before `cursor`."""
     upper = f"({prefix}{cursor or '~'}"

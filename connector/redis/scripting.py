@@ -29,12 +29,12 @@ FUNCTION = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Script:
+class LuaScript:
     source: str
     sha: str
 
 
-def load_scripts(settings: Settings) -> dict[str, Script]:
+def load_scripts(settings: Settings) -> dict[str, LuaScript]:
     folder = files(__package__) / "scripts"
     library = "\n".join((folder / "lib" / f"{part}.lua").read_text("utf-8") for part in LIBRARY)
     blocks = BLOCK_START.split(library)
@@ -51,7 +51,7 @@ def load_scripts(settings: Settings) -> dict[str, Script]:
             body = f"return commit((function()\n{file.read_text('utf-8')}\nend)())"
             source = Template(_with_library(body, blocks)).substitute(values)
             sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
-            scripts[file.name.removesuffix(".lua")] = Script(source, sha)
+            scripts[file.name.removesuffix(".lua")] = LuaScript(source, sha)
     return scripts
 
 

@@ -10,10 +10,10 @@ from connector.events.subscriptions import Subscriptions
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RunStatus, new_id
 from connector.outbound.client import Client
-from connector.redis.connection import StoreUnavailable
+from connector.redis.connection import RedisUnavailable
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Run
-from connector.runs.redaction import Sealed, seal
+from connector.runs.redaction import Redacted, redact
 from connector.runs.retries import retry_delay
 from connector.speech.answers import UNCONFIRMED
 from connector.tools.catalog import Catalog
@@ -55,18 +55,18 @@ class Executor:
                 error=UNAVAILABLE,
                 detail=STALLED if tool else f"The worker has no tool named {run.tool}.",
             )
-            sealed, attempts = seal(not_run, self._catalog.masker(None)), run.attempts
+            redacted, attempts = redact(not_run, self._catalog.masker(None)), run.attempts
         elif ended := self.execute(tool, run, token, seconds_left):
-            sealed, attempts = ended
+            redacted, attempts = ended
         else:
             return
-        self._lifecycle.finish(run_id, token, sealed, attempts)
+        self._lifecycle.finish(run_id, token, redacted, attempts)
         call_id = run.request.call_id
-        log("run.ended", run_id=run_id, call_id=call_id, tool=run.tool, status=sealed.status)
+        log("run.ended", run_id=run_id, call_id=call_id, tool=run.tool, status=redacted.status)
 
     def execute(
         self, tool: Tool, run: Run, token: str | None, seconds_left: float
-    ) -> tuple[Sealed, int] | None:
+    ) -> tuple[Redacted, int] | None:
         """The outcome and the count of attempts, or None if the run was suspended.
 
         Without a `token` the run is not in Redis, and cannot be suspended.
@@ -95,7 +95,7 @@ class Executor:
             detail = f"An earlier attempt may have taken effect. The last: {outcome.detail}"
             outcome = replace(outcome, status=RunStatus.UNKNOWN, error=UNCONFIRMED, detail=detail)
         masker = self._catalog.masker(tool).knowing([arguments, call.variables])
-        return seal(outcome, masker), attempts
+        return redact(outcome, masker), attempts
 
     def attempt(
         self,
@@ -121,7 +121,7 @@ class Executor:
         tool = invocation.tool
         try:
             zap = None if handler.url else self._subscriptions.zap_for(tool.name)
-        except StoreUnavailable as error:
+        except RedisUnavailable as error:
             return Outcome(RunStatus.FAILED, error=UNAVAILABLE, detail=str(error), transient=True)
         outcome = handler.perform(
             replace(
@@ -133,6 +133,6 @@ class Executor:
             )
         )
         if zap and outcome.http_status == 410:
-            with contextlib.suppress(StoreUnavailable):  # The next 410 ends the subscription.
+            with contextlib.suppress(RedisUnavailable):  # The next 410 ends the subscription.
                 self._subscriptions.delete(zap.id)
         return outcome

@@ -6,7 +6,7 @@ from typing import Any
 
 from connector.model import RunStatus
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.redis.paging import Page, newest
 from connector.runs.record import Run, decode_memory, decode_run
 
@@ -14,7 +14,7 @@ RAN = tuple(status for status in RunStatus if status is not RunStatus.REFUSED)
 
 
 class History:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RedisStore) -> None:
         self._store = store
 
     def get(self, run_id: str) -> Run | None:

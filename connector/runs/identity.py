@@ -16,17 +16,21 @@ def ledger_id(platform: str, call_id: str) -> str:
     return blake2b(f"{platform} {call_id}".encode(), digest_size=12).hexdigest()
 
 
-def sighting(request: ToolRequest) -> dict[str, str] | None:
+def call_context(request: ToolRequest) -> dict[str, str] | None:
     """What a request tells of its call, as the scripts take it."""
     call = request.call
     if call.id is None:
         return None
-    seen = {"ledger": ledger_id(call.platform, call.id), "platform": call.platform, "id": call.id}
+    context = {
+        "ledger": ledger_id(call.platform, call.id),
+        "platform": call.platform,
+        "id": call.id,
+    }
     if call.caller:
-        seen["caller"] = call.caller
+        context["caller"] = call.caller
     if request.control_url:
-        seen["control"] = request.control_url
-    return seen
+        context["control"] = request.control_url
+    return context
 
 
 class Fingerprints:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from connector.logs import log
 from connector.model import new_id
-from connector.redis.connection import Store, StoreUnavailable
-from connector.redis.memory import Room
+from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.redis.memory import MemoryBudget
 from connector.runs.record import Run, Told, to_json
 from connector.settings import MIB
 
@@ -24,14 +24,14 @@ DEADLINE_SHARES = (10, 25, 50, 90)
 class Finished(NamedTuple):
     run: Run
     json: str
-    seen: dict[str, str] | None
+    context: dict[str, str] | None
     counted: bool
 
 
 class Journal:
-    def __init__(self, store: Store, room: Room, process: str) -> None:
+    def __init__(self, store: RedisStore, budget: MemoryBudget, process: str) -> None:
         self._store = store
-        self._room = room
+        self._budget = budget
         self._process = process
         self._entries: deque[tuple[int, Finished | dict[str, Any]]] = deque()
         self._held_bytes = 0
@@ -43,10 +43,10 @@ class Journal:
         self.spent_calls: dict[str, None] = {}  # Ledgers of calls at their limit, oldest first.
         threading.Thread(target=self._flush_forever, name="journal", daemon=True).start()
 
-    def record(self, run: Run, seen: dict[str, str] | None, *, counted: bool = False) -> None:
+    def record(self, run: Run, context: dict[str, str] | None, *, counted: bool = False) -> None:
         """Keep a run that Redis has not seen. `counted` says that its call has counted it."""
         encoded = to_json(run)
-        self._hold(len(encoded), Finished(run, encoded, seen, counted))
+        self._hold(len(encoded), Finished(run, encoded, context, counted))
 
     def tell(self, run: Run, told: Told, way: str | None) -> None:
         """Note what was said of a stored run. `way` is how its outcome was heard, or was not."""
@@ -98,10 +98,10 @@ class Journal:
             if isinstance(entry, dict):
                 tellings.append(entry)
                 continue
-            run, encoded, seen, counted = entry
-            ledger = seen["ledger"] if seen else None
+            run, encoded, context, counted = entry
+            ledger = context["ledger"] if context else None
             if (group := groups.get(ledger)) is None:
-                group = groups[ledger] = {"seen": seen or False, "requests": 0, "runs": []}
+                group = groups[ledger] = {"context": context or False, "requests": 0, "runs": []}
             group["requests"] += not counted
             group["runs"] += (run.id, run.tool, run.status, encoded)
         counts, self._counts = self._counts, Counter()
@@ -111,7 +111,7 @@ class Journal:
             "groups": list(groups.values()),
             "tellings": tellings,
             "counts": counts,
-            "history_cap": self._room.history_cap,
+            "history_cap": self._budget.history_cap,
         }
 
     def _flush_forever(self) -> None:
@@ -119,7 +119,7 @@ class Journal:
             time.sleep(FLUSH_EVERY)
             try:
                 self.flush()
-            except StoreUnavailable:
+            except RedisUnavailable:
                 continue
             except Exception as error:  # One bad batch must not stop all later ones.
                 self._unsent = None

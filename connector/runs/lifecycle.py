@@ -7,9 +7,9 @@ from typing import Any, Literal
 import msgspec
 
 from connector.model import Rerun, new_id
-from connector.redis.connection import SOCKET_TIMEOUT, Store, StoreFull
+from connector.redis.connection import SOCKET_TIMEOUT, RedisFull, RedisStore
 from connector.runs.record import Run, Told, decode_run, to_json
-from connector.runs.redaction import ABANDONED, Sealed
+from connector.runs.redaction import ABANDONED, Redacted
 
 
 class Verdict(StrEnum):
@@ -30,7 +30,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     run: Run
     rerun: Rerun
     prerequisites: tuple[str, ...]
-    seen: dict[str, str] | None = None
+    context: dict[str, str] | None = None
     idempotency_key: str | None = None
     confirm: bool = False
     confirmed: bool = False
@@ -59,18 +59,18 @@ def _decision(verdict: str, value: str = "", call: str | None = None) -> Decisio
 
 
 class Lifecycle:
-    def __init__(self, store: Store, process: str) -> None:
+    def __init__(self, store: RedisStore, process: str) -> None:
         self._store = store
         self.process = process
 
     def admit(self, admission: Admission, timeout: float = SOCKET_TIMEOUT) -> Decision:
         try:
             return _decision(*self._store.script("admit", admission, timeout))
-        except StoreFull:
+        except RedisFull:
             return Decision(Verdict.FULL)
 
-    def claim(self, run_id: str, seen: dict[str, str] | None, wait: float) -> Decision:
-        arguments = {"id": run_id, "wait_ms": round(wait * 1000), "seen": seen or False}
+    def claim(self, run_id: str, context: dict[str, str] | None, wait: float) -> Decision:
+        arguments = {"id": run_id, "wait_ms": round(wait * 1000), "context": context or False}
         return _decision(*self._store.script("claim", arguments, wait))
 
     def start(self, run_id: str, token: str) -> tuple[Run, float] | None:
@@ -89,16 +89,16 @@ class Lifecycle:
             arguments["delay_ms"] = round(delay * 1000)
         return bool(self._store.insist("suspend", arguments))
 
-    def finish(self, run_id: str, token: str, sealed: Sealed, attempts: int) -> bool:
+    def finish(self, run_id: str, token: str, redacted: Redacted, attempts: int) -> bool:
         """Store an attempt's outcome, however long Redis is away. False if there is no such run."""
-        arguments = _finishing(run_id, token, sealed, "attempt") | {"attempts": attempts}
+        arguments = _finishing(run_id, token, redacted, "attempt") | {"attempts": attempts}
         return bool(self._store.insist("finish", arguments))
 
     def settle(
-        self, run_id: str, sealed: Sealed, by: Literal["answer", "person"]
+        self, run_id: str, redacted: Redacted, by: Literal["answer", "person"]
     ) -> tuple[bool, Run] | None:
         """Give a run an outcome from outside. Says whether it was taken, and how the run stands."""
-        reply = self._store.script("finish", _finishing(run_id, new_id(by), sealed, by))
+        reply = self._store.script("finish", _finishing(run_id, new_id(by), redacted, by))
         return (bool(reply[0]), decode_run(reply[1])) if reply else None
 
     def begin_push(self, run_id: str, token: str) -> tuple[Run, str | None] | None:
@@ -113,18 +113,18 @@ class Lifecycle:
         )
 
 
-def _finishing(run_id: str, token: str, sealed: Sealed, by: str) -> dict[str, Any]:
-    masked = sealed.stored.remembered or {}
+def _finishing(run_id: str, token: str, redacted: Redacted, by: str) -> dict[str, Any]:
+    masked = redacted.stored.remembered or {}
     remembered = {
         name: (to_json(value), to_json(masked[name]))
-        for name, value in (sealed.remembered or {}).items()
+        for name, value in (redacted.remembered or {}).items()
     }
     return {
         "id": run_id,
         "token": token,
         "by": by,
-        "status": sealed.status,
-        "outcome": sealed.json,
+        "status": redacted.status,
+        "outcome": redacted.json,
         "remembered": remembered or False,
-        "provisional": sealed.provisional,
+        "provisional": redacted.provisional,
     }

@@ -12,7 +12,7 @@ from connector.runs.execution import Executor
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.record import Run
-from connector.runs.redaction import Sealed, seal
+from connector.runs.redaction import Redacted, redact
 from connector.runs.waiting import Waiters
 from connector.tools.tool import Tool
 
@@ -37,35 +37,40 @@ class LocalRunner:
 
     def attempt(
         self, tool: Tool, run_id: str, arguments: Mapping[str, Any], call: Call, masker: Masker
-    ) -> Sealed:
+    ) -> Redacted:
         """For a tool that never waits."""
         call = Call(call.id, call.caller, call.variables, call.platform, run_id)
-        return seal(self._executor.attempt(tool, arguments, call, tool.timeout), masker)
+        return redact(self._executor.attempt(tool, arguments, call, tool.timeout), masker)
 
-    def start(self, tool: Tool, run: Run, seen: dict[str, str] | None, *, stored: bool) -> None:
+    def start(self, tool: Tool, run: Run, context: dict[str, str] | None, *, stored: bool) -> None:
         """Run it in the background, and wake its watchers. `stored`: Redis has it, or may have."""
         self._running.add(run.id)
-        self._spawn(self._run, tool, run, seen, stored)
+        self._spawn(self._run, tool, run, context, stored)
 
     def drain(self, seconds: float) -> None:
         give_up = time.monotonic() + seconds
         while self._running and time.monotonic() < give_up:
             time.sleep(0.02)
 
-    def _run(self, tool: Tool, run: Run, seen: dict[str, str] | None, stored: bool) -> None:
+    def _run(self, tool: Tool, run: Run, context: dict[str, str] | None, stored: bool) -> None:
         try:
             if ended := self._executor.execute(tool, run, run.id if stored else None, tool.timeout):
-                self._finish(run, *ended, seen, stored)
+                self._finish(run, *ended, context, stored)
         finally:
             self._running.discard(run.id)
 
     def _finish(
-        self, run: Run, sealed: Sealed, attempts: int, seen: dict[str, str] | None, stored: bool
+        self,
+        run: Run,
+        redacted: Redacted,
+        attempts: int,
+        context: dict[str, str] | None,
+        stored: bool,
     ) -> None:
         finished = structs.replace(
             run,
-            status=sealed.status,
-            outcome_json=sealed.json,
+            status=redacted.status,
+            outcome_json=redacted.json,
             input_json=None,
             memory=None,
             attempts=attempts,
@@ -73,8 +78,8 @@ class LocalRunner:
             history="kept",
         )
         # What the call's next request depends on must be stored before this one is answered.
-        if not (run.started and (sealed.remembered or run.unlocks)):
+        if not (run.started and (redacted.remembered or run.unlocks)):
             self._waiters.wake(finished)
-        if not (stored and self._lifecycle.finish(run.id, run.id, sealed, attempts)):
-            self._journal.record(finished, seen)
+        if not (stored and self._lifecycle.finish(run.id, run.id, redacted, attempts)):
+            self._journal.record(finished, context)
         self._waiters.wake(finished)

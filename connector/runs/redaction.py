@@ -11,7 +11,7 @@ from connector.speech.answers import UNCONFIRMED
 from connector.speech.data import fit, shorten
 
 
-class Sealed(NamedTuple):
+class Redacted(NamedTuple):
     status: RunStatus
     stored: StoredOutcome
     remembered: Mapping[str, Any] | None = None  # Real values, for the call's memory.
@@ -26,7 +26,7 @@ class Sealed(NamedTuple):
         return self.stored.outcome(self.status)
 
 
-def seal(outcome: Outcome, masker: Masker) -> Sealed:
+def redact(outcome: Outcome, masker: Masker) -> Redacted:
     data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES)
     # Long values alone: `total_tokens: 150` must not hide `price: 150`.
     masker = masker.knowing([data, outcome.remembered], ALWAYS_HIDDEN)
@@ -44,7 +44,7 @@ def seal(outcome: Outcome, masker: Masker) -> Sealed:
         omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
     )
-    return Sealed(outcome.status, stored, outcome.remembered, outcome.provisional)
+    return Redacted(outcome.status, stored, outcome.remembered, outcome.provisional)
 
 
 def _worded(**by_status: tuple[str, str]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any
 import redis
 
 from connector.redis import keys
-from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.runs.record import Run, decode_run
 
 PING_EVERY = 5.0
@@ -41,7 +41,7 @@ class Watch:
 
 
 class Waiters:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RedisStore) -> None:
         self._store = store
         self._waiting: dict[str, list[queue.SimpleQueue[Run]]] = {}
         self._lock = threading.Lock()
@@ -78,7 +78,7 @@ class Waiters:
             stored = self._store.command(
                 "MGET", *(keys.RUN + id for id in run_ids), timeout=timeout
             )
-        except StoreUnavailable:
+        except RedisUnavailable:
             self._behind = True
             return
         for raw in stored:

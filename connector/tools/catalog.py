@@ -10,7 +10,7 @@ from connector.logs import log
 from connector.model import RequestError
 from connector.privacy.masking import Masker, is_sensitive
 from connector.redis import keys
-from connector.redis.connection import Store, StoreUnavailable
+from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.settings import Settings
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.errors import DefinitionError, Mistake
@@ -23,7 +23,9 @@ class Saved(msgspec.Struct):
 
 
 class Catalog:
-    def __init__(self, settings: Settings, store: Store, from_files: Mapping[str, Tool]) -> None:
+    def __init__(
+        self, settings: Settings, store: RedisStore, from_files: Mapping[str, Tool]
+    ) -> None:
         self._settings = settings
         self._store = store
         self._from_files = from_files
@@ -46,7 +48,7 @@ class Catalog:
         if name not in self._tools and self._store.healthy:
             try:
                 self.refresh(timeout=0.5)
-            except StoreUnavailable:
+            except RedisUnavailable:
                 return None
         return self._tools.get(name)
 

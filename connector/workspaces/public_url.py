@@ -2,12 +2,12 @@
 
 from connector.logs import log
 from connector.redis import keys
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.settings import Settings
 
 
 class PublicAddress:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: RedisStore, settings: Settings) -> None:
         self._store = store
         self._settings = settings
 

@@ -170,11 +170,11 @@ def test_retell_speaks_one_fixed_line_itself_and_prompts_for_others():
 
 
 def test_retell_listens_natively_unless_it_must_ask_for_confirmation():
-    quiet, asking = (
+    quiet, pending = (
         tool(kind="action", reaction="listens", confirm=each) for each in (False, True)
     )
     assert rows("retell", quiet)["speak_after_execution"] == "false"
-    assert rows("retell", asking)["speak_after_execution"] == "true"
+    assert rows("retell", pending)["speak_after_execution"] == "true"
 
 
 @pytest.mark.parametrize("name", ["flowbot", "ultravox", "cmnd", "vapi"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from connector.model import Outcome, RunStatus
 from connector.privacy.masking import MASK, Masker, is_sensitive
-from connector.runs.redaction import seal
+from connector.runs.redaction import redact
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_known_secret_survives_nowhere(secret, before, after):
 def test_a_count_of_tokens_in_a_result_hides_no_equal_number():
     outcome = Outcome(RunStatus.SUCCEEDED, {"total_tokens": 150, "price": 150})
 
-    assert seal(outcome, Masker()).outcome.data["price"] == 150
+    assert redact(outcome, Masker()).outcome.data["price"] == 150
 
 
 def test_any_number_of_secrets_are_hidden_as_whole_values():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from connector.redis.connection import Store
+from connector.redis.connection import RedisStore
 from connector.settings import Settings
 from tests.support.deployment import RedisServer
 
@@ -16,7 +16,7 @@ def server(tmp_path):
 
 @pytest.fixture
 def store(server):
-    store = Store(Settings(redis_url=server.url))
+    store = RedisStore(Settings(redis_url=server.url))
     store.check()
     yield store
     store.close()

@@ -8,7 +8,7 @@ import redis
 import trustme
 
 from connector.redis import keys
-from connector.redis.connection import Store, StoreFull, StoreUnavailable
+from connector.redis.connection import RedisFull, RedisStore, RedisUnavailable
 from connector.settings import Settings, SettingsError
 from tests.support.deployment import RedisServer, free_port
 from tests.support.waiting import until
@@ -17,7 +17,7 @@ SAVE = {"name": "greet", "definition": "{}"}
 
 
 def opened(url, **more):
-    return contextlib.closing(Store(Settings(redis_url=url, **more)))
+    return contextlib.closing(RedisStore(Settings(redis_url=url, **more)))
 
 
 def test_each_of_many_callers_gets_its_own_reply_over_one_connection(store, server):
@@ -39,7 +39,7 @@ def test_a_command_that_was_given_up_before_it_left_is_never_sent(store, server)
     with server.paused():
         first = store.send("SET", "first", 1)
         until(lambda: not store.healthy)
-        with pytest.raises(StoreUnavailable):
+        with pytest.raises(RedisUnavailable):
             store.command("SET", "second", 1, timeout=0.01)
 
     assert first.result(5) == "OK"
@@ -61,7 +61,7 @@ def test_a_script_outlasts_a_restart_of_redis(store, server):
 def test_a_full_redis_is_told_from_an_absent_one(store, server):
     server.client.config_set("maxmemory", 1)
 
-    with pytest.raises(StoreFull):
+    with pytest.raises(RedisFull):
         store.script("save_tool", SAVE)
     assert not server.client.exists(keys.TOOLS)
 
@@ -71,7 +71,7 @@ def test_another_format_is_refused_before_any_command_is_sent(server):
     with opened(server.url) as store:
         with pytest.raises(SettingsError, match="format 99"):
             store.check()
-        with pytest.raises(StoreUnavailable):
+        with pytest.raises(RedisUnavailable):
             store.command("SET", "a", 1)
     assert server.client.keys() == [keys.FORMAT]
 

@@ -20,12 +20,12 @@ from hypothesis.stateful import (
 
 from connector.model import AnswerStatus, Kind, Reaction, Rerun, RunStatus
 from connector.redis import connection, keys
-from connector.redis.memory import Room
-from connector.redis.scripting import Script, load_scripts
+from connector.redis.memory import MemoryBudget
+from connector.redis.scripting import LuaScript, load_scripts
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
 from connector.runs.record import UNFINISHED, Run, StoredOutcome, Told
-from connector.runs.redaction import ABANDONED, Sealed
+from connector.runs.redaction import ABANDONED, Redacted
 from connector.settings import MIB, Settings
 from tests.support.deployment import ROOT, RedisServer
 
@@ -38,7 +38,7 @@ TOOLS = {
     "note": {"kind": Kind.ACTION, "expects": "failure", "optional_answer": True},
     "find": {"kind": Kind.LOOKUP, "expects": "result", "safe": True},
 }
-RUNS_LIBRARY = (ROOT / "connector/store/scripts/lib/runs.lua").read_text()
+RUNS_LIBRARY = (ROOT / "connector/redis/scripts/lib/runs.lua").read_text()
 RUN_OVERHEAD = int(re.search(r"RUN_OVERHEAD = (\d+)", RUNS_LIBRARY)[1])
 
 picks = st.integers(0, 5)
@@ -50,12 +50,12 @@ def with_test_clock(settings):
     for name, script in load_scripts(settings).items():
         assert "redis.call('TIME')" in script.source
         source = script.source.replace("redis.call('TIME')", "redis.call('LRANGE', 'clock', 0, 1)")
-        scripts[name] = Script(source, hashlib.sha1(source.encode()).hexdigest())
+        scripts[name] = LuaScript(source, hashlib.sha1(source.encode()).hexdigest())
     return scripts
 
 
-def sealed(status, provisional=False):
-    return Sealed(RunStatus(status), StoredOutcome(f"It is {status}."), provisional=provisional)
+def redacted(status, provisional=False):
+    return Redacted(RunStatus(status), StoredOutcome(f"It is {status}."), provisional=provisional)
 
 
 @dataclass
@@ -206,7 +206,7 @@ class RunMachine(RuleBasedStateMachine):
         if status in ("failed", "unknown"):  # As the executor words them.
             unclear = run.kind is Kind.ACTION and (run.doubtful or status == "unknown")
             status = "unknown" if unclear else "failed"
-        outcome = sealed("succeeded", True) if status == "handed over" else sealed(status)
+        outcome = redacted("succeeded", True) if status == "handed over" else redacted(status)
         if status == "failed" and before and before.get("token") == attempt.token:
             self.maybe_done.discard(run.id)
         self.lifecycles[attempt.worker].finish(run.id, attempt.token, outcome, run.attempts)
@@ -234,7 +234,7 @@ class RunMachine(RuleBasedStateMachine):
         before = self.runs[self._pick(pick)]
         if status == "unknown" and (by == "person" or before["tool"] == "find"):
             status = "failed"
-        taken, run = self.web.settle(before["id"], sealed(status), by)
+        taken, run = self.web.settle(before["id"], redacted(status), by)
         assert run.status == (status if taken else before["status"])
         if by == "person":
             assert taken == (before["status"] == "unknown")
@@ -258,7 +258,7 @@ class RunMachine(RuleBasedStateMachine):
     @rule(pick=picks, way=st.sampled_from(("reply", "repeat", "missed", "silenced")))
     def tell(self, pick, way):
         run = self.runs[self._pick(pick)]
-        journal = Journal(self, Room(self.store, Settings()), "web")
+        journal = Journal(self, MemoryBudget(self.store, Settings()), "web")
         journal.close()  # It then writes only when asked.
         told = Told(self.now, AnswerStatus.PENDING, Reaction.SPEAKS, "Words.")
         known = Run(run["id"], run["tool"], run["kind"], RunStatus(run["status"]), 0, "{}")
@@ -346,7 +346,7 @@ def redis_server(tmp_path):
 
 def test_runs_keep_their_invariants_in_any_order_of_events(redis_server, monkeypatch):
     monkeypatch.setattr(connection, "load_scripts", with_test_clock)
-    store = connection.Store(Settings(redis_url=redis_server.url))
+    store = connection.RedisStore(Settings(redis_url=redis_server.url))
     limits = settings(
         max_examples=150, stateful_step_count=25, suppress_health_check=list(HealthCheck)
     )

@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 from connector.host import Host
 from connector.logs import log
 from connector.model import RequestError
-from connector.redis.connection import StoreUnavailable
+from connector.redis.connection import RedisUnavailable
 from connector.settings import MIB
 from webhooks.console import access, calls, editing, overview, runs, tools, trying, zaps
 from webhooks.console.wording import install_wording
@@ -88,7 +88,7 @@ def _error_page(error: Exception) -> tuple[str, int]:
         status, title, message = 400, "This page has expired", EXPIRED
     elif isinstance(error, RequestError):
         status, message = error.status, error.message
-    elif isinstance(error, StoreUnavailable):
+    elif isinstance(error, RedisUnavailable):
         status, title = 503, "Redis is unavailable"
         message = f"The console keeps everything in Redis. Reload this page in a moment. {error}"
     elif isinstance(error, HTTPException):

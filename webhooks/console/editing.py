@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from connector.host import Host
 from connector.model import RequestError, Sound
 from connector.redis import keys
-from connector.redis.connection import StoreUnavailable
+from connector.redis.connection import RedisUnavailable
 from connector.tools.catalog import Saved
 from connector.tools.definition.building import STYLES, build_tool
 from connector.tools.definition.errors import DefinitionError
@@ -88,7 +88,7 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
         return _page(form, existing), 422
     except RequestError as error:
         return _page(form, existing, problem=error.message), error.status
-    except StoreUnavailable:
+    except RedisUnavailable:
         return _page(form, existing, problem=NOT_STORED), 503
     flash(f"{name} was saved, and is live.", "good")
     return redirect(url_for("tools.show", name=name), 303)

@@ -11,8 +11,8 @@ from flask.typing import ResponseReturnValue
 from connector.admin.tools import current_tool
 from connector.expressions.json_data import too_deep
 from connector.model import Call, Kind, RequestError, ToolRequest
-from connector.pipeline.replies import Asking
-from connector.pipeline.stream import Fake, Moment, rehearse, stream
+from connector.pipeline.replies import PendingRequest
+from connector.pipeline.stream import Fake, StreamEvent, rehearse, stream
 from connector.platforms.reading import limit_size, read_id, read_variables, tool_request
 from connector.speech.plan import Listener
 from connector.tools.tool import Tool
@@ -43,29 +43,29 @@ def _page(tool: Tool, values: dict[str, str], entries: list[str]) -> str:
     return render_template("tool_try.html", tool=tool, form=ToolForm(values), entries=entries)
 
 
-def _entries(tool: Tool) -> Iterator[Moment]:
+def _entries(tool: Tool) -> Iterator[StreamEvent]:
     """Each moment as a line of the timeline. They are drawn after the request's context ends."""
     draw, runs_url = get_template_attribute("moment.html", "moment"), url_for("runs.index")
     started = time.monotonic()
     try:
         moments = _play(tool)
     except RequestError as error:
-        moments = iter([Moment("error", {"text": error.message})])
+        moments = iter([StreamEvent("error", {"text": error.message})])
 
-    def entry(moment: Moment) -> Moment:
+    def entry(moment: StreamEvent) -> StreamEvent:
         html = str(draw(moment, time.monotonic() - started, runs_url))
         said = moment.data["text"] if moment.event == "say" else None
-        return Moment(moment.event, {"html": html, "say": said})
+        return StreamEvent(moment.event, {"html": html, "say": said})
 
     return map(entry, moments)
 
 
-def _play(tool: Tool) -> Iterator[Moment]:
+def _play(tool: Tool) -> Iterator[StreamEvent]:
     host, form, asked = current_host(), request.form, _request(tool)
     listener = Listener("agent_spoke" in form, form.get("model") == "speech_to_speech")
     if form.get("mode") == "real":
-        asking = Asking(asked, host.runtime, time.monotonic())
-        return stream(host.pipeline, host.spawn, tool, asking, listener)
+        pending = PendingRequest(asked, host.runtime, time.monotonic())
+        return stream(host.pipeline, host.spawn, tool, pending, listener)
     fake = FAKES.get(form.get("mode", ""), Fake.SUCCESS)
     return rehearse(tool, asked, listener, fake, _faked_result())
 

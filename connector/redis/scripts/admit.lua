@@ -29,9 +29,9 @@ end
 
 local ledger = {}
 if ledger_key then
-  if input.seen then
+  if input.context then
     local requests
-    run.call, requests = touch_call(input.seen, 1)
+    run.call, requests = touch_call(input.context, 1)
     if requests > $max_requests then
       return reply(requests == $max_requests + 1 and 'refuse' or 'ignore', 'too_many')
     end
@@ -227,7 +227,7 @@ if input.idempotency_key then
   remember_key(run.id)
   run.keep_until = math.max(run.keep_until or 0, now + 2 * DAY_MS)
 end
-if run.call and (input.seen or call('EXISTS', '$call' .. run.call) == 1) then
+if run.call and (input.context or call('EXISTS', '$call' .. run.call) == 1) then
   call('RPUSH', '$call_runs' .. run.call, run.id)
 end
 if prior and prior.status == 'failed' then

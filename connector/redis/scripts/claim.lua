@@ -2,14 +2,14 @@
 -- given to no other call. Returns a decision as `admit` does.
 
 use_reserve()
-if input.seen then
-  local _, requests = touch_call(input.seen, 1)
+if input.context then
+  local _, requests = touch_call(input.context, 1)
   if requests > $max_requests then
     return {'ignore', 'too_many'}
   end
 end
 local run = load_run(input.id)
-local foreign = run and run.ledger and input.seen and input.seen.ledger ~= run.ledger
+local foreign = run and run.ledger and input.context and input.context.ledger ~= run.ledger
 if not run or foreign or not run.expects then
   return {'refuse', 'no_such_run'}
 end

@@ -70,10 +70,10 @@ end
 
 for _, group in ipairs(input.groups) do
   local call_id, requests
-  if group.seen then
-    call_id, requests = touch_call(group.seen, group.requests)
+  if group.context then
+    call_id, requests = touch_call(group.context, group.requests)
     if requests >= $max_requests then
-      spent[#spent + 1] = group.seen.ledger
+      spent[#spent + 1] = group.context.ledger
     end
   end
   record(group.runs, call_id)

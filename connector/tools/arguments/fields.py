@@ -8,7 +8,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields
 
-from connector.expressions.json_data import plain, too_deep
+from connector.expressions.json_data import jsonable, too_deep
 from connector.expressions.language import ExpressionError
 from connector.expressions.templates import Template
 from connector.tools.arguments.forms import decoded, is_unexpanded, unflattened
@@ -85,7 +85,7 @@ class Scalar(Argument):
         return self._reader(value)
 
 
-class Moment(Argument):
+class DateTime(Argument):
     def __init__(self, reader: Callable[[str, datetime], str], **options: Any) -> None:
         super().__init__(**options)
         self._reader = reader
@@ -200,7 +200,7 @@ def read_any_object(value: Any) -> Any:
     value = _object(value)
     if too_deep(value):
         raise ValidationError("is nested too deeply.")
-    return plain(value)
+    return jsonable(value)
 
 
 def _object(value: Any) -> Mapping[str, Any]:

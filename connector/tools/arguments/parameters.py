@@ -14,8 +14,8 @@ from connector.tools.arguments import scalars
 from connector.tools.arguments.dates import Calendar
 from connector.tools.arguments.fields import (
     Argument,
+    DateTime,
     Items,
-    Moment,
     Reading,
     Record,
     Scalar,
@@ -165,7 +165,7 @@ class ParameterCompiler:
         elif kind in MOMENTS:
             self.has_dates = True
             calendar = Calendar(self.zone, self.region, spec.get("future", False))
-            argument = Moment(getattr(calendar, f"read_{kind}"))
+            argument = DateTime(getattr(calendar, f"read_{kind}"))
         elif kind == "phone":
             argument = Scalar(partial(scalars.read_phone, region=self.region))
         else:

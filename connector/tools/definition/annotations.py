@@ -13,7 +13,7 @@ from uuid import UUID
 
 from marshmallow import Schema, fields, missing, validate
 
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 
 Spec = dict[str, Any]
 Convert = Callable[[Any], Any]  # From the cleaned JSON value to what the annotation promises.
@@ -60,9 +60,9 @@ def from_annotation(annotation: Any, depth: int = 0) -> tuple[Spec, Convert]:
         spec, convert = from_annotation(inner[inner[0] is NoneType], depth)
         return spec | {"required": False}, convert
     if annotation is Any:
-        return {"type": "string"}, plain
+        return {"type": "string"}, jsonable
     if origin is Literal:
-        return _choices(inner), plain
+        return _choices(inner), jsonable
     if origin is None and isinstance(annotation, type) and issubclass(annotation, Enum):
         return _choices([member.value for member in annotation]), annotation
     if (origin or annotation) in COLLECTIONS:
@@ -70,7 +70,7 @@ def from_annotation(annotation: Any, depth: int = 0) -> tuple[Spec, Convert]:
         collect = COLLECTIONS[origin or annotation]
         return {"type": "list", "items": item}, lambda values: collect(map(convert, values))
     if (origin or annotation) in (dict, abc.Mapping):
-        return {"type": "object"}, plain
+        return {"type": "object"}, jsonable
     if dataclasses.is_dataclass(annotation) or typing.is_typeddict(annotation):
         return _record(annotation, depth)
     if annotation in SIMPLE:
@@ -137,11 +137,11 @@ def _from_field(field: fields.Field[Any], depth: int) -> Spec:
         spec["default"] = field.load_default
     for check in field.validators:
         if isinstance(check, validate.OneOf):
-            spec["choices"] = plain(list(check.choices))
+            spec["choices"] = jsonable(list(check.choices))
         # The schema itself still checks each of these; they are here for the model to read.
         elif (isinstance(check, validate.Range) and spec["type"] in ("integer", "number")) or (
             isinstance(check, validate.Length) and spec["type"] in ("string", "list")
         ):
             bounds = {"min": check.min, "max": check.max}
-            spec |= {key: plain(bound) for key, bound in bounds.items() if bound is not None}
+            spec |= {key: jsonable(bound) for key, bound in bounds.items() if bound is not None}
     return spec

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from marshmallow import Schema, ValidationError
 
-from connector.expressions.json_data import plain, too_deep
+from connector.expressions.json_data import jsonable, too_deep
 from connector.model import Kind, Rerun
 from connector.settings import MAX_NESTING, Settings
 from connector.tools.arguments.parameters import ParameterCompiler
@@ -47,7 +47,7 @@ def build_tool(
     if too_deep(source):
         message = f"The definition is nested over {MAX_NESTING} deep. Flatten it."
         raise DefinitionError([Mistake((), message, name)])
-    source = plain(source)
+    source = jsonable(source)
     findings = Findings()
     _check_name(name, origin, findings)
     keys = _sound_keys(source, findings)

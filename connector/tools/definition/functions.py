@@ -9,7 +9,7 @@ from typing import Any
 
 from marshmallow import Schema
 
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 from connector.model import Call
 from connector.settings import Settings
 from connector.tools.definition.annotations import (
@@ -41,7 +41,9 @@ class Signature:
     mistakes: list[tuple[KeyPath, str]] = field(default_factory=list)
 
     def bind(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        given = {name: self.converters.get(name, plain)(item) for name, item in arguments.items()}
+        given = {
+            name: self.converters.get(name, jsonable)(item) for name, item in arguments.items()
+        }
         return dict.fromkeys(self.nulls) | given
 
 
@@ -114,7 +116,7 @@ def _read_signature(function: Callable[..., Any], *, typed: bool) -> Signature:
         elif default is not parameter.empty:
             spec["required"] = False
             if isinstance(default, int | float) or (isinstance(default, str) and default):
-                spec["default"] = plain(default)
+                spec["default"] = jsonable(default)
         if default is parameter.empty or "default" in spec:
             signature.nulls.add(name)
         signature.specs[name] = spec
@@ -147,7 +149,7 @@ def _schema_binder(schema: Schema, signature: Signature) -> Binder:
         signature.mistakes.append((("schema",), str(error)))
 
     def bind(arguments: Mapping[str, Any]) -> dict[str, Any]:
-        loaded = schema.load(plain(arguments))
+        loaded = schema.load(jsonable(arguments))
         return {whole: loaded} if whole else dict.fromkeys(signature.nulls) | dict(loaded)
 
     return bind

@@ -10,13 +10,13 @@ from urllib.parse import quote
 
 import msgspec
 
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 from connector.expressions.templates import Template, as_text
 from connector.model import Kind, Outcome, Reaction, RunStatus
 from connector.outbound.client import Response
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers import outcomes
-from connector.tools.handlers.rendering import HOST_NAMES, Filler, compile_nested
+from connector.tools.handlers.rendering import HOST_NAMES, Renderer, compile_nested
 from connector.tools.handlers.urls import Url, compile_url, form_encoded
 from connector.tools.tool import Invocation, Origin
 
@@ -60,21 +60,21 @@ class HttpHandler:
             return outcomes.unreached(invocation, error)
 
     def _request(self, invocation: Invocation) -> tuple[str, dict[str, str], bytes | None]:
-        filler = Filler(invocation, secrets=True)
+        renderer = Renderer(invocation, secrets=True)
         arguments = invocation.arguments
         if self.query is None:
             query = {name: arguments[name] for name in self.queried if name in arguments}
         else:
-            query = filler.fill(self.query)
-        body = self._body(filler, arguments)
+            query = renderer.fill(self.query)
+        body = self._body(renderer, arguments)
         headers = {"Idempotency-Key": invocation.run_id}
         if body is not None:
             headers["Content-Type"] = self.content_type
         # The client refuses a header that holds a line break, before anything is sent.
-        headers |= {name: as_text(value) for name, value in filler.fill(self.headers).items()}
-        return self.url.render(filler, query), headers, body
+        headers |= {name: as_text(value) for name, value in renderer.fill(self.headers).items()}
+        return self.url.render(renderer, query), headers, body
 
-    def _body(self, filler: Filler, arguments: Mapping[str, Any]) -> bytes | None:
+    def _body(self, renderer: Renderer, arguments: Mapping[str, Any]) -> bytes | None:
         if self.body is None and self.method not in METHODS_WITH_BODY:
             return None
         content_type = self.content_type.lower()
@@ -83,10 +83,10 @@ class HttpHandler:
             escape = (
                 html.escape if markup else partial(quote, safe="") if FORM in content_type else str
             )
-            return filler.text(self.body, escape).encode()
+            return renderer.text(self.body, escape).encode()
         if isinstance(self.body, str):
             return self.body.encode()
-        data = dict(arguments) if self.body is None else filler.fill(self.body)
+        data = dict(arguments) if self.body is None else renderer.fill(self.body)
         return form_encoded(data).encode() if FORM in content_type else msgspec.json.encode(data)
 
     def _outcome(self, invocation: Invocation, response: Response) -> Outcome:
@@ -115,7 +115,7 @@ class HttpHandler:
         data, detail = reply, None
         if self.pick:
             try:
-                data = plain(outcomes.search(self.pick, reply))
+                data = jsonable(outcomes.search(self.pick, reply))
             except ValueError as error:
                 # The raw reply is no stand-in: `pick` may be there to keep parts of it back.
                 data, detail = None, f"pick: {error}"

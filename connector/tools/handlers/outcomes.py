@@ -9,7 +9,7 @@ import jmespath
 import msgspec
 from jmespath.parser import ParsedResult
 
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 from connector.expressions.language import ExpressionError, MissingVariable
 from connector.model import Kind, Outcome, RunStatus
 from connector.outbound.client import OutboundError, Response
@@ -76,7 +76,7 @@ def refused(invocation: Invocation, response: Response, words: str | None = None
 
 
 def reply_data(response: Response) -> Any:
-    return plain(response.data)
+    return jsonable(response.data)
 
 
 def excerpt(invocation: Invocation, response: Response) -> str:
@@ -127,5 +127,5 @@ def remembered(tool: Tool | None, reply: Any) -> Mapping[str, Any] | None:
         except ValueError:
             continue  # Like a path that matches nothing: the work itself still succeeded.
         if value is not None:
-            found[name] = plain(value)
+            found[name] = jsonable(value)
     return found or None

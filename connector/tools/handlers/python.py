@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from connector.expressions.json_data import plain, whole
+from connector.expressions.json_data import jsonable, whole
 from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
 from connector.tools.handlers import outcomes
 from connector.tools.tool import Invocation
@@ -63,7 +63,7 @@ class PythonHandler:
         except ValueError:
             detail = f"The Result's reaction was ignored. Use one of: {', '.join(Reaction)}."
         try:
-            data = plain(result.data)
+            data = jsonable(result.data)
         except Exception as error:
             detail = f"The return value is not JSON: {outcomes.described(error, self.file)}"
             if invocation.tool.kind is Kind.LOOKUP:

@@ -12,7 +12,7 @@ from connector.tools.tool import Invocation
 HOST_NAMES = frozenset({"caller", "call_id", "secrets"})
 
 
-class Filler:
+class Renderer:
     __slots__ = ("_parameters", "_scope")
 
     def __init__(self, invocation: Invocation, *, secrets: bool) -> None:

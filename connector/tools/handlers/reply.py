@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from connector.expressions.json_data import plain, too_deep
+from connector.expressions.json_data import jsonable, too_deep
 from connector.model import Outcome, RunStatus
 from connector.tools.handlers.outcomes import remembered, unfilled
-from connector.tools.handlers.rendering import Filler
+from connector.tools.handlers.rendering import Renderer
 from connector.tools.tool import Invocation
 
 
@@ -18,9 +18,9 @@ class ReplyHandler:
 
     def perform(self, invocation: Invocation) -> Outcome:
         try:
-            data = Filler(invocation, secrets=False).fill(self.template)
+            data = Renderer(invocation, secrets=False).fill(self.template)
         except Exception as error:
             return unfilled(error)
         if too_deep(data):
-            data = plain(data)
+            data = jsonable(data)
         return Outcome(RunStatus.SUCCEEDED, data, remembered=remembered(invocation.tool, data))

@@ -10,7 +10,7 @@ from connector.expressions.language import Expression, MissingVariable
 from connector.expressions.templates import as_text
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.findings import Findings
-from connector.tools.handlers.rendering import Filler
+from connector.tools.handlers.rendering import Renderer
 
 Parts = tuple[str | Expression, ...]
 
@@ -30,14 +30,14 @@ class Url:
     segments: tuple[Parts, ...]
     pairs: tuple[Parts, ...]
 
-    def render(self, filler: Filler, query: Mapping[str, Any] | None = None) -> str:
+    def render(self, renderer: Renderer, query: Mapping[str, Any] | None = None) -> str:
         start = "".join(
-            [part if isinstance(part, str) else filler.piece(part) for part in self.start]
+            [part if isinstance(part, str) else renderer.piece(part) for part in self.start]
         )
         if self.segments:
             start = start.rstrip("/")
-        url = "/".join([start, *[_segment(parts, filler) for parts in self.segments]])
-        pairs = [pair for parts in self.pairs if (pair := _pair(parts, filler))]
+        url = "/".join([start, *[_segment(parts, renderer) for parts in self.segments]])
+        pairs = [pair for parts in self.pairs if (pair := _pair(parts, renderer))]
         if query and (encoded := form_encoded(query)):
             pairs.append(encoded)
         return f"{url}{'&' if '?' in url else '?'}{'&'.join(pairs)}" if pairs else url
@@ -54,16 +54,16 @@ def form_encoded(values: Mapping[str, Any]) -> str:
     return urlencode(pairs, quote_via=quote)
 
 
-def _segment(parts: Parts, filler: Filler) -> str:
+def _segment(parts: Parts, renderer: Renderer) -> str:
     pieces = []
     placeholder = None
     for part in parts:
         if isinstance(part, str):
             pieces.append(part)
         elif SECRET.fullmatch(part.source):
-            pieces.append(quote(filler.piece(part), safe="/:@"))
+            pieces.append(quote(renderer.piece(part), safe="/:@"))
         else:
-            value = filler.value(part)
+            value = renderer.value(part)
             if value is None or value == "":
                 raise MissingVariable(part.source)
             pieces.append(quote(as_text(value), safe=""))
@@ -76,13 +76,13 @@ def _segment(parts: Parts, filler: Filler) -> str:
     return segment
 
 
-def _pair(parts: Parts, filler: Filler) -> str | None:
+def _pair(parts: Parts, renderer: Renderer) -> str | None:
     match parts:
         case (str(key), Expression() as lone) if key.endswith("="):
-            value = filler.value(lone)
+            value = renderer.value(lone)
             return None if value is None else key + quote(as_text(value), safe="")
     return "".join(
-        part if isinstance(part, str) else quote(filler.piece(part), safe="") for part in parts
+        part if isinstance(part, str) else quote(renderer.piece(part), safe="") for part in parts
     )
 
 

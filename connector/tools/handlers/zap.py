@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from connector.expressions.json_data import plain
+from connector.expressions.json_data import jsonable
 from connector.expressions.templates import as_text
 from connector.model import Kind, Outcome, Reaction, RequestError, RunStatus
 from connector.outbound.client import Response
@@ -14,7 +14,7 @@ from connector.outbound.signing import signed_headers
 from connector.tools.arguments.forms import decoded, is_blank, unflattened
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.http import reports_failure, upstream_reaction
-from connector.tools.handlers.rendering import Filler
+from connector.tools.handlers.rendering import Renderer
 from connector.tools.handlers.urls import Url
 from connector.tools.tool import Invocation, Origin, Tool
 
@@ -44,7 +44,7 @@ class ZapHandler:
         try:
             body = msgspec.json.encode(request_for(invocation))
             if self.url:
-                url = self.url.render(Filler(invocation, secrets=True))
+                url = self.url.render(Renderer(invocation, secrets=True))
             elif invocation.zap_subscription:
                 url, secret = invocation.zap_subscription
                 headers |= signed_headers(secret, invocation.run_id, body)
@@ -100,9 +100,9 @@ def _outcome(invocation: Invocation, response: Response) -> Outcome:
 
 def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Outcome:
     """A callback's fields, or a synchronous reply's. Raises RequestError for a wrong word."""
-    fields = unflattened(plain(fields), ("result",))
+    fields = unflattened(jsonable(fields), ("result",))
     if "result" in fields:
-        result = plain(decoded(fields["result"]))
+        result = jsonable(decoded(fields["result"]))
     else:
         result = {key: value for key, value in fields.items() if key not in CONTROL_KEYS} or None
     if is_blank(result):
