@@ -17,8 +17,8 @@ from connector.logs import log
 from connector.model import new_id
 from connector.outbound.client import Client
 from connector.pipeline import status_tool
+from connector.pipeline.admission import Preparer
 from connector.pipeline.answering import Pipeline
-from connector.pipeline.preparing import Preparer
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.replies import Replier
 from connector.pipeline.runs import Runs
@@ -26,6 +26,7 @@ from connector.platforms.registry import build_platforms
 from connector.platforms.runtime import Runtime
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.redis.memory import MemoryBudget
+from connector.runs.attempts import Attempts
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.execution import Executor
 from connector.runs.history import History
@@ -78,12 +79,13 @@ class Host:
 
         lifecycle = Lifecycle(store, self.process)
         callback_urls = CallbackUrls(settings)
-        self.executor = Executor(
-            lifecycle, catalog, self.subscriptions, client, settings.tool_secrets, callback_urls.url
-        )
+        attempts = Attempts(self.subscriptions, client, settings.tool_secrets, callback_urls.url)
+        self.executor = Executor(lifecycle, catalog, attempts)
         self._journal = journal = Journal(store, self.budget, self.process)
         self._waiters = waiters = Waiters(store)
-        self._local = local = LocalRunner(self.executor, lifecycle, waiters, journal, spawn)
+        self._local = local = LocalRunner(
+            self.executor, attempts, lifecycle, waiters, journal, spawn
+        )
         self._heartbeat = Heartbeat(store, self.budget, self.process, self._refresh, ABANDONED)
 
         preparer = Preparer(catalog, self.history, store, self.budget, settings.secret_key)

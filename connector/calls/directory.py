@@ -4,31 +4,20 @@ from collections.abc import Collection, Sequence
 from hashlib import blake2b
 
 import phonenumbers
-from marshmallow import ValidationError
 from phonenumbers import PhoneNumberFormat
 
 from connector.calls.record import CallRecord, read_call
+from connector.platforms.callers import read_caller
 from connector.redis import keys
 from connector.redis.connection import RedisStore
 from connector.redis.paging import Page, newest
 from connector.runs.identity import ledger_id
-from connector.tools.arguments.scalars import read_phone
 
 MOST_FOUND = 50
 
 
 def reference_key(reference: str) -> str:
     return blake2b(reference.strip().encode(), digest_size=12).hexdigest()
-
-
-def tidy_number(text: str, region: str) -> str:
-    """E.164 for a phone number. Anything else, such as a SIP address, stays as it is."""
-    if any(character.isalpha() for character in text.removeprefix("tel:")):
-        return text
-    try:
-        return read_phone(text, region)
-    except ValidationError:
-        return text
 
 
 class Directory:
@@ -97,7 +86,7 @@ class Directory:
 
     def _forms(self, number: str) -> set[str]:
         """A tool request's caller is listed as it was sent, since parsing it would cost time."""
-        forms = {number.strip(), tidy := tidy_number(number.strip(), self._region)}
+        forms = {number.strip(), tidy := read_caller(number.strip(), self._region) or number}
         try:
             parsed = phonenumbers.parse(tidy)
         except phonenumbers.NumberParseException:

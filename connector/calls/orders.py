@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from marshmallow import ValidationError
 
-from connector.calls.directory import tidy_number
 from connector.calls.hours import USUAL_HOURS, read_hours, zones_of
 from connector.expressions.json_data import too_deep
 from connector.model import RequestError
+from connector.platforms.callers import read_caller
 from connector.platforms.calling import OUR_CALL_ID, Dial
 from connector.platforms.reading import MAX_ID_LENGTH
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
@@ -64,7 +64,7 @@ def read_order(
     zones = () if read_hours(hours).always and not zone else zones_of(number, zone)
     caller = short_text(from_, "from")
     return Order(
-        call_id, platform, agent, number, hours, zones, caller and tidy_number(caller, region)
+        call_id, platform, agent, number, hours, zones, caller and read_caller(caller, region)
     )
 
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from connector.calls.directory import Directory, tidy_number
+from connector.calls.directory import Directory
 from connector.calls.record import CallStatus
 from connector.expressions.json_data import jsonable
 from connector.logs import log
 from connector.model import RequestError
 from connector.platforms import api
 from connector.platforms.base import Ability, Platform, PlatformError
+from connector.platforms.callers import read_caller
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
 from connector.platforms.reading import MAX_ID_LENGTH
 from connector.privacy.masking import Masker
@@ -122,7 +123,7 @@ class Reports:
             return value and fit(masker.text(value), limit)[0]
 
         def number(value: str | None) -> str | None:
-            return value and tidy_number(shorten(value, MAX_ID_LENGTH), self._settings.region)
+            return value and read_caller(shorten(value, MAX_ID_LENGTH), self._settings.region)
 
         started = report.started_at if _connected(report) else None
         fields = {

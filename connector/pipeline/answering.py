@@ -4,7 +4,8 @@ import time
 
 from connector.model import Answer, RequestError, Rerun
 from connector.pipeline import status_tool
-from connector.pipeline.preparing import Prepared, Preparer, speech_scope
+from connector.pipeline.admission import Preparer
+from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.refusals import Refuser
 from connector.pipeline.replies import PendingRequest, Replier
 from connector.pipeline.status_tool import StatusCheck

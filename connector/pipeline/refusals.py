@@ -7,7 +7,7 @@ from msgspec import structs
 from connector.model import Answer, Kind, Outcome, RunStatus
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.replies import PendingRequest, Replier
-from connector.runs.execution import UNAVAILABLE
+from connector.runs.attempts import UNAVAILABLE
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Decision, Verdict
 from connector.runs.record import StoredOutcome, to_json

@@ -90,7 +90,7 @@ class Replier:
             quick = run.kind is Kind.LOOKUP and time.monotonic() - pending.received < QUICK_LOOKUP
             if not quick and pending.connection.has_hung_up():
                 heard = "missed"
-            elif not check and _silenced(pending.platform, script, run):
+            elif not check and self._silenced(pending.platform, run):
                 heard = "silenced"
             elif check and answer.reaction is not Reaction.SPEAKS:
                 answer = replace(answer, reaction=Reaction.SPEAKS)  # The caller asked.
@@ -153,15 +153,10 @@ class Replier:
         )
         return told
 
+    def _silenced(self, platform: Platform, run: Run) -> bool:
+        tool = self._catalog.known(run.tool)
+        return run.status is not RunStatus.SUCCEEDED and bool(tool and platform.stays_silent(tool))
+
     def _script(self, run: Run) -> Script:
         tool = self._catalog.known(run.tool)
         return tool.script if tool else NO_SCRIPT
-
-
-def _silenced(platform: Platform, script: Script, run: Run) -> bool:
-    """The tool is exported as `listens`, and the platform may ignore our `speaks`."""
-    return (
-        run.status is not RunStatus.SUCCEEDED
-        and script.default_reaction is Reaction.LISTENS
-        and Ability.OVERRIDE_REACTION not in platform.abilities
-    )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
-from connector.pipeline.preparing import Preparer
+from connector.pipeline.admission import Preparer
 from connector.privacy.masking import MASK
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.history import History

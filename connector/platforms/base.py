@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from connector.model import Answer, Choice, RequestError, ToolRequest
+from connector.model import Answer, Choice, Reaction, RequestError, ToolRequest
 from connector.outbound.client import Client
 from connector.platforms.auth import require_token
 from connector.platforms.calling import Agent, CallReport, Dial, Dialled
@@ -107,6 +107,11 @@ class Platform(ABC):
     def can_push(self, call: LiveCall) -> bool:
         """Whether `push` has a way to reach this call."""
         return self.can(Ability.PUSH)
+
+    def stays_silent(self, tool: Tool) -> bool:
+        """The tool is exported as `listens`, and this platform may ignore a reply's `speaks`."""
+        listens = tool.script.default_reaction is Reaction.LISTENS
+        return listens and Ability.OVERRIDE_REACTION not in self.abilities
 
     @property
     def event_secrets(self) -> tuple[str, ...]:

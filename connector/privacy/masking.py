@@ -39,11 +39,16 @@ class Masker:
 
     def knowing(self, value: Any, shortest: int = SHORTEST_HIDDEN) -> "Masker":
         """A masker that also hides the sensitive parts of `value` when they turn up elsewhere."""
+        return self.with_secrets([s for s in self.secrets_in(value) if len(s) >= shortest])
+
+    def with_secrets(self, secrets: Collection[str]) -> "Masker":
+        return Masker(self._keys, [*self._secrets, *secrets]) if secrets else self
+
+    def secrets_in(self, value: Any) -> list[str]:
+        """The sensitive values inside `value`, as text."""
         found: list[str] = []
         self._find_sensitive(value, found, hidden=False)
-        if not found:
-            return self
-        return Masker(self._keys, [*self._secrets, *(s for s in found if len(s) >= shortest)])
+        return found
 
     def mask(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -70,6 +75,14 @@ class Masker:
             else:
                 text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text)
         return text
+
+    def refusal(self, text: str) -> str:
+        """Masks the words of an error, which may quote what was sent."""
+        return self.text(text)
+
+    def transcript(self, text: str) -> str:
+        """Masks what was said on a call, or a summary of it."""
+        return self.text(text)
 
     def _hides(self, key: object, item: Any) -> bool:
         # `pin_correct: false` gives nothing away, and the model needs it.

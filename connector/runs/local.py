@@ -8,6 +8,7 @@ from msgspec import structs
 
 from connector.model import Call
 from connector.privacy.masking import Masker
+from connector.runs.attempts import Attempts
 from connector.runs.execution import Executor
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
@@ -23,12 +24,14 @@ class LocalRunner:
     def __init__(
         self,
         executor: Executor,
+        attempts: Attempts,
         lifecycle: Lifecycle,
         waiters: Waiters,
         journal: Journal,
         spawn: Spawn,
     ) -> None:
         self._executor = executor
+        self._attempts = attempts
         self._lifecycle = lifecycle
         self._waiters = waiters
         self._journal = journal
@@ -40,7 +43,7 @@ class LocalRunner:
     ) -> Redacted:
         """For a tool that never waits."""
         call = Call(call.id, call.caller, call.variables, call.platform, run_id)
-        return redact(self._executor.attempt(tool, arguments, call, tool.timeout), masker)
+        return redact(self._attempts.make(tool, arguments, call, tool.timeout), masker)
 
     def start(self, tool: Tool, run: Run, context: dict[str, str] | None, *, stored: bool) -> None:
         """Run it in the background, and wake its watchers. `stored`: Redis has it, or may have."""

@@ -8,12 +8,13 @@ import msgspec
 
 from connector.logs import log
 from connector.model import RequestError
-from connector.privacy.masking import Masker, is_sensitive
+from connector.privacy.masking import Masker
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.settings import Settings
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.errors import DefinitionError, Mistake
+from connector.tools.maskers import Maskers
 from connector.tools.tool import Origin, Tool
 
 
@@ -74,11 +75,7 @@ class Catalog:
         return name in self._prerequisites
 
     def masker(self, tool: Tool | None) -> Masker:
-        keys = tool.parameters.sensitive if tool else frozenset()
-        if (masker := self._maskers.get(keys)) is None:
-            secrets = self._settings.tool_secrets.values()
-            masker = self._maskers[keys] = Masker(keys | self._sensitive_variables, secrets)
-        return masker
+        return self._maskers.for_tool(tool)
 
     def save(self, name: str, source: Mapping[str, Any], origin: Origin) -> Tool:
         """Store a definition for every process, or raise `DefinitionError`."""
@@ -133,18 +130,11 @@ class Catalog:
     def _publish(self) -> None:
         tools = {name: tool for name, (_, tool) in self._saved.items()} | dict(self._from_files)
         self._prerequisites = {name for tool in tools.values() for name in tool.prerequisites}
-        # `session: access_token` is as secret under its new name as under its old one.
-        self._sensitive_variables = frozenset(
-            name
-            for tool in tools.values()
-            for name, path in tool.remember.items()
-            if is_sensitive(path)
-        )
         remembered = {name for tool in tools.values() for name in tool.remember}
         self._sharing = self._prerequisites | {
             tool.name for tool in tools.values() if tool.remember or _reads_any(tool, remembered)
         }
-        self._maskers: dict[frozenset[str], Masker] = {}
+        self._maskers = Maskers(tools.values(), self._settings.tool_secrets)
         self._tools = tools
 
     def _require_changeable(self, name: str) -> None:

@@ -1,0 +1,71 @@
+"""Makes one attempt at a run, through its tool's handler."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from connector.events.subscriptions import Subscriptions
+from connector.logs import log
+from connector.model import Call, Kind, Outcome, RunStatus
+from connector.outbound.client import Client
+from connector.redis.connection import RedisUnavailable
+from connector.runs.record import Run
+from connector.tools.handlers.zap import ZapHandler
+from connector.tools.tool import Invocation, Tool
+
+UNAVAILABLE = "The system is unavailable at the moment."
+
+
+class Attempts:
+    def __init__(
+        self,
+        subscriptions: Subscriptions,
+        client: Client,
+        secrets: Mapping[str, str],
+        callback_url: Callable[[str, float], str],
+    ) -> None:
+        self._subscriptions = subscriptions
+        self._client = client
+        self._secrets = secrets
+        self._callback_url = callback_url
+
+    def make(
+        self,
+        tool: Tool,
+        arguments: Mapping[str, Any],
+        call: Call,
+        timeout: float,
+        run: Run | None = None,
+    ) -> Outcome:
+        invocation = Invocation(
+            tool, call.run_id or "", arguments, call, timeout, self._client, self._secrets
+        )
+        try:
+            if run and isinstance(tool.handler, ZapHandler):
+                return self._post_to_zap(tool.handler, invocation, run)
+            return tool.handler.perform(invocation)
+        except Exception as error:  # A fault of ours must not leave the run without an end.
+            log("run.crashed", "error", run_id=call.run_id, error=type(error).__name__)
+            status = RunStatus.UNKNOWN if tool.kind is Kind.ACTION else RunStatus.FAILED
+            return Outcome(status, error=UNAVAILABLE, detail=type(error).__name__)
+
+    def _post_to_zap(self, handler: ZapHandler, invocation: Invocation, run: Run) -> Outcome:
+        tool = invocation.tool
+        try:
+            zap = None if handler.url else self._subscriptions.zap_for(tool.name)
+        except RedisUnavailable as error:
+            return Outcome(RunStatus.FAILED, error=UNAVAILABLE, detail=str(error), transient=True)
+        outcome = handler.perform(
+            replace(
+                invocation,
+                callback_url=self._callback_url(run.id, invocation.timeout),
+                zap_subscription=(zap.url, zap.secret) if zap else None,
+                # Nobody waits on a call's background Zap, unless it is to be announced.
+                awaits_answer=run.expects != "failure",
+            )
+        )
+        if zap and outcome.http_status == 410:
+            with contextlib.suppress(RedisUnavailable):  # The next 410 ends the subscription.
+                self._subscriptions.delete(zap.id)
+        return outcome
