@@ -135,6 +135,8 @@ class Outcome:
     transient: bool = False  # Another attempt could end differently.
     retry_after: float | None = None
     provisional: bool = False  # A Zap took the work, and may yet say how it went.
+    verdict: bool | None = None  # Whether the whole reply shows a yes, for a prerequisite.
+    warnings: tuple[str, ...] = ()  # For the builder.
 
 
 @dataclass(frozen=True, slots=True)
