@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Protocol
+from zoneinfo import ZoneInfo
 
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
@@ -95,6 +96,8 @@ class Tool:
     confirm: bool = False
     prerequisites: tuple[str, ...] = ()
     remember: Mapping[str, str] = field(default_factory=dict)  # Name to JMESPath source.
+    timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    region: str = "US"
     origin: Origin = Origin.FILE
     location: str = ""  # "tools/shop.yaml:12"
     source: Mapping[str, Any] = field(default_factory=dict)  # The definition as plain JSON.

@@ -113,10 +113,11 @@ PARAMETER_FIELDS = (
     Field("default"),
     switch("sensitive"),
     switch("future"),
+    switch("past"),
 )
 MESSAGE_FIELDS = (Field("text"), Field("condition"))
 PAIR_VALUE = Field("value")
 
 PAIR_GROUPS = ("http.headers", "http.query", "http.errors")
 MESSAGE_GROUPS = tuple(f"progress_messages.{stage}" for stage in Stage)
-GROUPS = ("parameters", *PAIR_GROUPS, *MESSAGE_GROUPS)
+GROUPS = ("parameters", "sensitive", *PAIR_GROUPS, *MESSAGE_GROUPS)

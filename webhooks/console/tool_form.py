@@ -55,6 +55,9 @@ class ToolForm:
             row = form.add_row("parameters")
             form._show(PARAMETER_FIELDS, keys, row)
             form.values |= {f"{row}name": parameter, f"{row}more": write_yaml(keys)}
+        for key, hidden in rest.pop("sensitive", {}).items():
+            row = form.add_row("sensitive")
+            form.values |= {f"{row}name": key, f"{row}value": "hide" if hidden else "show"}
         for group in PAIR_GROUPS:
             pairs = _get(rest, _path(group)) or {}
             for key in [key for key in pairs if all(map(PAIR_VALUE.holds, (key, pairs[key])))]:
@@ -115,6 +118,10 @@ class ToolForm:
         if style == "reply" and "reply" not in source and "reply" not in self.errors:
             self.errors["reply"].append("Fill this in.")
         self._read_parameters(source)
+        for row in self._typed_rows("sensitive", "name"):
+            path = ("sensitive", self.text(f"{row}name"))
+            if self._put_named(source, path, self.text(f"{row}value") != "show", row):
+                self._places[path] = f"{row}name"
         for group in PAIR_GROUPS if style == "http" else ():
             self._read_pairs(group, source)
         for group in MESSAGE_GROUPS:

@@ -56,7 +56,8 @@ def build_tool(
     _check_style(source, keys, handler, findings)
 
     zone = ZoneInfo(keys.get("timezone", settings.timezone))
-    compiler = ParameterCompiler(zone, keys.get("region", settings.region).upper(), findings)
+    region = keys.get("region", settings.region).upper()
+    compiler = ParameterCompiler(zone, region, findings)
     parameters = compiler.compile(keys.get("parameters", {}), schema)
     # The names as written, so that one wrong parameter does not make the others look absent.
     written = source.get("parameters")
@@ -89,6 +90,8 @@ def build_tool(
         confirm=keys.get("confirm", False),
         prerequisites=tuple(keys.get("prerequisites", ())),
         remember=keys.get("remember", {}),
+        timezone=zone,
+        region=region,
         origin=origin,
         source=keys,
     )

@@ -27,10 +27,11 @@ KEY_TYPES: Mapping[str, Collection[str]] = {
     "items": ("list",),
     "properties": ("object",),
     "future": ("date", "datetime"),
+    "past": ("date", "datetime"),
     "pattern": ("string", "phone", "email"),
     "choices": ("string", "integer", "number", "phone", "email", "date", "time"),
-    "min": ("string", "integer", "number", "date", "time", "list"),
-    "max": ("string", "integer", "number", "date", "time", "list"),
+    "min": ("string", "integer", "number", "date", "time", "datetime", "list"),
+    "max": ("string", "integer", "number", "date", "time", "datetime", "list"),
 }
 LONGEST_TIMEOUT = 7 * 24 * 3600
 
@@ -41,6 +42,7 @@ variable_name = validate.Regexp(
 header_name = validate.Regexp(
     r"[A-Za-z0-9!#$%&'*+.^_`|~-]+\Z", error="A header's name has only letters, digits and dashes."
 )
+field_name = validate.Length(1, 200, error="Write the name of a field, such as member_id.")
 status_code = validate.Regexp(r"[2-5]\d\d\Z", error="Use an HTTP status such as 404.")
 
 
@@ -91,6 +93,7 @@ class ParameterSchema(Section):
     pattern = Text(validate=Pattern)
     sensitive = Flag()
     future = Flag()
+    past = Flag()
     items = fields.Nested(lambda: ParameterSchema())
     properties = Named(fields.Nested(lambda: ParameterSchema()), variable_name, blank={})
 
@@ -102,6 +105,8 @@ class ParameterSchema(Section):
             for key, kinds in KEY_TYPES.items()
             if key in data and data[key] is not False and kind not in kinds
         }
+        if data.get("future") and data.get("past"):
+            errors["past"] = ["Keep either `future` or `past`."]
         if errors:
             raise ValidationError(errors)
 
@@ -191,6 +196,7 @@ class ToolSchema(Section):
     confirm = Flag()
     prerequisites = Many(Text())
     remember = Named(Text(validate=valid_jmespath), unreserved_name)
+    sensitive = Named(Flag(), field_name)
     timezone = Text(validate=valid_timezone)
     region = Text(validate=valid_region)
 

@@ -129,3 +129,12 @@ def remembered(tool: Tool | None, reply: Any) -> Mapping[str, Any] | None:
         if value is not None:
             found[name] = jsonable(value)
     return found or None
+
+
+def unlocks(tool: Tool, outcome: Outcome) -> bool:
+    """Whether this outcome lets the tools run that have `tool` as a prerequisite."""
+    if outcome.status is not RunStatus.SUCCEEDED or outcome.provisional:
+        return False
+    if outcome.verdict is not None:
+        return outcome.verdict
+    return tool.kind is Kind.ACTION or bool(outcome.data)
