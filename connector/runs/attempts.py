@@ -10,8 +10,10 @@ from connector.logs import log
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.outbound.client import Client
 from connector.redis.connection import RedisUnavailable
+from connector.runs.breaker import Breaker
 from connector.runs.record import Run
 from connector.tools.handlers.zap import ZapHandler
+from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.tool import Invocation, Tool
 
 UNAVAILABLE = "The system is unavailable at the moment."
@@ -24,11 +26,14 @@ class Attempts:
         client: Client,
         secrets: Mapping[str, str],
         callback_url: Callable[[str, float], str],
+        python: PythonSupervisor | None = None,
     ) -> None:
         self._subscriptions = subscriptions
         self._client = client
         self._secrets = secrets
         self._callback_url = callback_url
+        self._python = python
+        self._breaker = Breaker()
 
     def make(
         self,
@@ -41,12 +46,23 @@ class Attempts:
         invocation = Invocation(
             tool, call.run_id or "", arguments, call, timeout, self._client, self._secrets
         )
+        if tool.kind is Kind.ACTION or tool.instant:
+            return self._perform(invocation, run)
+        return self._breaker.call(
+            tool, invocation.run_id, timeout, lambda: self._perform(invocation, run)
+        )
+
+    def _perform(self, invocation: Invocation, run: Run | None) -> Outcome:
+        tool = invocation.tool
         try:
             if run and isinstance(tool.handler, ZapHandler):
                 return self._post_to_zap(tool.handler, invocation, run)
+            # A web process starts no Python process, and is given only `inline` functions.
+            if tool.handler.style == "python" and self._python and self._python.started:
+                return self._python.perform(invocation)
             return tool.handler.perform(invocation)
         except Exception as error:  # A fault of ours must not leave the run without an end.
-            log("run.crashed", "error", run_id=call.run_id, error=type(error).__name__)
+            log("run.crashed", "error", run_id=invocation.run_id, error=type(error).__name__)
             status = RunStatus.UNKNOWN if tool.kind is Kind.ACTION else RunStatus.FAILED
             return Outcome(status, error=UNAVAILABLE, detail=type(error).__name__)
 
