@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from connector.outbound.messages import Origin, OutboundError
+from connector.outbound.messages import Endpoint, OutboundError
 
 CACHE_SECONDS = 10
 NAT64 = IPv6Network("64:ff9b::/96")
@@ -45,14 +45,19 @@ class Guard:
             except ValueError:
                 self._names.add(name.rstrip("."))
 
-    def permitted(self, origin: Origin, addresses: Sequence[str]) -> Sequence[str]:
-        host = origin.host.rstrip(".")
-        if host in self._names or f"{host}:{origin.port}" in self._names:
+    def names(self, endpoint: Endpoint) -> bool:
+        """Whether the host is allowed by name, whatever address it has."""
+        host = endpoint.host.rstrip(".")
+        return host in self._names or f"{host}:{endpoint.port}" in self._names
+
+    def permitted(self, endpoint: Endpoint, addresses: Sequence[str]) -> Sequence[str]:
+        if self.names(endpoint):
             return addresses
-        allowed = [address for address in addresses if self._allows(address, origin.port)]
+        allowed = [address for address in addresses if self._allows(address, endpoint.port)]
         if not allowed:
             raise OutboundError(
-                f"{origin.host} is a private address. To allow it, add it to CONNECTOR_ALLOW_HOSTS."
+                f"{endpoint.host} is a private address. "
+                "To allow it, add it to CONNECTOR_ALLOW_HOSTS."
             )
         return allowed
 

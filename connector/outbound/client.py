@@ -1,41 +1,23 @@
-"""The one HTTP client. It never retries, keeps no cookies and takes no proxy."""
+"""The one HTTP client: requests, with the rules for trust and redirects. It keeps no cookies."""
 
-import base64
-import re
-import ssl
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from urllib.parse import unquote_to_bytes, urljoin
+from urllib.parse import urljoin
 
-import certifi
-from urllib3.util import parse_url
+import requests
+from requests.structures import CaseInsensitiveDict
 
+from connector.outbound.adapter import Adapter
 from connector.outbound.addresses import Guard, resolve
-from connector.outbound.connection import Connection, connect
-from connector.outbound.messages import Origin, OutboundError, Response
-from connector.outbound.pool import LONGEST_IDLE_SECONDS, Pool
+from connector.outbound.messages import READS, OutboundError, Response, locate
+from connector.outbound.network import Network
 
 __all__ = ["Client", "OutboundError", "Response"]
 
-READS = ("GET", "HEAD")
 REDIRECTS = (301, 302, 303, 307, 308)
 MOST_REDIRECTS = 5
 CHECK_SECONDS = 3.0
-# A write on a connection that the server is just closing would end as unknown. Common servers
-# keep an idle one for two seconds or more.
-WRITE_IDLE_SECONDS = 1.0
-
-TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
-BAD_HOST = re.compile(r"[\x00-\x20\x7f]")
-FRAMING = ("content-length", "transfer-encoding")
-DEFAULT_HEADERS = {
-    "user-agent": ("User-Agent", "voice-connector"),
-    "accept": ("Accept", "*/*"),
-    "accept-encoding": ("Accept-Encoding", "gzip"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +30,17 @@ class _Request:
 
 
 class Client:
-    """Safe to share between threads, or between greenlets."""
+    """Safe to share between threads, or between greenlets.
 
-    def __init__(self, allow_hosts: Sequence[str] = (), *, ca_file: str | None = None) -> None:
+    Clients with different allowed hosts may share one `network`. None of them is given a
+    connection that only another's hosts allowed.
+    """
+
+    def __init__(self, allow_hosts: Sequence[str] = (), network: Network | None = None) -> None:
+        self.network = network or Network()
         self._guard = Guard(allow_hosts)
-        self._ca_file = ca_file
-        self._pool = Pool()
+        self._guarded = Adapter(self.network, self._guard)
+        self._trusting = Adapter(self.network, None)
 
     def send(
         self,
@@ -64,12 +51,13 @@ class Client:
         body: bytes | None = None,
         timeout: float,
         trusted: bool = False,
+        follow_redirects: bool = True,
     ) -> Response:
         """`timeout` bounds the whole exchange. `trusted` is for URLs that the operator wrote."""
         deadline = time.monotonic() + timeout
         request = _Request(method.upper(), url, headers or {}, body, trusted)
         response = self._exchange(request, deadline)
-        if trusted and response.status in REDIRECTS:
+        if trusted and follow_redirects and response.status in REDIRECTS:
             try:
                 return self._follow(request, response, deadline)
             except OutboundError as error:
@@ -77,21 +65,24 @@ class Client:
                 raise
         return response
 
+    def mount(self, session: requests.Session, *, trusted: bool = False) -> None:
+        """Sends a library's session through the adapter. It will follow no redirect."""
+        session.trust_env = False  # Or it would add passwords from `.netrc`.
+        session.max_redirects = 0
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, self._trusting if trusted else self._guarded)
+
     def check_url(self, url: str) -> None:
         """Refuses early what `send` would refuse. A name that does not resolve yet may pass."""
-        origin, _, _ = _locate(url)
+        endpoint, _, _ = locate(url)
         try:
-            addresses = resolve(origin.host, CHECK_SECONDS)
+            addresses = resolve(endpoint.host, CHECK_SECONDS)
         except OutboundError:
             return
-        self._guard.permitted(origin, addresses)
+        self._guard.permitted(endpoint, addresses)
 
     def close(self) -> None:
-        self._pool.close_idle(0)
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        return ssl.create_default_context(cafile=self._ca_file or certifi.where())
+        self.network.pool.close_idle(0)
 
     def _follow(self, request: _Request, response: Response, deadline: float) -> Response:
         for _ in range(MOST_REDIRECTS):
@@ -102,64 +93,13 @@ class Client:
         return response
 
     def _exchange(self, request: _Request, deadline: float) -> Response:
-        origin, target, credentials = _locate(request.url)
-        if not TOKEN.fullmatch(request.method):
-            raise OutboundError("The HTTP method is not valid. Use one such as GET or POST.")
-        message = _encoded(request, origin, target, credentials)
-        if deadline <= time.monotonic():
-            raise OutboundError(f"No time was left to call {origin.host}.", transient=True)
-
-        key = (origin, request.trusted)
-        idle_seconds = LONGEST_IDLE_SECONDS if request.method in READS else WRITE_IDLE_SECONDS
-        connection = self._pool.take(key, idle_seconds) or self._open(origin, request, deadline)
-        try:
-            response = connection.exchange(message, deadline, head_only=request.method == "HEAD")
-        except BaseException:
-            connection.close()
-            raise
-        if connection.reusable:
-            self._pool.give(key, connection)
-        else:
-            connection.close()
-        return response
-
-    def _open(self, origin: Origin, request: _Request, deadline: float) -> Connection:
-        addresses = resolve(origin.host, max(0.0, deadline - time.monotonic()))
-        if not request.trusted:
-            addresses = self._guard.permitted(origin, addresses)
-        return connect(origin, addresses, self._tls if origin.secure else None, deadline)
-
-
-def _locate(url: str) -> tuple[Origin, str, str | None]:
-    """The URL's origin, its path with the query, and any `user:password`."""
-    try:
-        parts = parse_url(url.strip())
-    except ValueError:
-        raise OutboundError("The URL cannot be read. Check its host and port.") from None
-    if parts.scheme not in ("http", "https") or not parts.host or BAD_HOST.search(parts.host):
-        raise OutboundError("The URL must start with https:// or http:// and a host name.")
-    secure = parts.scheme == "https"
-    port = (443 if secure else 80) if parts.port is None else parts.port
-    return Origin(secure, parts.host.strip("[]"), port), parts.request_uri, parts.auth
-
-
-def _encoded(request: _Request, origin: Origin, target: str, credentials: str | None) -> bytes:
-    fields = {"host": ("Host", origin.authority), **DEFAULT_HEADERS}
-    if credentials:
-        pair = unquote_to_bytes(credentials if ":" in credentials else f"{credentials}:")
-        fields["authorization"] = ("Authorization", f"Basic {base64.b64encode(pair).decode()}")
-    for name, value in request.headers.items():
-        if not TOKEN.fullmatch(name):
-            raise OutboundError("A header's name is not valid. Use letters, digits and hyphens.")
-        if CONTROL.search(value):
-            raise OutboundError(f"The header {name} holds a line break or a control character.")
-        if name.lower() not in FRAMING:
-            fields[name.lower()] = (name, value)
-    body = request.body or b""
-    if body or request.method not in READS:
-        fields["content-length"] = ("Content-Length", str(len(body)))
-    lines = "".join([f"{name}: {value}\r\n" for name, value in fields.values()])
-    return f"{request.method} {target} HTTP/1.1\r\n{lines}\r\n".encode() + body
+        # No session: it would merge settings, cookies and the environment anew for each request.
+        prepared = requests.PreparedRequest()
+        prepared.method, prepared.url, prepared.body = request.method, request.url, request.body
+        prepared.headers = CaseInsensitiveDict(request.headers)
+        adapter = self._trusting if request.trusted else self._guarded
+        reply = adapter.send(prepared, timeout=deadline - time.monotonic())
+        return Response(reply.status_code, reply.headers, reply.raw.read())
 
 
 def _redirected(request: _Request, response: Response) -> _Request | None:
@@ -168,7 +108,7 @@ def _redirected(request: _Request, response: Response) -> _Request | None:
         return None
     try:
         url = urljoin(request.url, response.headers["Location"])
-        old, new = _locate(request.url)[0], _locate(url)[0]
+        old, new = locate(request.url)[0], locate(url)[0]
     except (OutboundError, ValueError):
         return None
     upgraded = old == (False, new.host, 80) and new == (True, old.host, 443)

@@ -1,125 +1,149 @@
-"""One HTTP connection, on which every wait ends at the exchange's deadline."""
+"""One of urllib3's connections, to an address chosen beforehand, and one exchange on it."""
 
-import contextlib
+import http.client
 import socket
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from connector.outbound.messages import Origin, OutboundError, Response
-from connector.outbound.replies import INCOMPLETE, BadReply, ReplyReader
+from urllib3 import HTTPResponse
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.exceptions import DecodeError, HTTPError
 
-CHUNK_BYTES = 64 * 1024
+from connector.outbound.deadlines import Watchdog, remaining
+from connector.outbound.messages import Endpoint, OutboundError
+from connector.outbound.replies import UNDECODABLE, BadReply, StrictReply, read_body
+
+FAILURES = (OSError, ValueError, http.client.HTTPException, HTTPError, BadReply)
+PROXY_WANTS_PASSWORD = 407
 
 
-def remaining(deadline: float) -> float:
-    seconds = deadline - time.monotonic()
-    if seconds <= 0:
-        raise TimeoutError
-    return seconds
+class Plain(HTTPConnection):
+    """It runs on the socket that it is given, so a name cannot resolve anew after its check."""
+
+    response_class = StrictReply
+    auto_open = 0
+    given: socket.socket
+
+    def _new_conn(self) -> socket.socket:
+        return self.given
 
 
-def _interrupt_at(deadline: float) -> contextlib.AbstractContextManager[Any]:
-    """Bounds TLS under gevent, which starts a socket's timeout afresh at each byte of a record."""
-    if not socket.socket.__module__.startswith("gevent"):
-        return contextlib.nullcontext()
-    import gevent
+class Secure(Plain, HTTPSConnection):
+    pass
 
-    timer: contextlib.AbstractContextManager[Any] = gevent.Timeout(
-        remaining(deadline), TimeoutError()
-    )
-    return timer
+
+class SecureToProxy(Plain):
+    """Plain HTTP, by way of a proxy that is itself reached over TLS."""
+
+    def __init__(self, host: str, port: int, tls: ssl.SSLContext) -> None:
+        super().__init__(host, port, timeout=None)
+        self._tls = tls
+
+    def _new_conn(self) -> socket.socket:
+        return self._tls.wrap_socket(self.given, server_hostname=self.host)
 
 
 class Connection:
-    def __init__(self, origin: Origin, sock: socket.socket) -> None:
+    """`forwarding` holds the headers for a proxy that is given whole requests, not a tunnel."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        wire: Plain,
+        watchdog: Watchdog,
+        forwarding: Mapping[str, str] | None,
+    ) -> None:
         self.idle_since = 0.0
         self.reusable = False
-        self._origin = origin
-        self._sock = sock
+        self._endpoint = endpoint
+        self._wire = wire
+        self._watchdog = watchdog
+        self._forwarding = forwarding
+
+    def connect(self, address: str, deadline: float) -> None:
+        self._wire.given = sock = socket.socket(
+            socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
+        try:
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            sock.settimeout(remaining(deadline))
+            sock.connect((address, self._wire.port))
+            # A copy is watched, because TLS takes the original over.
+            with sock.dup() as copy, self._watchdog.until(deadline, copy):
+                self._wire.connect()
+        except BaseException:
+            sock.close()
+            self.close()
+            raise
 
     def is_quiet(self) -> bool:
         """False once the server has closed an idle connection, or written to it unasked."""
         try:
-            self._sock.settimeout(0)
-            self._sock.recv(1)
+            self._wire.sock.settimeout(0)
+            self._wire.sock.recv(1)
         except OSError as error:
             return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
         return False
 
     def close(self) -> None:
-        self._sock.close()
+        self._wire.close()
 
-    def exchange(self, request: bytes, deadline: float, *, head_only: bool = False) -> Response:
-        reader = ReplyReader(head_only)
+    def exchange(
+        self, method: str, target: str, headers: dict[str, Any], body: Any, deadline: float
+    ) -> tuple[HTTPResponse, bytes]:
+        forwarded = self._forwarding is not None
+        if self._forwarding is not None:
+            target, headers = (
+                f"http://{self._endpoint.authority}{target}",
+                {**headers, **self._forwarding},
+            )
+        sent = False
         try:
-            with _interrupt_at(deadline) if self._origin.secure else contextlib.nullcontext():
-                sent_whole = self._send(request, deadline)
-                while reader.response is None:
-                    self._sock.settimeout(remaining(deadline))
-                    reader.feed(self._sock.recv(CHUNK_BYTES))
-        except BadReply as error:
-            problem, transient = str(error), error.transient
-        except TimeoutError:
-            problem, transient = "did not answer in time", True
-        except OSError:
-            problem, transient = INCOMPLETE, True
-        else:
-            self.reusable = sent_whole and reader.keep_alive
-            return reader.response
-        raise OutboundError(f"{self._origin.host} {problem}.", sent=True, transient=transient)
+            with self._watchdog.until(deadline, self._wire.sock):
+                sent = True
+                sent_whole = self._send(method, target, headers, body)
+                reply = self._wire.getresponse()
+                try:
+                    content = read_body(reply)
+                finally:
+                    reply.close()
+            if reply.length_remaining is None and not reply.chunked:
+                remaining(deadline)  # The end of the stream may have been the deadline's doing.
+        except FAILURES as error:
+            raise self._failure(error, deadline, sent) from None
+        if forwarded and reply.status == PROXY_WANTS_PASSWORD:
+            raise proxy_refusal(self._endpoint, reply.status)
+        # Some proxies close after one reply without saying so, which would lose the next request.
+        self.reusable = sent_whole and not forwarded and not self._wire.is_closed
+        return reply, content
 
-    def _send(self, request: bytes, deadline: float) -> bool:
-        unsent = memoryview(request)
-        # A server may refuse a request and close before reading it all. Its reply still counts.
-        with contextlib.suppress(ConnectionError):
-            while unsent:
-                self._sock.settimeout(remaining(deadline))
-                unsent = unsent[self._sock.send(unsent) :]
-        return not unsent
+    def _send(self, method: str, target: str, headers: Mapping[str, Any], body: Any) -> bool:
+        try:
+            self._wire.request(method, target, body or None, headers, preload_content=False)
+        except (ConnectionError, ssl.SSLEOFError):
+            return False  # A server may refuse a request before reading it all. Its reply counts.
+        return True
 
-
-def connect(
-    origin: Origin, addresses: Sequence[str], tls: ssl.SSLContext | None, deadline: float
-) -> Connection:
-    """Connects to exactly these addresses, so a name cannot resolve anew after its check."""
-    try:
-        sock = _first_to_answer(addresses, origin.port, deadline)
-        with contextlib.ExitStack() as unfinished:
-            unfinished.callback(sock.close)
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if tls:
-                sock.settimeout(remaining(deadline))
-                with _interrupt_at(deadline):
-                    sock = tls.wrap_socket(sock, server_hostname=origin.host.rstrip("."))
-            unfinished.pop_all()
-        return Connection(origin, sock)
-    except ssl.SSLCertVerificationError as error:
-        reason, transient = f"its certificate is not trusted ({error.verify_message})", False
-    except TimeoutError:
-        reason, transient = "it did not answer in time", True
-    except (ssl.SSLError, ValueError):
-        reason, transient = "the TLS handshake failed. Check that it serves https", True
-    except OSError as error:
-        reason, transient = (error.strerror or "the network failed").lower(), True
-    raise OutboundError(f"Could not connect to {origin.host}: {reason}.", transient=transient)
+    def _failure(self, error: Exception, deadline: float, sent: bool) -> OutboundError:
+        if isinstance(error, BadReply | DecodeError):
+            problem = str(error) if isinstance(error, BadReply) else UNDECODABLE
+            return OutboundError(f"{self._endpoint.host} {problem}.", sent=True)
+        late = is_late(error, deadline)
+        problem = "did not answer in time" if late else "did not send a whole HTTP reply"
+        return OutboundError(f"{self._endpoint.host} {problem}.", sent=sent, transient=True)
 
 
-def _first_to_answer(addresses: Sequence[str], port: int, deadline: float) -> socket.socket:
-    for address in addresses[:-1]:
-        # Half the time is kept back, so that one dead address does not hide the others.
-        with contextlib.suppress(OSError):
-            return _dial(address, port, remaining(deadline) / 2)
-    return _dial(addresses[-1], port, remaining(deadline))
+def is_late(error: Exception, deadline: float) -> bool:
+    timed_out = isinstance(error, TimeoutError) or isinstance(error.__cause__, TimeoutError)
+    return timed_out or time.monotonic() >= deadline
 
 
-def _dial(address: str, port: int, timeout: float) -> socket.socket:
-    sock = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
-    try:
-        sock.settimeout(timeout)
-        sock.connect((address, port))
-    except BaseException:
-        sock.close()
-        raise
-    return sock
+def proxy_refusal(endpoint: Endpoint, status: int) -> OutboundError:
+    transient = status >= 500 or status in (408, 429)
+    advice = "" if transient else " Check its user name, password and rules."
+    return OutboundError(
+        f"The proxy did not connect to {endpoint.host}: it answered {status}.{advice}",
+        transient=transient,
+    )

@@ -1,13 +1,27 @@
 """What an outbound request is aimed at, and what comes of it."""
 
+import base64
+import codecs
+import contextlib
 import json
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple
+from urllib.parse import unquote_to_bytes
 
-from urllib3 import HTTPHeaderDict
+import msgspec
+from requests.structures import CaseInsensitiveDict
+from urllib3.util import parse_url
+
+READS = ("GET", "HEAD")
+BAD_HOST = re.compile(r"[\x00-\x20\x7f]")
+CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
+UTF_8 = "utf-8-sig"
+# Servers use the first three names for their supersets. Punycode is no charset, and is very slow.
+READ_AS = {"utf-8": UTF_8, "ascii": UTF_8, "iso8859-1": "cp1252", "punycode": UTF_8}
 
 
 class OutboundError(Exception):
@@ -23,15 +37,43 @@ class OutboundError(Exception):
         self.transient = transient
 
 
-class Origin(NamedTuple):
+class Endpoint(NamedTuple):
     secure: bool
     host: str  # An IPv6 address has no brackets here.
     port: int
 
     @property
     def authority(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host.rstrip(".")
+        host = bracketed(self.host)
         return host if self.port == (443 if self.secure else 80) else f"{host}:{self.port}"
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self.secure else 'http'}://{bracketed(self.host)}:{self.port}"
+
+
+def bracketed(host: str) -> str:
+    """As a host is written before a port."""
+    return f"[{host}]" if ":" in host else host.rstrip(".")
+
+
+def locate(url: str) -> tuple[Endpoint, str, str | None]:
+    """The URL's endpoint, its path with the query, and any `user:password`."""
+    try:
+        parts = parse_url(url.strip())
+    except ValueError:
+        raise OutboundError("The URL cannot be read. Check its host and port.") from None
+    if parts.scheme not in ("http", "https") or not parts.host or BAD_HOST.search(parts.host):
+        raise OutboundError("The URL must start with https:// or http:// and a host name.")
+    secure = parts.scheme == "https"
+    port = (443 if secure else 80) if parts.port is None else parts.port
+    return Endpoint(secure, parts.host.strip("[]"), port), parts.request_uri, parts.auth
+
+
+def basic_authorization(credentials: str) -> str:
+    """The header's value for the `user:password` of a URL."""
+    pair = unquote_to_bytes(credentials if ":" in credentials else f"{credentials}:")
+    return f"Basic {base64.b64encode(pair).decode()}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +83,8 @@ class Response:
     body: bytes = field(default=b"", repr=False)
 
     def __post_init__(self) -> None:
-        if type(self.headers) is not HTTPHeaderDict:
-            object.__setattr__(self, "headers", HTTPHeaderDict(self.headers))
+        if type(self.headers) is not CaseInsensitiveDict:
+            object.__setattr__(self, "headers", CaseInsensitiveDict(self.headers))
 
     @property
     def ok(self) -> bool:
@@ -50,15 +92,22 @@ class Response:
 
     @property
     def text(self) -> str:
-        return self.body.decode("utf-8-sig", "replace")
+        """In the declared charset, or in UTF-8 where none that exists is declared."""
+        declared = CHARSET.search(self.headers.get("Content-Type", ""))
+        try:
+            charset = codecs.lookup(declared[1]).name if declared else UTF_8
+            return self.body.decode(READ_AS.get(charset, charset), "replace")
+        except (LookupError, UnicodeError):
+            return self.body.decode(UTF_8, "replace")
 
     @property
     def data(self) -> Any:
         """Decoded JSON, else the text, or None when there is nothing."""
         text = self.text
+        with contextlib.suppress(ValueError, RecursionError):
+            return msgspec.json.decode(text)
         try:
-            # Not msgspec, which would take a reply with half an emoji in it for text.
-            return json.loads(text)
+            return json.loads(text)  # Slower, but it reads NaN and half an emoji.
         except (ValueError, RecursionError):
             return text if text.strip() else None
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from connector.outbound.connection import Connection
 
 LONGEST_IDLE_SECONDS = 30.0
-MOST_IDLE = 2048  # For each origin.
+MOST_IDLE = 2048  # For each endpoint.
 SWEEP_SECONDS = 5.0
 
 

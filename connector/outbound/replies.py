@@ -1,99 +1,85 @@
-"""Reads one HTTP reply as its bytes arrive, within the size limit."""
+"""Holds a reply to the size limits, and refuses one that is cut short or cannot be decoded."""
 
+import http.client
 import io
+import socket
+import time
+from typing import Any
 
-import httptools
-from urllib3 import HTTPHeaderDict, HTTPResponse
-from urllib3.exceptions import DecodeError
+from urllib3 import HTTPResponse
+from urllib3.util.response import assert_header_parsing
 
-from connector.outbound.messages import Response
 from connector.settings import KIB, MAX_UPSTREAM_BYTES, MIB
 
-INCOMPLETE = "did not send a whole HTTP reply"
 TOO_LARGE = f"sent a reply over {MAX_UPSTREAM_BYTES // MIB} MiB. Ask it for less"
+UNDECODABLE = "sent a reply that could not be decompressed"
 MOST_HEAD_BYTES = 256 * KIB
+MOST_WIRE_BYTES = 2 * MAX_UPSTREAM_BYTES  # With the framing of chunks.
+PIECE_BYTES = 32 * KIB
+# The last three are wrong, but servers send them with a body that is not compressed.
+ENCODINGS = {*HTTPResponse.CONTENT_DECODERS, "", "identity", "none", "utf-8", "binary"}
 
 
 class BadReply(Exception):
-    def __init__(self, problem: str, *, transient: bool = False) -> None:
-        super().__init__(problem)
-        self.transient = transient
+    """Another attempt would get the same."""
 
 
-class ReplyReader:
-    """The `on_` methods are httptools' callbacks."""
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: socket.SocketIO) -> None:
+        self.limit = MOST_HEAD_BYTES
+        self.ended = False
+        self._stream = stream
+        self._count = 0
 
-    def __init__(self, head_only: bool) -> None:
-        self.response: Response | None = None
-        self.keep_alive = False
-        self._head_only = head_only
-        self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
-        # Browsers and curl put up with bare line feeds, so real servers get away with them.
-        self._parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
-        self._headers = HTTPHeaderDict()
-        self._body = bytearray()
-        self._status = 0
-        self._received = 0
-        self._complete = False
+    def readable(self) -> bool:
+        return True
 
-    def feed(self, data: bytes) -> None:
-        """Takes what the socket gave; nothing means that it was closed."""
-        assert self._parser
-        self._received += len(data)
-        try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            if not self._complete:
-                raise BadReply(INCOMPLETE, transient=True) from None
-            self.keep_alive = False
-        if self._is_too_large():
+    def readinto(self, buffer: Any) -> int:
+        if self._count > PIECE_BYTES:
+            time.sleep(0)  # Under gevent, a sender that is always ready would starve the others.
+        size = self._stream.readinto(buffer) or 0
+        self._count += size
+        self.ended = not size
+        if self._count > self.limit:
             raise BadReply(TOO_LARGE)
-        if not data and not self._ends_at_close():
-            raise BadReply(INCOMPLETE, transient=True)
-        if self._complete or not data:
-            self._parser = None  # It refers back to this reader.
-            self.response = Response(self._status, self._headers, self._decoded())
+        return size
 
-    def on_message_begin(self) -> None:
-        if self._complete:
-            raise ValueError  # A second reply to one request.
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
 
-    def on_header(self, name: bytes, value: bytes) -> None:
-        self._headers.add(name.decode("latin-1"), value.decode("latin-1"))
 
-    def on_headers_complete(self) -> None:
-        assert self._parser
-        if (status := self._parser.get_status_code()) < 200:
-            self._headers.clear()  # An interim reply; the real one follows.
-            return
-        self._status, self._complete = status, self._head_only
+class StrictReply(http.client.HTTPResponse):
+    """The standard one takes a broken head, or an interim reply, for the whole answer."""
 
-    def on_body(self, data: bytes) -> None:
-        self._body += data
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._metered = _Metered(self.fp.detach())  # type: ignore[arg-type]
+        self.fp = io.BufferedReader(self._metered)
 
-    def on_message_complete(self) -> None:
-        if self._status and self._parser:
-            self._complete, self.keep_alive = True, self._parser.should_keep_alive()
+    def begin(self) -> None:
+        super().begin()
+        while self.status < 200:
+            self.headers = None  # type: ignore[assignment]  # Or `begin` would do nothing.
+            super().begin()
+        assert_header_parsing(self.msg)  # urllib3 would only log it, with the whole URL.
+        unframed = self.length is None and not self.chunked
+        if self._metered.ended or (unframed and "Content-Length" in self.msg):
+            raise http.client.HTTPException
+        self._metered.limit = MOST_WIRE_BYTES
 
-    def _is_too_large(self) -> bool:
-        if not self._status:
-            return self._received > MOST_HEAD_BYTES
-        announced = 0 if self._complete else int(self._headers.get("Content-Length", 0))
-        return max(announced, len(self._body), self._received // 2) > MAX_UPSTREAM_BYTES
 
-    def _ends_at_close(self) -> bool:
-        framed = "Content-Length" in self._headers or "Transfer-Encoding" in self._headers
-        return bool(self._status) and not framed
-
-    def _decoded(self) -> bytes:
-        if not self._body or "Content-Encoding" not in self._headers:
-            return bytes(self._body)
-        encoding = {"Content-Encoding": self._headers["Content-Encoding"]}
-        packed = HTTPResponse(io.BytesIO(self._body), encoding, preload_content=False)
-        try:
-            body = packed.read(MAX_UPSTREAM_BYTES + 1)
-        except DecodeError:
-            raise BadReply("sent a reply that could not be decompressed") from None
-        if len(body) > MAX_UPSTREAM_BYTES:
+def read_body(reply: HTTPResponse) -> bytes:
+    if (reply.length_remaining or 0) > MAX_UPSTREAM_BYTES:
+        raise BadReply(TOO_LARGE)
+    encodings = reply.headers.get("Content-Encoding", "").lower().replace(" ", "").split(",")
+    if encodings == [""] and reply.length_remaining is not None:
+        return reply.read()
+    body = io.BytesIO()
+    while piece := reply.read(PIECE_BYTES):
+        if not ENCODINGS.issuperset(encodings):
+            raise BadReply(f"{UNDECODABLE}. Ask it for gzip, or for no compression")
+        body.write(piece)
+        if body.tell() > MAX_UPSTREAM_BYTES:
             raise BadReply(TOO_LARGE)
-        return body
+    return body.getvalue()

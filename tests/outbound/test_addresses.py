@@ -3,7 +3,7 @@
 import pytest
 
 from connector.outbound.addresses import Guard, is_public
-from connector.outbound.messages import Origin, OutboundError
+from connector.outbound.messages import Endpoint, OutboundError
 
 
 @pytest.mark.parametrize(
@@ -28,20 +28,20 @@ def test_global_addresses_are_public(address):
     "entry", ["CRM.lan", "crm.lan:81", "10.0.0.5", "10.0.0.5:81", "10.0.0.0/8"]
 )
 def test_a_name_port_address_or_network_can_be_allowed(entry):
-    assert Guard([entry]).permitted(Origin(False, "crm.lan", 81), ["10.0.0.5"]) == ["10.0.0.5"]
+    assert Guard([entry]).permitted(Endpoint(False, "crm.lan", 81), ["10.0.0.5"]) == ["10.0.0.5"]
 
 
 @pytest.mark.parametrize("entry", ["::1", "[::1]", "[::1]:81"])
 def test_an_ipv6_address_can_be_allowed(entry):
-    assert Guard([entry]).permitted(Origin(False, "::1", 81), ["::1"]) == ["::1"]
+    assert Guard([entry]).permitted(Endpoint(False, "::1", 81), ["::1"]) == ["::1"]
 
 
 @pytest.mark.parametrize("entry", ["lan", "crm.lan:82", "10.0.0.6", "10.1.0.0/16", "::/0"])
 def test_an_entry_allows_nothing_else(entry):
     with pytest.raises(OutboundError, match="CONNECTOR_ALLOW_HOSTS"):
-        Guard([entry]).permitted(Origin(False, "crm.lan", 81), ["10.0.0.5"])
+        Guard([entry]).permitted(Endpoint(False, "crm.lan", 81), ["10.0.0.5"])
 
 
 def test_only_the_public_addresses_of_a_mixed_name_are_used():
-    origin = Origin(True, "example.com", 443)
-    assert Guard([]).permitted(origin, ["10.0.0.5", "8.8.8.8"]) == ["8.8.8.8"]
+    endpoint = Endpoint(True, "example.com", 443)
+    assert Guard([]).permitted(endpoint, ["10.0.0.5", "8.8.8.8"]) == ["8.8.8.8"]

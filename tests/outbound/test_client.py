@@ -14,7 +14,7 @@ from email.utils import formatdate
 import pytest
 import trustme
 
-from connector.outbound import client as client_module
+from connector.outbound import adapter
 from connector.outbound.client import Client, OutboundError, Response
 from connector.settings import MAX_UPSTREAM_BYTES
 from tests.support.upstream import Respond, Upstream
@@ -56,8 +56,7 @@ def raw_server(reply):
         yield f"http://127.0.0.1:{listener.getsockname()[1]}", accepted
 
 
-def test_sends_what_it_is_given_and_keeps_no_cookies(client, upstream, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", upstream.url)
+def test_sends_what_it_is_given_and_keeps_no_cookies(client, upstream):
     upstream.on("/", Respond({"a": "é"}, 201, {"Set-Cookie": "a=b"}))
     url = upstream.url.replace("//", "//me:p%40ss@") + "/a%2Fb c?q=é"
     headers = {"X-Name": "語", "content-length": "1"}
@@ -198,7 +197,7 @@ def test_a_connection_that_the_server_closed_is_not_reused(client):
 
 
 def test_a_write_does_not_reuse_a_connection_that_has_been_idle(client, monkeypatch):
-    monkeypatch.setattr(client_module, "WRITE_IDLE_SECONDS", 0)
+    monkeypatch.setattr(adapter, "WRITE_IDLE_SECONDS", 0)
     with raw_server(lambda connection: connection.sendall(OK)) as (url, accepted):
         for method in ("GET", "GET", "POST"):
             client.send(method, url, timeout=5)
@@ -267,11 +266,13 @@ def secure(tmp_path):
         yield f"https://localhost:{server.server_port}", str(tmp_path / "ca.pem")
 
 
-def test_tls_checks_the_authority_and_the_name(client, secure):
+def test_tls_checks_the_authority_and_the_name(client, secure, monkeypatch):
     url, ca_file = secure
-    with contextlib.closing(Client(["127.0.0.1"], ca_file=ca_file)) as trusting:
+    errors = [failure(client, url)]
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", ca_file)
+    with contextlib.closing(Client(["127.0.0.1"])) as trusting:
         assert [trusting.send("GET", url, timeout=5).text for _ in range(2)] == ["ok", "ok"]
-        errors = [failure(client, url), failure(trusting, url.replace("localhost", "127.0.0.1"))]
+        errors.append(failure(trusting, url.replace("localhost", "127.0.0.1")))
     assert all("certificate" in str(error) and not error.sent for error in errors)
 
 
@@ -287,7 +288,7 @@ def test_threads_each_get_their_own_reply(client, upstream):
 
 UNDER_GEVENT = """
 from gevent import monkey; monkey.patch_all()
-import resource, sys, gevent, gevent.event, gevent.pywsgi
+import os, resource, sys, gevent, gevent.event, gevent.pywsgi
 from connector.outbound.client import Client, OutboundError
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
@@ -303,7 +304,8 @@ def application(environ, start):
 
 server = gevent.pywsgi.WSGIServer(("127.0.0.1", 0), application, backlog=2048, log=None)
 server.start()
-client = Client(["127.0.0.1"], ca_file=sys.argv[2])
+os.environ["SSL_CERT_FILE"] = sys.argv[2]
+client = Client(["127.0.0.1"])
 url = f"http://localhost:{server.server_port}"
 jobs = [gevent.spawn(client.send, "GET", f"{url}?{n}", timeout=60) for n in range(1000)]
 print([job.get().data for job in jobs] == list(range(1000)))
