@@ -3,6 +3,7 @@
 from flask import Blueprint, Response, request
 
 from connector.platforms.plain import read_fields
+from connector.runs.callback_urls import CallbackUrls
 from webhooks.context import current_host, json_response, read_inbound
 
 blueprint = Blueprint("callbacks", __name__)
@@ -10,5 +11,7 @@ blueprint = Blueprint("callbacks", __name__)
 
 @blueprint.post("/callbacks/<token>")
 def answer_run(token: str) -> Response:
-    run = current_host().runs.answer_callback(token, read_fields(read_inbound(request)))
+    host = current_host()
+    CallbackUrls(host.settings).run_id(token)  # A wrong token is refused before the body is read.
+    run = host.runs.answer_callback(token, read_fields(read_inbound(request)))
     return json_response({"run_id": run.id, "status": run.status})

@@ -9,10 +9,12 @@ from werkzeug.datastructures import Headers, MultiDict
 
 from connector.host import Host
 from connector.platforms.base import Inbound
+from connector.platforms.reading import limit_size
 from connector.platforms.registry import PLATFORMS
+from webhooks.bodies import URLENCODED
 
 ANY_PLATFORM = f"<any({', '.join(platform.name for platform in PLATFORMS)}):platform>"
-FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+FORMS = (URLENCODED, "multipart/form-data")
 
 
 class JsonResponse(Response):
@@ -25,14 +27,35 @@ def current_host() -> Host:
     return host
 
 
+class _UnreadInbound(Inbound):
+    """Reads the body only when asked for it, so a request refused by its headers costs nothing."""
+
+    _request: Request
+
+    def __init__(self, request: Request) -> None:
+        is_form = request.environ.get("CONTENT_TYPE", "").lower().startswith(FORMS)
+        object.__setattr__(self, "headers", request.headers)  # An `Inbound` is frozen.
+        object.__setattr__(self, "is_form", is_form)
+        object.__setattr__(self, "_request", request)
+
+    @property
+    def body(self) -> bytes:
+        return self._request.get_data()
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        request = self._request
+        fields = _flat(request.args) if request.query_string else {}
+        if self.is_form:
+            size = len(self.body)  # First, because the form's parser does not keep the body.
+            if request.mimetype == URLENCODED:
+                limit_size(size // len("%00"))
+            fields |= _flat(request.form)
+        return fields
+
+
 def read_inbound(request: Request) -> Inbound:
-    body = request.get_data()
-    is_form = request.environ.get("CONTENT_TYPE", "").lower().startswith(FORMS)
-    fields = _flat(request.args) if request.query_string else {}
-    if is_form:
-        fields |= _flat(request.form)
-    headers: Any = request.headers
-    return Inbound(headers, body, fields, is_form)
+    return _UnreadInbound(request)
 
 
 def json_response(

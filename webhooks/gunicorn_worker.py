@@ -6,31 +6,16 @@ The stock one waits for idle connections, so behind a router every stop takes th
 import contextlib
 import socket
 import time
-from types import SimpleNamespace
 from typing import Any
 
 import gevent
 from gevent.server import StreamServer
-from gunicorn.http import wsgi
 from gunicorn.workers import ggevent
+
+from webhooks.gunicorn_bodies import metered_body
 
 ACCEPTED_AT_ONCE = 4  # More would share connections unevenly between processes.
 IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a request on its way.
-
-
-class OneWriteResponse(wsgi.Response):  # type: ignore[misc]
-    """Sends the head together with the first of the body: one system call, and one packet."""
-
-    sock: Any
-
-    def write(self, body: bytes) -> None:
-        parts: list[bytes] = []
-        connection, self.sock = self.sock, SimpleNamespace(sendall=parts.append)
-        try:
-            super().write(body)
-        finally:
-            self.sock = connection
-        connection.sendall(b"".join(parts))
 
 
 class Listener(StreamServer):  # type: ignore[misc]
@@ -47,8 +32,7 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
         self._idle_since: dict[socket.socket, float] = {}
 
     def init_process(self) -> None:
-        wsgi.Response = OneWriteResponse  # Gunicorn has no setting for either.
-        ggevent.StreamServer = Listener
+        ggevent.StreamServer = Listener  # Gunicorn has no setting for it.
         super().init_process()
 
     def timeout_ctx(self) -> contextlib.nullcontext[None]:
@@ -64,7 +48,8 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
     def handle_request(self, name: Any, request: Any, client: socket.socket, address: Any) -> None:
         self._idle_since[client] = float("inf")
         try:
-            super().handle_request(name, request, client, address)
+            with metered_body(request, client):
+                super().handle_request(name, request, client, address)
         finally:
             self._idle_since[client] = time.monotonic()
         gevent.sleep()  # A connection whose next request is always ready would starve the others.
