@@ -80,7 +80,7 @@ class PythonHandler:
     def _detail(self, invocation: Invocation, error: BaseException) -> str:
         # Unlike str(), this survives an exception that cannot print itself.
         _, _, message = traceback.format_exception_only(error)[0].partition(": ")
-        message = outcomes.masker_for(invocation).text(whole(message).strip())
+        message = outcomes.masker_for(invocation).refusal(whole(message).strip())
         place = outcomes.described(error, self.file)
         return f"{place}: {message[: outcomes.EXCERPT_CHARACTERS]}" if message else place
 
