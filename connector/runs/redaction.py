@@ -1,14 +1,16 @@
 """Makes an outcome fit to keep and to show: cut to size, and masked."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from connector.model import Outcome, RunStatus
-from connector.privacy.masking import ALWAYS_HIDDEN, Masker
+from connector.privacy.masking import Masker
 from connector.runs.record import StoredOutcome, to_json
 from connector.settings import MAX_STORED_RESULT_BYTES
 from connector.speech.answers import UNCONFIRMED
 from connector.speech.data import fit, shorten
+
+MARGIN = MAX_STORED_RESULT_BYTES // 2
 
 
 class Redacted(NamedTuple):
@@ -27,19 +29,29 @@ class Redacted(NamedTuple):
 
 
 def redact(outcome: Outcome, masker: Masker) -> Redacted:
+    if outcome.remembered:
+        masker = masker.knowing(outcome.remembered)
+    refused = outcome.status is not RunStatus.SUCCEEDED
     data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES)
-    # Long values alone: `total_tokens: 150` must not hide `price: 150`.
-    masker = masker.knowing([data, outcome.remembered], ALWAYS_HIDDEN)
+    if data is outcome.data:
+        data, masker = masker.result(data, refused=refused)
+    else:
+        # The half of a secret that a cut leaves would not be recognised. So the data is masked
+        # with a margin, which bounds the work, and the margin is cut off afterwards.
+        data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES + MARGIN)
+        data, masker = masker.result(data, refused=refused)
+        data, in_margin = fit(data, MAX_STORED_RESULT_BYTES)
+        omitted += in_margin
 
-    def text(value: str | None) -> str | None:
-        return value and shorten(masker.text(value))
+    def text(value: str | None, hide: Callable[[str], str]) -> str | None:
+        return value and shorten(hide(value[:MAX_STORED_RESULT_BYTES]))
 
     stored = StoredOutcome(
-        masker.mask(data),
-        text(outcome.error),
-        text(outcome.detail),
+        data,
+        text(outcome.error, masker.refusal),
+        text(outcome.detail, masker.refusal),
         outcome.reaction,
-        text(outcome.post_call_prompt),
+        text(outcome.post_call_prompt, masker.text),
         outcome.http_status,
         omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
@@ -68,6 +80,10 @@ ABANDONED = {
     "lost": _worded(
         failed=("The request was interrupted.", "Its process stopped, again and again."),
         unknown=(UNCONFIRMED, "Its worker stopped while it was running."),
+    ),
+    "forgotten": _worded(
+        failed=("The request was interrupted.", "Redis lost its record before it had ended."),
+        unknown=(UNCONFIRMED, "Redis lost its record before it had ended."),
     ),
     "unanswered": {
         **_worded(
