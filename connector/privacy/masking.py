@@ -16,6 +16,7 @@ from connector.privacy.spoken import SHORTEST, find_spoken
 
 MASK = "***"
 MOST_SEARCHED = 128  # Further secrets of a call are hidden as whole values, to keep time linear.
+MOST_PARTS = 12  # Of one secret, for the same reason.
 SEQUENCES = (list, tuple)
 LONG_NUMBER = 10 ** (LONG - 1)
 
@@ -88,9 +89,9 @@ class Masker:
         masked = _by_name(data, self._result_fields, hidden, texts)
         masker = self.with_secrets(list(filter(_is_new_key, _leaves(hidden)))) if hidden else self
         if refused:
-            masked = _by_text(masked, masker.refusal, masker.text, numbers_from=0)
+            masked = _by_text(masked, masker.refusal, masker._key, numbers_from=0)
         elif masker._may_be_in(texts):
-            masked = _by_text(masked, masker.text, masker.text)
+            masked = _by_text(masked, masker.text, masker._key)
         return masked, masker
 
     def text(self, text: str) -> str:
@@ -117,12 +118,17 @@ class Masker:
         short = set(self._short)
         for secret in secrets:
             everywhere, in_refusals = secret_parts(secret)
+            del everywhere[MOST_PARTS:]
             long.update(part for part in everywhere if len(part) >= LONG)
             short.update(in_refusals, (part for part in everywhere if len(part) < LONG))
         if long:
             self._searches += (Search(long),)
         self._short = tuple(part for part in short if len(part) >= SHORTEST and part != MASK)
         self._spoken += tuple(secret for secret in secrets if "://" not in secret)
+
+    def _key(self, key: str) -> str:
+        """Data can be keyed by a secret. A name in words stays, even if it is a password."""
+        return key if key.replace("_", "").isalpha() else self.text(key)
 
     def _may_be_in(self, texts: list[str]) -> bool:
         """One search of all the texts, since nearly all data holds no secret."""

@@ -24,7 +24,9 @@ SENSITIVE_ENDING = re.compile(
     re.VERBOSE,
 )
 # A doctor has credentials, an insurer gives an authorization, and a bakery sells cookies.
-AMBIGUOUS_ENDING = re.compile(r"\b(?:tokens|credentials?|authorization|auth|cookies?|bearer)$")
+AMBIGUOUS_ENDING = re.compile(
+    r"\b(?:tokens|credentials?|cookies?|bearer|(?<!prior )(?<!pre )auth(?:orization)?)$"
+)
 AUTH_SCHEME = re.compile(r"(?i:bearer|basic|token|api-?key|[\w-]+-(?:key|token)) +(\S+)")
 KEY_CHARACTERS = re.compile(r"[A-Za-z0-9_+/=.~%|-]{12,}")
 DATE = re.compile(r"\d{4}-\d\d-\d\d")

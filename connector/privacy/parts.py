@@ -9,14 +9,16 @@ from urllib.parse import unquote
 from connector.privacy.names import AUTH_SCHEME, is_sensitive, looks_like_key, words_of
 
 URL = re.compile(
-    r"[A-Za-z][\w+.-]{0,30}://(?:(?P<user>[^/?#\s]*)@)?(?P<host>[^/?#\s]*)"
-    r"(?P<path>[^?#\s]*)(?:[?#](?P<query>\S*))?"
+    r"[A-Za-z][\w+.-]{0,30}://(?:(?P<user>[^/?#\s]*)@)?+[^/?#\s]*+"
+    r"(?P<path>[^?#\s]*+)(?:[?#](?P<query>\S*))?"
 )
 VERSION = re.compile(r"v\d[\d.]*(?:(?:alpha|beta)\d*)?|\d{1,4}(?:[.-]\d\d?){0,2}|oauth2")
 BASE_ENDINGS = ("", "api", "rest", "graphql", "hook", "hooks", "webhook", "webhooks")
 KEY_NAME = re.compile(r"(?:key|\bauth|\bsig|signature|\bpass|\bappid)$")
 USER_AND_PASSWORD = re.compile(r"[^\s:]*:(\S{8,})")
 SEPARATORS = re.compile(r"""[\s:;,"']+|\\n|=(?=[^=])""")
+HOOK = re.compile(r"(?<![a-z])(?:web)?hooks?(?![a-z])", re.IGNORECASE)
+LETTER_BESIDE_DIGIT = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 LONG_CODE = 20  # An Azure function's `code` is a key, and a discount's is not.
 
 
@@ -28,7 +30,7 @@ class Parts(NamedTuple):
 def secret_parts(secret: str) -> Parts:
     if URL.fullmatch(secret):
         return url_parts(secret)
-    found = [secret, *filter(looks_like_key, SEPARATORS.split(secret))]
+    found = [secret]
     if scheme := AUTH_SCHEME.fullmatch(secret):
         found.append(scheme[1])
         if secret.lower().startswith("basic"):
@@ -36,7 +38,7 @@ def secret_parts(secret: str) -> Parts:
                 found += passwords(base64.b64decode(scheme[1], validate=True).decode())
     elif pair := USER_AND_PASSWORD.fullmatch(secret):
         found.append(pair[1])
-    return Parts(found, [])
+    return Parts([*found, *filter(looks_like_key, SEPARATORS.split(secret))], [])
 
 
 def url_parts(url: str) -> Parts:
@@ -57,7 +59,7 @@ def url_parts(url: str) -> Parts:
     if segments[-1].lower() in BASE_ENDINGS or VERSION.fullmatch(segments[-1]):
         return parts
     if keys or is_hook(url):
-        parts.everywhere.extend([url, path])
+        parts.everywhere[:0] = [url, path]
     else:
         parts.in_refusals.append(path)
     if not segments[-1].isalpha():
@@ -67,15 +69,15 @@ def url_parts(url: str) -> Parts:
 
 def is_hook(url: str) -> bool:
     """Whoever knows a webhook's path can post to it."""
-    return "hook" in url.partition("?")[0].lower()
+    return HOOK.search(url.partition("?")[0]) is not None
 
 
 def is_key_segment(segment: str) -> bool:
     """Whether one level of a URL's path seems to be a key, and no word or version."""
     if VERSION.fullmatch(segment):
         return False
-    mixed = any(map(str.isdigit, segment)) and any(map(str.isalpha, segment))
-    return (mixed and len(segment) >= 6) or looks_like_key(segment)
+    jumbled = len(LETTER_BESIDE_DIGIT.findall(segment)) >= 2  # Unlike `clinic01`.
+    return (jumbled and len(segment) >= 6) or looks_like_key(segment)
 
 
 def names_a_key(name: str, value: str) -> bool:

@@ -15,7 +15,9 @@ from connector.privacy.parts import URL, is_hook, is_key_segment, names_a_key, p
 
 HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
 KEY_HEADER = re.compile(r"auth|key|token|secret|passw|credential|signature|cookie|session")
-LABEL_HEADER = re.compile(r"\b(?:id|version|type|name|email|user|username)$")
+LABEL_HEADER = re.compile(
+    r"\b(?:id|version|type|name|email|user|username|account|tenant|location|domain|host)$"
+)
 POSSIBLE_KEY_NAMES = ("key", "auth", "authorization", "credentials", "code", "sig", "signature")
 PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 ONLY_A_PLACEHOLDER = re.compile(r"(\w{1,10} )?\{[^{}]*\}")

@@ -181,10 +181,20 @@ def test_each_secret_part_is_hidden_by_itself(secret, part):
 
 
 @pytest.mark.parametrize(
-    "path", ["", "/", "/api", "/api/v2/", "/services/data/v59.0", "/patient-portal", "/webhook"]
+    "path",
+    [
+        "",
+        "/",
+        "/api",
+        "/api/v2/",
+        "/services/data/v59.0",
+        "/patient-portal",
+        "/clinic01",
+        "/webhook",
+    ],
 )
 def test_a_base_url_blanks_no_link(path):
-    base = f"https://acme.example.com{path}"
+    base = f"https://sandyhook.example.com{path}"
     links = [base, f"{base.rstrip('/')}/invoices/7"]
 
     assert shown(links, Masker(secrets=[base])) == links
@@ -211,6 +221,10 @@ def test_a_token_that_a_result_brings_is_hidden_in_the_rest_of_it():
     }
 
     assert shown(data) == {"token": MASK, "link": "/a?t=***", "due": "2027-03-09"}
+
+
+def test_a_password_that_is_a_word_renames_no_field():
+    assert shown({"customer": 7}, Masker().knowing({"password": "customer"})) == {"customer": 7}
 
 
 def test_secrets_that_overlap_are_hidden_whole():
