@@ -27,4 +27,11 @@ def check(paths: tuple[Path, ...]) -> None:
         for t in tools
     ]
     show_table(("TOOL", "KIND", "HANDLER", "FILE"), rows)
-    show(f"\n{len(tools)} {'tool' if len(tools) == 1 else 'tools'}, no mistakes.", fg="green")
+    warnings = [warning for tool in tools for warning in tool.warnings]
+    show("")
+    for warning in warnings:
+        show(f"Warning: {warning}", fg="yellow")
+    summary = f"{len(tools)} {'tool' if len(tools) == 1 else 'tools'}, no mistakes"
+    if warnings:
+        summary += f", {len(warnings)} {'warning' if len(warnings) == 1 else 'warnings'}"
+    show(f"{summary}.", fg="yellow" if warnings else "green")

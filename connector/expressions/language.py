@@ -3,7 +3,9 @@
 import ast
 import keyword
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from datetime import UTC, tzinfo
+from functools import partial
 from typing import Any
 
 from connector.expressions.operations import FUNCTIONS, LIST, METHODS, OPERATORS, Operation
@@ -22,6 +24,8 @@ TOKEN = re.compile(
     re.DOTALL,
 )
 KEYWORD_PREFIX = "_keyword_"
+DASHED = re.compile(rf"{QUOTED}|“[^”]*”|‘[^’]*’|\.?\w[\w-]*")
+DASH = "_keyword_dash_"
 
 
 class ExpressionError(Exception):
@@ -39,11 +43,12 @@ class Expression:
 
     __slots__ = ("_step", "_test", "names", "source", "tree")
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = ()) -> None:
+        """A name with a dash is one name if it is among `parameters`, and else a subtraction."""
         self.source = source
-        self.tree: ast.expr = _parse(source.strip())
-        self._step = _compile(self.tree)
-        self._test = _optional(self.tree)
+        self.tree: ast.expr = _parse(source.strip(), parameters)
+        self._step = _compile(self.tree, zone)
+        self._test = _optional(self.tree, zone)
         nodes = list(ast.walk(self.tree))
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         self.names = frozenset(
@@ -67,22 +72,23 @@ class Expression:
         return f"Expression({self.source!r})"
 
 
-def _parse(source: str) -> ast.expr:
+def _parse(source: str, parameters: Collection[str]) -> ast.expr:
     if not source:
         raise ExpressionError("The expression is empty. Write a name such as order_id.")
     if len(source) > LONGEST_SOURCE:
         raise ExpressionError(f"The expression is over {LONGEST_SOURCE} characters. Shorten it.")
     if source in GRAMMAR:
         return ast.Name(source, ast.Load())
+    joined = DASHED.sub(lambda m: m[0].replace("-", DASH) if m[0] in parameters else m[0], source)
     try:
-        tree = ast.parse(TOKEN.sub(_as_python, source), mode="eval").body
+        tree = ast.parse(TOKEN.sub(_as_python, joined), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise ExpressionError(f"`{source}` cannot be read. {_mend(source)}") from None
     level: list[ast.AST] = [tree]
     for _ in range(DEEPEST):
         for node in level:
             if isinstance(node, ast.Name):
-                node.id = node.id.removeprefix(KEYWORD_PREFIX)
+                node.id = node.id.removeprefix(KEYWORD_PREFIX).replace(DASH, "-")
             elif isinstance(node, ast.Attribute):
                 node.attr = node.attr.removeprefix(KEYWORD_PREFIX)
         level = [child for node in level for child in ast.iter_child_nodes(node)]
@@ -116,40 +122,44 @@ def _mend(source: str) -> str:
     return "Check its quotes and brackets. A condition looks like language == 'es'."
 
 
-def _compile(node: ast.expr) -> Step:
+def _compile(node: ast.expr, zone: tzinfo) -> Step:
+    step, optional = partial(_compile, zone=zone), partial(_optional, zone=zone)
+    applied = partial(_applied, zone)
     match node:
         case ast.Constant(value) if value is None or isinstance(value, str | int | float):
             return lambda scope: value
         case ast.Name(name):
             return _variable(name)
         case ast.Attribute(owner, key) if not (key.startswith("__") and key.endswith("__")):
-            return _member(node, _compile(owner), lambda scope: key)
+            return _member(node, step(owner), lambda scope: key)
         case ast.Subscript(owner, index):
-            return _member(node, _compile(owner), _compile(index))
+            return _member(node, step(owner), step(index))
         case ast.List(items) | ast.Tuple(items):
-            return _applied(LIST, *map(_compile, items))
+            return applied(LIST, *map(step, items))
         case ast.BoolOp(ast.And(), operands):
-            return _all([_optional(operand) for operand in operands])
+            return _all([optional(operand) for operand in operands])
+        case ast.BoolOp(ast.Or(), [*operands, ast.Constant(None)]):
+            return _or_null(_any([optional(operand) for operand in operands]))
         case ast.BoolOp(ast.Or(), operands):
-            return _any([_optional(operand) for operand in operands])
+            return _any([optional(operand) for operand in operands])
         case ast.UnaryOp(ast.Not(), operand):
-            negated = _optional(operand)
+            negated = optional(operand)
             return lambda scope: not negated(scope)
         case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
-            return _applied(OPERATORS[type(sign)], _compile(operand))
+            return applied(OPERATORS[type(sign)], step(operand))
         case ast.BinOp(left, sign, right) if type(sign) in OPERATORS:
-            return _applied(OPERATORS[type(sign)], _compile(left), _compile(right))
+            return applied(OPERATORS[type(sign)], step(left), step(right))
         case ast.Compare(left, signs, others):
-            sides = [_compile(side) for side in (left, *others)]
+            sides = [step(side) for side in (left, *others)]
             links = zip(signs, sides, sides[1:], strict=False)
-            return _all([_applied(OPERATORS[type(sign)], *pair) for sign, *pair in links])
+            return _all([applied(OPERATORS[type(sign)], *pair) for sign, *pair in links])
         case ast.IfExp(condition, body, otherwise):
-            test, yes, no = _optional(condition), _compile(body), _compile(otherwise)
+            test, yes, no = optional(condition), step(body), step(otherwise)
             return lambda scope: yes(scope) if test(scope) else no(scope)
         case ast.Call(ast.Name(name), arguments, []):
-            return _call(FUNCTIONS, name, arguments)
+            return _call(zone, FUNCTIONS, name, arguments)
         case ast.Call(ast.Attribute(owner, name), arguments, []):
-            return _call(METHODS, name, arguments, _compile(owner))
+            return _call(zone, METHODS, name, arguments, step(owner))
     raise ExpressionError(
         f"`{_written(node)}` is not allowed. Use names without braces, quoted text, numbers, "
         "comparisons, `and`, `or`, `not` and + - * /."
@@ -163,9 +173,9 @@ def _written(node: ast.expr) -> str:
         return type(node).__name__
 
 
-def _optional(node: ast.expr) -> Step:
+def _optional(node: ast.expr, zone: tzinfo) -> Step:
     """Where only truth matters, a missing name or key reads as null."""
-    step = _compile(node)
+    step = _compile(node, zone)
     if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         return step
 
@@ -230,8 +240,21 @@ def _any(steps: list[Step]) -> Step:
     return run
 
 
+def _or_null(step: Step) -> Step:
+    """`x or null` is null for a missing or empty x. Zero and false are values, and stay."""
+
+    def run(scope: Scope) -> Any:
+        try:
+            value = step(scope)
+        except MissingVariable:
+            return None
+        return value if value or isinstance(value, int | float) else None
+
+    return run
+
+
 def _call(
-    known: Mapping[str, Operation], name: str, arguments: list[ast.expr], *owner: Step
+    zone: tzinfo, known: Mapping[str, Operation], name: str, arguments: list[ast.expr], *owner: Step
 ) -> Step:
     if name not in known:
         raise ExpressionError(f"There is no {name}(). Use one of: {', '.join(known)}.")
@@ -239,14 +262,17 @@ def _call(
     if len(arguments) not in operation.arguments:
         counts = " or ".join(map(str, operation.arguments))
         raise ExpressionError(f"{name}() takes {counts} value(s), not {len(arguments)}.")
-    return _applied(operation, *owner, *map(_optional if name == "bool" else _compile, arguments))
+    step = _optional if name == "bool" else _compile
+    return _applied(zone, operation, *owner, *(step(each, zone) for each in arguments))
 
 
-def _applied(operation: Operation, *steps: Step) -> Step:
+def _applied(zone: tzinfo, operation: Operation, *steps: Step) -> Step:
+    apply = partial(operation.apply, zone=zone) if operation.zoned else operation.apply
+
     def run(scope: Scope) -> Any:
         values = [step(scope) for step in steps]
         try:
-            return operation.apply(*values)
+            return apply(*values)
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             raise ExpressionError(operation.needs) from None
 

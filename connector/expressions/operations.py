@@ -2,14 +2,27 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, time, tzinfo
 from typing import Any
+
+from connector.expressions import times
 
 LONGEST_TEXT = 65_536
 LARGEST_NUMBER = 10**30
 LONGEST_SPELLED = 200
+EMAIL_SIGNS = {
+    "@": "at",
+    ".": "dot",
+    "-": "dash",
+    "_": "underscore",
+    "+": "plus",
+    "'": "apostrophe",
+}
+NUMBER_SIGNS = {".": "point", "-": "minus"}
+NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,49 +30,15 @@ class Operation:
     apply: Callable[..., Any]
     needs: str  # Told to the builder when it goes wrong, in place of an error that holds values.
     arguments: tuple[int, ...] = (1,)
-
-
-def _moment(value: Any) -> date | datetime | time:
-    text = str(value).strip()
-    if text[2:3] == ":":
-        return time.fromisoformat(text)
-    return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-
-
-def _spoken_time(moment: datetime | time) -> str:
-    minutes = f":{moment.minute:02}" if moment.minute else ""
-    return f"{moment.hour % 12 or 12}{minutes} {'AM' if moment.hour < 12 else 'PM'}"
-
-
-def _spoken(value: Any) -> str:
-    moment = _moment(value)
-    if isinstance(moment, time):
-        return _spoken_time(moment)
-    day = f"{moment:%A, %B} {moment.day}"
-    if moment.year != date.today().year:
-        day = f"{day}, {moment.year}"
-    return f"{day} at {_spoken_time(moment)}" if isinstance(moment, datetime) else day
+    zoned: bool = False  # `apply` also takes the tool's time zone, as `zone`.
 
 
 def _digits(value: Any) -> str:
     text = _text(value)
     if len(text) > LONGEST_SPELLED:
         raise ValueError
-    return " ".join(character for character in text if character.isalnum())
-
-
-def _utc(value: Any) -> str:
-    moment = _moment(value)
-    if not isinstance(moment, datetime) or moment.tzinfo is None:
-        raise ValueError
-    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
-
-
-def _plus_days(value: Any, days: Any) -> str:
-    moment = _moment(value)
-    if isinstance(moment, time):
-        raise ValueError
-    return (moment + timedelta(days=operator.index(days))).isoformat()
+    signs = EMAIL_SIGNS if "@" in text else NUMBER_SIGNS if NUMBER.fullmatch(text) else {}
+    return " ".join(signs.get(each, each) for each in text if each.isalnum() or each in signs)
 
 
 def _text(value: Any) -> str:
@@ -88,8 +67,25 @@ def _arithmetic(sign: str, apply: Callable[[Any, Any], Any]) -> Operation:
     )
 
 
+def _comparing(apply: Callable[[Any, Any], Any], needs: str) -> Operation:
+    def compare(left: Any, right: Any, *, zone: tzinfo) -> Any:
+        return apply(*times.comparable(left, right, zone))
+
+    return Operation(compare, needs, zoned=True)
+
+
 def _ordering(sign: str, apply: Callable[[Any, Any], Any]) -> Operation:
-    return Operation(apply, f"`{sign}` needs two numbers or two texts. Convert one with int().")
+    return _comparing(apply, f"`{sign}` needs two numbers or two texts. Convert one with int().")
+
+
+def _contains(item: Any, whole: Any, *, zone: tzinfo) -> bool:
+    if isinstance(whole, list) and isinstance(item, str) and times.DATE_OR_TIME.match(item):
+        return any(operator.eq(*times.comparable(item, each, zone)) for each in whole)
+    return item in whole
+
+
+def _lacks(item: Any, whole: Any, *, zone: tzinfo) -> bool:
+    return not _contains(item, whole, zone=zone)
 
 
 def _trimming(apply: Callable[[str, str | None], str]) -> Operation:
@@ -122,12 +118,18 @@ FUNCTIONS = {
     "float": Operation(float, "float() needs a number, or text that is one."),
     "bool": Operation(bool, "bool() needs one value."),
     "len": Operation(len, "len() needs a text, a list or an object."),
-    "spoken": Operation(_spoken, "spoken() needs an ISO date or time, such as 2027-03-09."),
+    "spoken": Operation(
+        times.spoken, "spoken() needs an ISO date or time, such as 2027-03-09.", zoned=True
+    ),
     "digits": Operation(
         _digits, f"digits() needs a number, or a text of at most {LONGEST_SPELLED} characters."
     ),
-    "utc": Operation(_utc, "utc() needs a time with its offset, such as 2027-03-09T15:00-06:00."),
-    "plus_days": Operation(_plus_days, "plus_days() needs an ISO date and a whole number.", (2,)),
+    "utc": Operation(
+        times.utc, "utc() needs a date and time, such as 2027-03-09T15:00.", zoned=True
+    ),
+    "plus_days": Operation(
+        times.plus_days, "plus_days() needs an ISO date and a whole number.", (2,), zoned=True
+    ),
 }
 
 METHODS = {
@@ -140,8 +142,8 @@ METHODS = {
     "endswith": _testing(str.endswith),
 }
 
-_EQUAL = Operation(operator.eq, "`==` cannot compare these values.")
-_UNEQUAL = Operation(operator.ne, "`!=` cannot compare these values.")
+_EQUAL = _comparing(operator.eq, "`==` cannot compare these values.")
+_UNEQUAL = _comparing(operator.ne, "`!=` cannot compare these values.")
 _MEMBERSHIP = "`in` needs a list or an object on its right, or text on both sides."
 
 OPERATORS: dict[type[ast.AST], Operation] = {
@@ -160,6 +162,6 @@ OPERATORS: dict[type[ast.AST], Operation] = {
     ast.LtE: _ordering("<=", operator.le),
     ast.Gt: _ordering(">", operator.gt),
     ast.GtE: _ordering(">=", operator.ge),
-    ast.In: Operation(lambda item, whole: item in whole, _MEMBERSHIP),
-    ast.NotIn: Operation(lambda item, whole: item not in whole, _MEMBERSHIP),
+    ast.In: Operation(_contains, _MEMBERSHIP, zoned=True),
+    ast.NotIn: Operation(_lacks, _MEMBERSHIP, zoned=True),
 }

@@ -1,6 +1,8 @@
 r"""Text with `{placeholders}`. `{{x}}` means the same as `{x}`, and `\{` is a literal brace."""
 
 import re
+from collections.abc import Collection
+from datetime import UTC, tzinfo
 from typing import Any
 
 from connector.expressions.language import (
@@ -26,9 +28,9 @@ LITERAL_BRACE = r"For a brace that is only text, write \{."
 class Template:
     __slots__ = ("fixed", "lone", "names", "parts", "source")
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = ()) -> None:
         self.source = source
-        self.parts: tuple[str | Expression, ...] = _split(source)
+        self.parts: tuple[str | Expression, ...] = _split(source, zone, parameters)
         expressions = [part for part in self.parts if isinstance(part, Expression)]
         self.names = frozenset(name for part in expressions for name in part.names)
         self.fixed = not expressions
@@ -61,7 +63,7 @@ def _filled(placeholder: Expression, value: Any) -> str:
     return as_text(value)
 
 
-def _split(source: str) -> tuple[str | Expression, ...]:
+def _split(source: str, zone: tzinfo, parameters: Collection[str]) -> tuple[str | Expression, ...]:
     parts: list[str | Expression] = []
     text: list[str] = []
     position = 0
@@ -77,7 +79,7 @@ def _split(source: str) -> tuple[str | Expression, ...]:
             text.append(piece["brace"])
             continue
         try:
-            parts += ["".join(text), Expression(piece[piece.lastgroup].strip())]
+            parts += ["".join(text), Expression(piece[piece.lastgroup].strip(), zone, parameters)]
         except ExpressionError as error:
             raise ExpressionError(f"{error} {LITERAL_BRACE}") from None
         text = []

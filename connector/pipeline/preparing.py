@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from connector.expressions.scope import build_scope
 from connector.model import RunStatus, ToolRequest, new_id
 from connector.privacy.masking import Masker
 from connector.runs.identity import call_context
@@ -33,23 +34,20 @@ class Prepared:
 
 def speech_scope(request: Request, remembered: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """What messages and prompts can see. All of it is masked."""
-    scope = dict(request.variables)
-    if remembered:
-        scope.update(remembered)
-    if request.caller:
-        scope["caller"] = request.caller
-    if request.call_id:
-        scope["call_id"] = request.call_id
-    scope.update(request.arguments)
-    return scope
+    return build_scope(
+        request.variables,
+        request.caller,
+        request.call_id,
+        remembered=remembered,
+        arguments=request.arguments,
+    )
 
 
 def prepare(
     tool: Tool, request: ToolRequest, masker: Masker, remembered: Mapping[str, Any]
 ) -> Prepared:
     call, now = request.call, time.time()
-    scope = {**call.variables, **remembered, "call_id": call.id}
-    scope["caller"] = call.caller or scope.get("caller")
+    scope = build_scope(call.variables, call.caller, call.id, remembered=remembered)
     cleaned = tool.parameters.clean(request.arguments, scope, datetime.fromtimestamp(now, UTC))
     # What was refused is kept as it came, so that the builder can see what the model sent.
     real = [dict(request.arguments) if cleaned.problems else cleaned.values, dict(call.variables)]

@@ -11,11 +11,11 @@ from connector.pipeline.answering import Pipeline
 from connector.pipeline.preparing import prepare, speech_scope
 from connector.pipeline.replies import PendingRequest
 from connector.platforms.flowbot import tool_response
-from connector.privacy.masking import Masker
 from connector.runs.local import Spawn
 from connector.runs.redaction import redact
 from connector.speech import answers
 from connector.speech.plan import Listener, Opening, agent_speaks, closing, opening
+from connector.tools.maskers import Maskers
 from connector.tools.tool import Tool
 
 FAKE_SECONDS = 0.6
@@ -77,7 +77,7 @@ def rehearse(
     tool: Tool, request: ToolRequest, listener: Listener, fake: Fake, result: Any = None
 ) -> Iterator[StreamEvent]:
     """What the caller would hear if the tool ended as `fake` says. Nothing is run or stored."""
-    prepared = prepare(tool, request, Masker(tool.parameters.sensitive), {})
+    prepared = prepare(tool, request, Maskers([tool], {}).for_tool(tool), {})
     warnings = prepared.cleaned.warnings
     if problems := prepared.cleaned.problems:
         yield from _ending(tool, Opening(), answers.invalid(problems, warnings=warnings), listener)

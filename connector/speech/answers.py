@@ -2,13 +2,15 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any
 
 from connector.expressions.language import Scope
-from connector.model import Answer, AnswerStatus, Choice, Outcome, Reaction, RunStatus, Stage
+from connector.expressions.scope import with_outcome
+from connector.model import Answer, AnswerStatus, Choice, Kind, Outcome, Reaction, RunStatus, Stage
 from connector.speech.choice import choose_line, choose_prompt
-from connector.speech.data import describe, one_line, shorten
+from connector.speech.data import describe, is_empty, one_line, shorten
 from connector.speech.script import Script
 
 
@@ -27,6 +29,7 @@ class Refusal(Choice):
     TOO_MANY = "too_many"
     JUST_CONFIRMED = "just_confirmed"
     NO_SUCH_RUN = "no_such_run"
+    CALL_ENDED = "call_ended"
 
 
 # Each entry is what happened, then what the agent should do about it.
@@ -69,11 +72,15 @@ REFUSALS = {
     ),
     Refusal.TOO_MANY: (
         "Nothing new was done: this call has made too many tool requests.",
-        "Stop calling tools. Tell the caller where things stand.",
+        "Stop calling tools. When the caller next speaks, tell them where things stand.",
     ),
     Refusal.JUST_CONFIRMED: (
         "Nothing new was done: the same confirmed request was taken moments ago.",
         "Do not repeat it. Go by the answer to that request.",
+    ),
+    Refusal.CALL_ENDED: (
+        "Nothing new was done: this call has ended, and the same request was already made on it.",
+        "Do not repeat it.",
     ),
     Refusal.NO_SUCH_RUN: (
         "There is no request with that reference.",
@@ -88,6 +95,8 @@ DO_NOT_RETRY = (
 )
 FAILED = "This did not succeed. Do not tell the caller that it did."
 ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
+NO_DATA = {Kind.LOOKUP: "Nothing was found.", Kind.ACTION: "It was done."}
+STATUS_TOOL = "check_status"
 LATE = "This is the result of an earlier tool call. The caller did not say it."
 
 
@@ -103,7 +112,11 @@ def finished(
     if outcome.status is RunStatus.SUCCEEDED:
         status, stage = AnswerStatus.SUCCEEDED, Stage.SUCCESS
         reaction = outcome.reaction or script.reaction or Reaction.SPEAKS
-        data = describe(outcome.data, outcome.omitted)
+        if script.kind and is_empty(outcome.data) and not outcome.omitted:
+            data = NO_DATA[script.kind]
+            script = _for_nothing_found(script) if script.kind is Kind.LOOKUP else script
+        else:
+            data = describe(outcome.data, outcome.omitted)
         guidance = ALREADY_DONE if already_done else None
     elif outcome.status is RunStatus.FAILED:
         status, stage = AnswerStatus.FAILED, Stage.FAILURE
@@ -119,12 +132,13 @@ def finished(
     if script.background or not (script.messages or script.prompts or outcome.post_call_prompt):
         return Answer(status, reaction, data, guidance, run_id=run_id)
 
-    scope = {
-        **scope,
-        "result": outcome.data,
-        "status": status.value,
-        "http_status": outcome.http_status,
-    }
+    scope = with_outcome(
+        scope,
+        script.parameters,
+        result=outcome.data,
+        status=status.value,
+        http_status=outcome.http_status,
+    )
     warnings: list[str] = []
     silent = already_done or reaction is Reaction.LISTENS
     say = None if silent else choose_line(script, stage, scope, warnings, rng)
@@ -134,10 +148,19 @@ def finished(
     return Answer(status, reaction, data, guidance, say, prompt, run_id, warnings=tuple(warnings))
 
 
-def accepted(script: Script, *, run_id: str | None = None) -> Answer:
+def _for_nothing_found(script: Script) -> Script:
+    """A line such as "I found your order" would be false. One that reads the result is not."""
+    lines = script.messages.get(Stage.SUCCESS, ())
+    true_lines = tuple(line for line in lines if "result" in line.names)
+    return replace(script, messages={Stage.SUCCESS: true_lines})
+
+
+def accepted(
+    script: Script, *, run_id: str | None = None, status_tool: str = STATUS_TOOL
+) -> Answer:
     guidance = "Do not say that it has finished, and do not start it again."
     if run_id:
-        guidance += f" If the caller asks how it went, {_how_to_check(run_id)}"
+        guidance += f" If the caller asks how it went, {_how_to_check(status_tool, run_id)}"
     data = "The request has started and continues in the background."
     return Answer(AnswerStatus.ACCEPTED, script.default_reaction, data, guidance, run_id=run_id)
 
@@ -148,10 +171,13 @@ def pending(
     *,
     run_id: str | None = None,
     will_push: bool,
+    status_tool: str = STATUS_TOOL,
     rng: random.Random | None = None,
 ) -> Answer:
     guidance = "Do not say that it worked or that it failed."
-    check = _how_to_check(run_id) if run_id else "call this tool again with the same arguments."
+    check = "call this tool again with the same arguments."
+    if run_id:
+        check = _how_to_check(status_tool, run_id)
     if will_push:
         guidance += f" The result will be sent to you when it is ready. If it is not, {check}"
     else:
@@ -176,7 +202,8 @@ def invalid(
         AnswerStatus.INVALID,
         Reaction.SPEAKS,
         shorten(" ".join(["Nothing was done.", *problems])),
-        "Ask the caller for what is missing or wrong, then call this tool again.",
+        "Correct what you can from what the caller already said, ask them only for the rest, "
+        "then call this tool again.",
         run_id=run_id,
         warnings=tuple(warnings),
     )
@@ -200,7 +227,9 @@ def needs_confirmation(
 def refused(refusal: Refusal, *, tools: Sequence[str] = (), run_id: str | None = None) -> Answer:
     names = one_line(" and ".join(tools)) or "another tool"
     data, guidance = (text.format(tools=names) for text in REFUSALS[refusal])
-    return Answer(AnswerStatus.INVALID, Reaction.SPEAKS, data, guidance, run_id=run_id)
+    # A model that loops is stopped by not being prompted again.
+    reaction = Reaction.LISTENS if refusal is Refusal.TOO_MANY else Reaction.SPEAKS
+    return Answer(AnswerStatus.INVALID, reaction, data, guidance, run_id=run_id)
 
 
 def late(tool_name: str, answer: Answer) -> str:
@@ -210,5 +239,5 @@ def late(tool_name: str, answer: Answer) -> str:
     return f"{opening}\n{body}\nNote: {LATE}\n</tool_result>"
 
 
-def _how_to_check(run_id: str) -> str:
-    return f'call check_status with reference "{run_id}".'
+def _how_to_check(status_tool: str, run_id: str) -> str:
+    return f'call {status_tool} with reference "{run_id}".'

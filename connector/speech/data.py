@@ -33,6 +33,10 @@ def fit(value: Any, limit_bytes: int) -> tuple[Any, int]:
     return _fit(value, limit_bytes, _bytes, 0)
 
 
+def is_empty(data: Any) -> bool:
+    return not data.strip() if isinstance(data, str) else data in (None, [], {})
+
+
 def describe(data: Any, omitted: int = 0) -> str:
     """The first line of a result. `omitted` counts the items that were cut before now."""
     if isinstance(data, dict | list | tuple):

@@ -6,7 +6,7 @@ from itertools import chain
 
 from connector.expressions.language import Expression
 from connector.expressions.templates import Template
-from connector.model import Reaction, Sound, Stage
+from connector.model import Kind, Reaction, Sound, Stage
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +16,10 @@ class Message:
     text: Template
     condition: Expression | None = None
     stage: Stage | None = None
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.text.names | (self.condition.names if self.condition else frozenset())
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,8 @@ class Script:
     dynamic_progress: bool = False
     speak_during_execution: bool = True
     background: bool = False
+    kind: Kind | None = None  # None for a run whose tool is gone.
+    parameters: tuple[str, ...] = ()
 
     @property
     def default_reaction(self) -> Reaction:
@@ -35,7 +41,5 @@ class Script:
     @property
     def reads(self) -> frozenset[str]:
         """Every name that its messages, prompts and conditions use."""
-        names: set[str] = set()
-        for message in chain(self.prompts, *self.messages.values()):
-            names |= message.text.names | (message.condition.names if message.condition else set())
-        return frozenset(names)
+        messages = chain(self.prompts, *self.messages.values())
+        return frozenset(name for message in messages for name in message.names)

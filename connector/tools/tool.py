@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.speech.script import Script
+from connector.tools.definition.errors import Mistake
 
 
 class Origin(StrEnum):
@@ -101,6 +102,7 @@ class Tool:
     origin: Origin = Origin.FILE
     location: str = ""  # "tools/shop.yaml:12"
     source: Mapping[str, Any] = field(default_factory=dict)  # The definition as plain JSON.
+    warnings: tuple[Mistake, ...] = ()  # Probable slips, for the builder. They stop nothing.
 
     @property
     def background(self) -> bool:

@@ -33,6 +33,8 @@ parameters = st.fixed_dictionaries(
         "choices": st.lists(words | st.integers(0, 9), min_size=1, max_size=3),
         "default": values,
         "pattern": words,
+        "sensitive": st.booleans(),
+        "past": st.just(True),
     },
 )
 handlers = st.one_of(
@@ -42,7 +44,11 @@ handlers = st.one_of(
         {
             "http": st.fixed_dictionaries(
                 {"url": words},
-                optional={"body": values, "query": st.dictionaries(names, values, min_size=1)},
+                optional={
+                    "body": values,
+                    "success_status": st.just([204, 404]),
+                    "query": st.dictionaries(names, values, min_size=1),
+                },
             )
         }
     ),
@@ -53,6 +59,7 @@ others = st.fixed_dictionaries(
         "parameters": st.dictionaries(names, parameters, min_size=1, max_size=2),
         "progress_messages": st.fixed_dictionaries({"before": messages}),
         "post_call_prompt": words | messages | st.fixed_dictionaries({"failure": words}),
+        "sensitive": st.dictionaries(names, st.booleans(), min_size=1, max_size=2),
         "remember": st.dictionaries(names, words, max_size=2),
     },
 )
@@ -79,6 +86,7 @@ def test_a_definition_comes_back_from_its_form_whole(handler, rest):
         ({"http.url": "https://example.com/{secrets.NONE}"}, "http.url"),
         ({"http.body": '{"id": {id}}'}, "http.body"),
         ({"http.pick": "a["}, "http.pick"),
+        ({"http.success_status": "204, soon"}, "http.success_status"),
         ({"style": "reply"}, "reply"),
         ({"style": "reply", "reply": '{"a": }'}, "reply"),
         ({"deadline": "soon"}, "deadline"),

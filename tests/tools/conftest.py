@@ -69,3 +69,14 @@ def load(tmp_path, monkeypatch):
     for file in tmp_path.glob("*.py"):
         if getattr(sys.modules.get(file.stem), "__file__", None) == str(file):
             del sys.modules[file.stem]
+
+
+@pytest.fixture
+def http(build, upstream):
+    upstream.on("/", {"id": 7})
+
+    def http(path="/", keys=None, parameters=None, kind="action", **spec):
+        spec = {"url": upstream.url + path, **spec}
+        return build(kind=kind, parameters=parameters or {}, http=spec, **(keys or {}))
+
+    return http

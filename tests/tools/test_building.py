@@ -57,11 +57,20 @@ def parameter(**spec):
         ({"http": URL + "{path}"}, "http.url", "host"),
         ({"http": "{address}"}, "http.url", "host"),
         ({"zap": "hooks.example.com/1"}, "zap.url", "whole URL"),
-        ({"http": URL + "/{orderId}", "parameters": {"order_id": {}}}, "http.url", "'order_id'"),
+        ({"http": {"url": URL, "pick": "a[?id=={id}]"}}, "http.pick", "not filled in"),
+        ({"http": {"url": URL, "success_status": [204, 500]}}, "http.success_status.1", "204"),
+        (
+            {"http": {"url": URL, "errors": {404: "{secrets.SHOP}"}}},
+            "http.errors.404",
+            "reach the caller",
+        ),
+        (parameter(past=True), "parameters.it.past", "date"),
+        (parameter(type="date", past=True, future=True), "parameters.it.past", "either"),
+        ({"sensitive": {"code": "maybe"}}, "sensitive.code", "true or false"),
         ({"http": {"url": URL, "pick": "lenght(a)"}}, "http.pick", "'length'"),
         ({"http": {"url": URL, "method": "get", "body": {}}}, "http.body", "GET"),
         ({"http": {"url": URL, "body": "a={b}"}}, "http.body", "Content-Type"),
-        ({"http": {"url": URL, "errors": {"gone": "x"}}}, "http.errors.gone", "404"),
+        ({"http": {"url": URL, "errors": {"4xx": "x"}}}, "http.errors.4xx", "404"),
         *[
             ({"parameters": {key: {}}}, f"parameters.{key}", "keeps")
             for key in sorted(RESERVED_KEYS)

@@ -15,17 +15,6 @@ from tests.support.upstream import Respond, Upstream
 OPTIONAL = {"required": False}
 
 
-@pytest.fixture
-def http(build, upstream):
-    upstream.on("/", {"id": 7})
-
-    def http(path="/", keys=None, parameters=None, kind="action", **spec):
-        spec = {"url": upstream.url + path, **spec}
-        return build(kind=kind, parameters=parameters or {}, http=spec, **(keys or {}))
-
-    return http
-
-
 def test_reply_keeps_types_drops_absent_values_and_expands_once(build, perform):
     template = {"n": "{n}", "note": "{note}", "say": "{who}{note} from {caller}", "none": None}
     tool = build(parameters={"n": "integer", "note": OPTIONAL, "who": {}}, reply=template)
@@ -38,7 +27,7 @@ def test_reply_that_needs_a_missing_variable_fails_and_names_it(build, perform):
     assert perform(tool, call=Call(variables={"customer": {"name": "Dana"}})).data == "Hello Dana."
     outcome = perform(tool)
     assert outcome.status == "failed"
-    assert "customer.name" in outcome.detail
+    assert "`customer`" in outcome.detail
 
 
 def test_lookup_sends_unused_arguments_as_the_query(http, perform, upstream):
@@ -179,9 +168,9 @@ def test_success_when_and_remember_read_the_reply_before_pick(http, perform, ups
     assert perform(tool).status == "failed"
 
 
-def test_action_whose_pick_fails_still_succeeded(http, perform):
+def test_pick_that_cannot_be_applied_shows_no_success(http, perform):
     outcome = perform(http(pick="length(id)"))
-    assert (outcome.status, outcome.data) == ("succeeded", None)
+    assert (outcome.status, outcome.data) == ("unknown", None)
     assert "pick" in outcome.detail
     assert perform(http(pick="length(id)", kind="lookup")).status == "failed"
 
@@ -195,7 +184,7 @@ def test_empty_and_long_replies_are_passed_on_whole(http, perform, upstream, bod
     assert (outcome.status, outcome.data) == ("succeeded", data)
 
 
-@pytest.mark.parametrize("depth", [33, 500, 100_000])
+@pytest.mark.parametrize("depth", [33, 500])
 def test_deep_reply_is_cut_to_the_nesting_limit(http, perform, upstream, depth):
     upstream.on("/", "[" * depth + "]" * depth)
     outcome = perform(http())

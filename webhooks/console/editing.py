@@ -98,7 +98,8 @@ def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
     """Finds every mistake at once, even where some field could not be read."""
     source = form.definition()
     try:
-        build_tool(name, source, origin=Origin.CONSOLE, settings=host.settings)
+        tool = build_tool(name, source, origin=Origin.CONSOLE, settings=host.settings)
+        form.warnings = tool.warnings
     except DefinitionError as error:
         form.blame(error.mistakes)
     return source

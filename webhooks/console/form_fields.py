@@ -75,6 +75,17 @@ def listed(name: str) -> Field:
     return Field(name, read, lambda items: ", ".join(map(as_text, items)))
 
 
+def statuses(name: str) -> Field:
+    def read(text: str) -> list[Any] | None:
+        return [_read_status(item) for item in re.findall(r"[^\s,]+", text)] or None
+
+    return Field(name, read, listed(name).write)
+
+
+def _read_status(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"[0-9]{3}", text) else text
+
+
 def template(name: str) -> Field:
     return Field(name, read_value, lambda value: as_text(value, indent=2), multiline=True)
 
@@ -88,6 +99,7 @@ FIELDS = (
     template("http.body"),
     Field("http.pick"),
     Field("http.success_when"),
+    statuses("http.success_status"),
     Field("zap.url"),
     Field("reaction"),
     choice("sound", "none"),
@@ -111,7 +123,8 @@ PARAMETER_FIELDS = (
     switch("required", True),
     listed("choices"),
     Field("default"),
-    switch("sensitive"),
+    # Unticked is not `false`, which shows a name such as `pin` and stays under Other rules.
+    Field("sensitive", lambda text: bool(text) or None, lambda value: "on" if value else ""),
     switch("future"),
     switch("past"),
 )

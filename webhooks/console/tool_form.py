@@ -17,7 +17,7 @@ from werkzeug.datastructures import MultiDict
 from connector.model import RequestError
 from connector.tools.definition.building import STYLES
 from connector.tools.definition.errors import KeyPath, Mistake
-from connector.tools.definition.schema import header_name, status_code
+from connector.tools.definition.schema import error_key, header_name
 from webhooks.console.form_fields import (
     FIELDS,
     GROUPS,
@@ -33,7 +33,7 @@ from webhooks.console.yaml_text import read_yaml, write_yaml
 MOST_ROWS = 1000
 ROW_ID = re.compile(r"[0-9]{1,15}")
 PLAINER = {"This key is required. Add it.": "Fill this in."}
-NAME_RULES: Mapping[str | int, Regexp] = {"headers": header_name, "errors": status_code}
+NAME_RULES: Mapping[str | int, Regexp] = {"headers": header_name, "errors": error_key}
 SET_TWICE = "This is also set in another field, or under Other settings. Keep one of them."
 
 
@@ -44,6 +44,7 @@ class ToolForm:
     values: dict[str, str] = field(default_factory=dict)
     rows: dict[str, list[str]] = field(default_factory=lambda: {group: [] for group in GROUPS})
     errors: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    warnings: tuple[Mistake, ...] = ()
     _places: dict[KeyPath, str] = field(default_factory=dict)
 
     @classmethod
@@ -68,7 +69,8 @@ class ToolForm:
             if messages and all(PAIR_VALUE.holds(text) for m in messages for text in m.values()):
                 for message in _pop(rest, _path(group)):
                     form._show(MESSAGE_FIELDS, message, form.add_row(group))
-        rest.pop("zap", None)
+        if not rest.get("zap"):
+            rest.pop("zap", None)
         form.values["more"] = write_yaml(rest)
         return form
 

@@ -13,9 +13,10 @@ from connector.settings import MAX_NESTING, Settings
 from connector.tools.arguments.parameters import ParameterCompiler
 from connector.tools.definition.errors import DefinitionError, Mistake, flattened, suggestion
 from connector.tools.definition.findings import Findings
-from connector.tools.definition.placeholders import check_near_misses, check_secrets
+from connector.tools.definition.placeholders import check_secrets
 from connector.tools.definition.schema import RESERVED_KEYS, ToolSchema
 from connector.tools.definition.speech import compile_script
+from connector.tools.definition.warnings import find_slips
 from connector.tools.handlers.http import compile_http
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
@@ -57,20 +58,22 @@ def build_tool(
 
     zone = ZoneInfo(keys.get("timezone", settings.timezone))
     region = keys.get("region", settings.region).upper()
-    compiler = ParameterCompiler(zone, region, findings)
-    parameters = compiler.compile(keys.get("parameters", {}), schema)
     # The names as written, so that one wrong parameter does not make the others look absent.
     written = source.get("parameters")
     names = tuple(written) if isinstance(written, dict) else ()
+    findings.zone, findings.parameters = zone, names
+    compiler = ParameterCompiler(zone, region, findings)
+    parameters = compiler.compile(keys.get("parameters", {}), schema)
     kind = Kind(keys.get("kind", Kind.ACTION))
-    script = compile_script(keys, findings)
+    script = compile_script(keys, kind, findings)
     secrets = {} if origin is Origin.API else settings.tool_secrets
-    handler = handler or _handler(keys, kind, names, findings, secrets)
+    handler = handler or _handler(keys, kind, findings, secrets)
     check_secrets(findings, origin, secrets)
     _check_rules(name, keys, names, findings)
     if findings.mistakes or handler is None:
         raise DefinitionError(Mistake(*found, name) for found in dict.fromkeys(findings.mistakes))
 
+    slips = dict.fromkeys([*findings.warnings, *find_slips(keys, handler, findings)])
     slow = script.background or handler.style == "zap"
     usual_rerun = Rerun.ALWAYS if kind is Kind.LOOKUP else Rerun.WITH_DIFFERENT_ARGUMENTS
     return Tool(
@@ -94,6 +97,7 @@ def build_tool(
         region=region,
         origin=origin,
         source=keys,
+        warnings=tuple(Mistake(*slip, name) for slip in slips),
     )
 
 
@@ -138,20 +142,14 @@ def _check_style(
 
 
 def _handler(
-    keys: Mapping[str, Any],
-    kind: Kind,
-    parameters: tuple[str, ...],
-    findings: Findings,
-    secrets: Mapping[str, str],
+    keys: Mapping[str, Any], kind: Kind, findings: Findings, secrets: Mapping[str, str]
 ) -> Handler | None:
     def reads(style: str) -> frozenset[str]:
-        check_near_misses(findings, style, parameters)
-        return findings.names_under(style) - HOST_NAMES - set(parameters)
+        return findings.names_under(style) - HOST_NAMES - set(findings.parameters)
 
     if "http" in keys:
-        handler = compile_http(keys["http"], kind, parameters, findings, secrets)
-        check_near_misses(findings, "http", parameters)
-        return handler
+        waits = keys.get("wait_for_response", True) or keys.get("announce_result", False)
+        return compile_http(keys["http"], kind, findings, secrets, waits=waits)
     if "reply" in keys:
         return ReplyHandler(compile_nested(keys["reply"], ("reply",), findings), reads("reply"))
     if "zap" not in keys:

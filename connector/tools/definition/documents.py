@@ -1,5 +1,6 @@
 """Reads a YAML 1.2 or JSON tool file as plain data, with the line of every key."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,12 @@ SYNTAX_MENDS = {
     "mapping values are not allowed": "Check the indentation, and quote a text that holds `: `.",
     "escape character": "Use single quotes around a text with backslashes.",
 }
+LINE_BREAK = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+CURLY_QUOTED = re.compile(r"""[“”„][^“”"]*[“”"]?|[‘’‚][^‘]*’""")
+# A comment is set off by two spaces, or follows a whole sentence or a word from a closed set.
+HASH_IN_TEXT = re.compile(r" #(?P<number>\d)?(?P<space> |\Z)?")
+FREE_TEXTS = frozenset({"description", "reply", "text", "default", "post_call_prompt"})
+FREE_TEXTS |= {"body", "query", "headers", "errors", "progress_messages"}
 USUAL_MEND = "Check the indentation, brackets and quotes; quote a text that holds { or [."
 
 
@@ -37,6 +44,7 @@ class Document:
     data: Any
     lines: dict[KeyPath, int]
     mistakes: list[Mistake]
+    warnings: list[Mistake]
 
     def line(self, path: KeyPath) -> int:
         """The line of the key, or of the nearest thing around it that was written."""
@@ -58,11 +66,12 @@ def read_document(file: Path) -> Document:
 
 def parse_document(content: bytes, file: str = "") -> Document:
     line = None
+    typed = LINE_BREAK.split(content.decode(json.detect_encoding(content), "replace"))
     try:
         # The C parser is several times as fast, but refuses some YAML 1.2 and explains less.
         with suppress(YAMLError):
-            return _Reader(file, YAML(typ="safe").parse(content)).read()
-        return _Reader(file, YAML(typ="safe", pure=True).parse(content)).read()
+            return _Reader(file, typed, YAML(typ="safe").parse(content)).read()
+        return _Reader(file, typed, YAML(typ="safe", pure=True).parse(content)).read()
     except MarkedYAMLError as error:
         unclosed = "end of stream" in str(error.problem) or "<stream end>" in str(error.problem)
         mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
@@ -81,9 +90,11 @@ class _Reader:
     """Works from parser events, so that depth and aliases are counted before they cost anything."""
 
     file: str
+    typed: list[str]  # The file's lines.
     stream: Iterator[Any]
     lines: dict[KeyPath, int] = field(default_factory=dict)
     mistakes: list[Mistake] = field(default_factory=list)
+    warnings: list[Mistake] = field(default_factory=list)
     anchors: dict[str, tuple[Any, int]] = field(default_factory=dict)
     values: int = 0
     aliased: int = 0
@@ -96,7 +107,7 @@ class _Reader:
                 if data is not None and document is not None:
                     self._stop(event, "A file holds one document. Remove this `---`.")
                 data = data if document is None else document
-        return Document(self.file, data, self.lines, self.mistakes)
+        return Document(self.file, data, self.lines, self.mistakes, self.warnings)
 
     def _value(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, events.AliasEvent):
@@ -108,6 +119,8 @@ class _Reader:
         value: Any
         if isinstance(event, events.ScalarEvent):
             value = _scalar(event, path)
+            self._check_quotes(event, path)
+            self._check_comment(event, path, value)
         elif isinstance(event, events.MappingStartEvent):
             value = self._mapping(event, path)
         else:
@@ -140,6 +153,7 @@ class _Reader:
             if not isinstance(event, events.ScalarEvent):
                 self._stop(event, "A key must be a name. Quote a text that starts with {.")
             key, following = _text(event), next(self.stream)
+            self._check_quotes(event, (*path, key))
             if key in own:
                 first = self.lines[*path, key]
                 self._note(event, (*path, key), f"This is also on line {first}. Keep only one.")
@@ -163,10 +177,34 @@ class _Reader:
             return f"{{{key}}}"
         return merged | own
 
-    def _note(self, event: Any, path: KeyPath, message: str) -> None:
+    def _check_quotes(self, event: Any, path: KeyPath) -> None:
+        if not event.style and CURLY_QUOTED.fullmatch(event.value):
+            mend = 'Curly quotes would become part of the text. Retype them as straight ones: ".'
+            self._note(event, path, mend)
+
+    def _check_comment(self, event: Any, path: KeyPath, value: Any) -> None:
+        """To YAML, `Suite #4` is the text `Suite` and a comment."""
+        end = event.end_mark
+        if event.style or end.line >= len(self.typed):
+            return
+        found = HASH_IN_TEXT.match(self.typed[end.line], end.column)
+        if not found:
+            return
+        mend = "The text is cut at ` #`. Put it in quotes, or put two spaces before a comment."
+        is_free = not FREE_TEXTS.isdisjoint(path)
+        unfinished = isinstance(value, str) and not value.endswith((".", "!", "?"))
+        if found["number"] and (is_free or "choices" in path or "url" in path):
+            self._note(event, path, mend)
+        elif is_free and (unfinished or (value is None and found["space"] is None)):
+            self.warnings.append(self._placed(event, path, mend))
+
+    def _placed(self, event: Any, path: KeyPath, message: str) -> Mistake:
         tool = str(path[1]) if len(path) > 1 and path[0] == "tools" else None
         line = event.start_mark.line + 1
-        self.mistakes.append(Mistake(path[2:] if tool else path, message, tool, self.file, line))
+        return Mistake(path[2:] if tool else path, message, tool, self.file, line)
+
+    def _note(self, event: Any, path: KeyPath, message: str) -> None:
+        self.mistakes.append(self._placed(event, path, message))
 
     def _stop(self, event: Any, message: str) -> NoReturn:
         self._note(event, (), message)

@@ -80,6 +80,15 @@ class Seconds(fields.Float):
         return int(seconds) if seconds.is_integer() else seconds
 
 
+class Status(fields.Integer):
+    def __init__(self) -> None:
+        mend = "Write an HTTP status from 200 to 499, such as 204."
+        super().__init__(
+            validate=validate.Range(200, 499, error=mend),
+            error_messages={"invalid": mend, "null": mend},
+        )
+
+
 class OneOf(Text):
     """A closed set, read ignoring case, and `-` against `_` or a space."""
 

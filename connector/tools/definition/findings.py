@@ -1,6 +1,7 @@
 """Compiles the templates and conditions of one definition, and gathers what is wrong with them."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 
 from connector.expressions.language import Expression, ExpressionError
 from connector.expressions.templates import Template
@@ -9,6 +10,9 @@ from connector.tools.definition.errors import KeyPath
 
 @dataclass
 class Findings:
+    zone: tzinfo = UTC
+    parameters: tuple[str, ...] = ()
+    warnings: list[tuple[KeyPath, str]] = field(default_factory=list)
     mistakes: list[tuple[KeyPath, str]] = field(default_factory=list)
     expressions: list[tuple[KeyPath, Expression]] = field(default_factory=list)
 
@@ -18,16 +22,25 @@ class Findings:
     def template(self, source: str, path: KeyPath) -> Template:
         """After a mistake it gives a stand-in, so that the rest can be checked too."""
         try:
-            template = Template(source)
+            template = Template(source, self.zone, self.parameters)
         except ExpressionError as error:
             self.add(path, str(error))
             return Template("")
         self.expressions += [(path, part) for part in template.parts if not isinstance(part, str)]
         return template
 
+    def template_or_text(self, source: str, path: KeyPath) -> Template:
+        """For a text that is worth saying as it stands, if its braces are no placeholders."""
+        try:
+            Template(source)
+        except ExpressionError as error:
+            self.warnings.append((path, str(error)))
+            source = source.replace("{", r"\{")
+        return self.template(source, path)
+
     def condition(self, source: str, path: KeyPath) -> Expression | None:
         try:
-            expression = Expression(source)
+            expression = Expression(source, self.zone, self.parameters)
         except ExpressionError as error:
             self.add(path, str(error))
             return None

@@ -3,6 +3,7 @@
 import graphlib
 import inspect
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,6 +31,7 @@ class _Written:
     file: str
     line: Callable[[KeyPath], int]
     build: Callable[[], Tool]
+    warnings: tuple[Mistake, ...] = ()  # About how the file is typed.
 
     @property
     def location(self) -> str:
@@ -51,7 +53,10 @@ def load_tools(settings: Settings) -> dict[str, Tool]:
             continue
         written[each.name] = each
         try:
-            tools[each.name] = replace(each.build(), location=each.location)
+            tool = each.build()
+            slips = (each.mistake(found.path, found.message) for found in tool.warnings)
+            warnings = (*each.warnings, *slips)
+            tools[each.name] = replace(tool, location=each.location, warnings=warnings)
         except DefinitionError as error:
             mistakes += [each.mistake(found.path, found.message) for found in error.mistakes]
     if finder.complete:
@@ -112,9 +117,14 @@ class _Finder:
                 message = f"Unknown key. {suggestion(key, ['tools'], otherwise=LAYOUT)}"
                 line = document.line((key,))
                 self.mistakes.append(Mistake((key,), message, file=document.file, line=line))
-        for name, source in (data.get("tools") or {}).items():
+        tools = data.get("tools") or {}
+        warnings = defaultdict(list)
+        for warning in document.warnings:  # One outside any tool, on an anchor, goes to the first.
+            warnings[warning.tool or next(iter(tools), None)].append(warning)
+        for name, source in tools.items():
             build = partial(build_tool, name, source, origin=Origin.FILE, settings=self.settings)
-            yield _Written(name, document.file, partial(_line_in, document, name), build)
+            line_of = partial(_line_in, document, name)
+            yield _Written(name, document.file, line_of, build, tuple(warnings[name]))
 
     def _in_module(self, file: Path) -> Iterator[_Written]:
         for function in marked_functions(file, self._modules):

@@ -1,16 +1,11 @@
-"""Checks the names that a definition's placeholders use."""
+"""Checks the secrets that a definition's placeholders use."""
 
 import ast
-import re
-from collections.abc import Collection, Mapping
-from difflib import SequenceMatcher
+from collections.abc import Mapping
 
 from connector.tools.definition.errors import suggestion
 from connector.tools.definition.findings import Findings
-from connector.tools.handlers.rendering import HOST_NAMES
 from connector.tools.tool import Origin
-
-NEAR = 0.86
 
 
 def check_secrets(findings: Findings, origin: Origin, secrets: Mapping[str, str]) -> None:
@@ -22,7 +17,7 @@ def check_secrets(findings: Findings, origin: Origin, secrets: Mapping[str, str]
         names = [n.attr for n in nodes if isinstance(n, ast.Attribute) and n.value in uses]
         if origin is Origin.API:
             findings.add(path, "A tool made through the API cannot read secrets. Use the console.")
-        elif path[0] not in ("http", "zap"):
+        elif path[0] not in ("http", "zap") or path[1] == "errors":
             findings.add(path, "A secret would reach the caller here. Use it in `http` or `zap`.")
         elif len(names) != len(uses):
             findings.add(path, "Name one secret, as {secrets.NAME}.")
@@ -32,24 +27,3 @@ def check_secrets(findings: Findings, origin: Origin, secrets: Mapping[str, str]
                     others = [other for other in secrets if other != name]
                     mend = suggestion(name, others, otherwise="Then restart.")
                     findings.add(path, f"This secret is not set. Set TOOL_SECRET_{name}. {mend}")
-
-
-def check_near_misses(findings: Findings, key: str, parameters: Collection[str]) -> None:
-    """Any name may be a call variable, so only a twin of a parameter left unused is a mistake."""
-    unused = [name for name in parameters if name not in findings.names_under(key)]
-    for path, expression in findings.expressions if unused else ():
-        if path[0] != key:
-            continue
-        for name in sorted(expression.names - HOST_NAMES - set(parameters)):
-            if twin := next((each for each in unused if _is_near(name, each)), None):
-                findings.add(path, f"There is no parameter {name!r}. Did you mean {twin!r}?")
-
-
-def _is_near(name: str, parameter: str) -> bool:
-    first, second = (re.sub(r"[_-]", "", each.lower()) for each in (name, parameter))
-    if re.findall(r"\d+", first) != re.findall(r"\d+", second):
-        return False
-    if len(first) > 3 and sorted(first) == sorted(second):
-        return True
-    # `new_address` beside `address` is another thing, not a slip.
-    return abs(len(first) - len(second)) < 2 and SequenceMatcher(None, first, second).ratio() > NEAR

@@ -1,5 +1,6 @@
 """The shape of a tool definition. Loading gives plain JSON, with every shorthand written out."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
@@ -13,7 +14,17 @@ from connector.model import Kind, Reaction, Rerun, Sound
 from connector.settings import MAX_DEADLINE
 from connector.tools.arguments.patterns import Pattern
 from connector.tools.definition.errors import suggestion
-from connector.tools.definition.fields import Flag, Many, Named, OneOf, Seconds, Section, Text
+from connector.tools.definition.fields import (
+    Flag,
+    Many,
+    Named,
+    OneOf,
+    Seconds,
+    Section,
+    Status,
+    Text,
+)
+from connector.tools.handlers.refusals import WORDING_KEY
 
 RESERVED_KEYS = frozenset(
     {"call_id", "caller", "variables", "confirmed", "progress_message", "secrets"}
@@ -43,7 +54,9 @@ header_name = validate.Regexp(
     r"[A-Za-z0-9!#$%&'*+.^_`|~-]+\Z", error="A header's name has only letters, digits and dashes."
 )
 field_name = validate.Length(1, 200, error="Write the name of a field, such as member_id.")
-status_code = validate.Regexp(r"[2-5]\d\d\Z", error="Use an HTTP status such as 404.")
+error_key = validate.Regexp(
+    WORDING_KEY, error="Use an HTTP status such as 404, words from the reply, or both: 400 taken."
+)
 
 
 def unreserved_name(name: str) -> None:
@@ -56,6 +69,10 @@ def valid_jmespath(source: str) -> None:
     try:
         pending = [jmespath.compile(source).parsed]
     except (ValueError, RecursionError) as error:
+        if re.search(r"\{\s*[\w.-]+\s*\}", source):
+            raise ValidationError(
+                "A {placeholder} is not filled in here. To keep a field, write {name: name}."
+            ) from None
         reason = str(error).splitlines()[0].removesuffix(", for expression:").rstrip(":")
         raise ValidationError(f"This is not JMESPath, such as order.status: {reason}.") from None
     known = jmespath.functions.Functions.FUNCTION_TABLE
@@ -122,7 +139,8 @@ class HttpSchema(Section):
     body = fields.Raw()
     pick = Text(validate=valid_jmespath)
     success_when = Text(validate=valid_jmespath)
-    errors = Named(Text(), status_code)
+    success_status = Many(Status())
+    errors = Named(Text(), error_key)
 
 
 class ZapSchema(Section):

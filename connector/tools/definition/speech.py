@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from connector.model import Reaction, Sound, Stage
+from connector.model import Kind, Reaction, Sound, Stage
 from connector.speech.script import Message, Script
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.findings import Findings
 
 
-def compile_script(keys: Mapping[str, Any], findings: Findings) -> Script:
+def compile_script(keys: Mapping[str, Any], kind: Kind, findings: Findings) -> Script:
     sound = keys.get("sound", "none")
     return Script(
         reaction=Reaction(keys["reaction"]) if "reaction" in keys else None,
@@ -23,6 +23,8 @@ def compile_script(keys: Mapping[str, Any], findings: Findings) -> Script:
         dynamic_progress=keys.get("dynamic_progress", False),
         speak_during_execution=keys.get("speak_during_execution", True),
         background=not keys.get("wait_for_response", True),
+        kind=kind,
+        parameters=findings.parameters,
     )
 
 

@@ -3,19 +3,21 @@
 import html
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
-from connector.expressions.json_data import jsonable
+from connector.expressions.scope import OUTCOME_NAMES
 from connector.expressions.templates import Template, as_text
 from connector.model import Kind, Outcome, Reaction, RunStatus
 from connector.outbound.client import Response
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers import outcomes
+from connector.tools.handlers.judging import Reply, Rules, judge
+from connector.tools.handlers.refusals import Wording, explained, refused
 from connector.tools.handlers.rendering import HOST_NAMES, Renderer, compile_nested
 from connector.tools.handlers.urls import Url, compile_url, form_encoded
 from connector.tools.tool import Invocation, Origin
@@ -23,6 +25,8 @@ from connector.tools.tool import Invocation, Origin
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
+ZAPIER_HOOKS = "hooks.zapier.com"
+REQUEST_KEYS = ("url", "headers", "query", "body")
 REACTION_HEADER = "X-FlowbotAI-Agent-Reaction"
 
 
@@ -35,9 +39,9 @@ class HttpHandler:
     query: Mapping[str, Any] | None
     body: Any
     queried: tuple[str, ...]  # The arguments that go in the query when the builder gave none.
-    pick: str | None
-    success_when: str | None
-    errors: Mapping[int, str]
+    sent: frozenset[str]  # Every name whose value is in the request.
+    rules: Rules
+    wordings: tuple[Wording, ...]
     reads: frozenset[str]
     style: str = "http"
 
@@ -60,13 +64,13 @@ class HttpHandler:
             return outcomes.unreached(invocation, error)
 
     def _request(self, invocation: Invocation) -> tuple[str, dict[str, str], bytes | None]:
-        renderer = Renderer(invocation, secrets=True)
+        renderer = Renderer(invocation, sending=True)
         arguments = invocation.arguments
         if self.query is None:
             query = {name: arguments[name] for name in self.queried if name in arguments}
         else:
             query = renderer.fill(self.query)
-        body = self._body(renderer, arguments)
+        body = self._body(invocation)
         headers = {"Idempotency-Key": invocation.run_id}
         if body is not None:
             headers["Content-Type"] = self.content_type
@@ -74,9 +78,12 @@ class HttpHandler:
         headers |= {name: as_text(value) for name, value in renderer.fill(self.headers).items()}
         return self.url.render(renderer, query), headers, body
 
-    def _body(self, renderer: Renderer, arguments: Mapping[str, Any]) -> bytes | None:
+    def _body(self, invocation: Invocation) -> bytes | None:
         if self.body is None and self.method not in METHODS_WITH_BODY:
             return None
+        # A withheld number must not stop a booking. A lookup without it could find anyone.
+        optional = ("caller",) if invocation.tool.kind is Kind.ACTION else ()
+        renderer = Renderer(invocation, sending=True, optional=optional)
         content_type = self.content_type.lower()
         if "json" not in content_type and isinstance(self.body, Template):
             markup = "xml" in content_type or "html" in content_type
@@ -86,60 +93,21 @@ class HttpHandler:
             return renderer.text(self.body, escape).encode()
         if isinstance(self.body, str):
             return self.body.encode()
-        data = dict(arguments) if self.body is None else renderer.fill(self.body)
+        data = dict(invocation.arguments) if self.body is None else renderer.fill(self.body)
         return form_encoded(data).encode() if FORM in content_type else msgspec.json.encode(data)
 
     def _outcome(self, invocation: Invocation, response: Response) -> Outcome:
-        words = self.errors.get(response.status)
-        if not response.ok:
-            return outcomes.refused(invocation, response, words)
-        kind = invocation.tool.kind
-        reply = outcomes.reply_data(response)
-        unclear = partial(outcomes.unclear, kind, outcomes.BROKEN, http_status=response.status)
-        if self.success_when is None and isinstance(reply, str) and reply.strip() == "Accepted":
-            return unclear(
-                detail="The reply was a bare `Accepted`, which says only that the request was "
-                "queued. In Make, end the scenario with a Webhook response, or use a `zap` tool."
-            )
-        try:
-            succeeded = self._succeeded(reply)
-        except ValueError as error:
-            return unclear(detail=f"success_when: {error}")
-        if not succeeded:
-            return Outcome(
-                RunStatus.FAILED,
-                error=words or outcomes.DECLINED,
-                detail=f"The reply does not show success. {outcomes.excerpt(invocation, response)}",
-                http_status=response.status,
-            )
-        data, detail = reply, None
-        if self.pick:
-            try:
-                data = jsonable(outcomes.search(self.pick, reply))
-            except ValueError as error:
-                # The raw reply is no stand-in: `pick` may be there to keep parts of it back.
-                data, detail = None, f"pick: {error}"
-                if kind is Kind.LOOKUP:
-                    return unclear(detail=detail)
-        return Outcome(
-            RunStatus.SUCCEEDED,
-            data,
-            detail=detail,
-            reaction=upstream_reaction(response),
-            http_status=response.status,
-            remembered=outcomes.remembered(invocation.tool, reply),
-        )
-
-    def _succeeded(self, reply: Any) -> bool:
-        if self.success_when:
-            return bool(outcomes.search(self.success_when, reply))
-        return not reports_failure(reply)
-
-
-def reports_failure(reply: Any) -> bool:
-    return isinstance(reply, dict) and any(
-        reply.get(key) in (False, "false") for key in ("ok", "success")
-    )
+        if not response.ok and response.status not in self.rules.success_status:
+            return refused(invocation, response, self.wordings)
+        tool, reply = invocation.tool, Reply.of(response)
+        outcome = judge(tool.kind, reply, self.rules)
+        if outcome.status is not RunStatus.SUCCEEDED:
+            return explained(outcome, invocation, response, self.wordings)
+        remembered = outcomes.remembered(tool, reply.data) if response.ok else None
+        reaction = upstream_reaction(response)
+        if remembered or reaction:
+            return replace(outcome, reaction=reaction, remembered=remembered)
+        return outcome
 
 
 def upstream_reaction(response: Response) -> Reaction | None:
@@ -152,9 +120,10 @@ def upstream_reaction(response: Response) -> Reaction | None:
 def compile_http(
     spec: Mapping[str, Any],
     kind: Kind,
-    parameters: tuple[str, ...],
     findings: Findings,
     secrets: Mapping[str, str],
+    *,
+    waits: bool,
 ) -> HttpHandler:
     usual_method = "GET" if kind is Kind.LOOKUP and "body" not in spec else "POST"
     method = spec.get("method", usual_method)
@@ -167,7 +136,22 @@ def compile_http(
     content_type = written.get("content-type", JSON)
     if problem := _body_problem(body, method, content_type.lower()):
         findings.add(("http", "body"), problem)
-    used = findings.names_under("http")
+    used = frozenset(name for key in REQUEST_KEYS for name in findings.names_under("http", key))
+    parameters, has_body = findings.parameters, method in METHODS_WITH_BODY
+    sends_all = body is None if has_body else query is None
+    texts = {
+        key: findings.template_or_text(text, ("http", "errors", key))
+        for key, text in spec.get("errors", {}).items()
+    }
+    said = findings.names_under("http", "errors") - OUTCOME_NAMES
+    rules = Rules(
+        pick=spec.get("pick"),
+        success_when=spec.get("success_when"),
+        success_status=frozenset(spec.get("success_status", ())),
+        waits=waits,
+        only_receipts=url.host == ZAPIER_HOOKS,
+        expects_page="html" in written.get("accept", "").lower(),
+    )
     return HttpHandler(
         method=method,
         url=url,
@@ -176,13 +160,11 @@ def compile_http(
         query=query,
         body=body,
         # One that a header or the body carries, a token say, must not turn up in the URL too.
-        queried=()
-        if method in METHODS_WITH_BODY
-        else tuple(n for n in parameters if n not in used),
-        pick=spec.get("pick"),
-        success_when=spec.get("success_when"),
-        errors={int(status): words for status, words in spec.get("errors", {}).items()},
-        reads=used - HOST_NAMES - set(parameters),
+        queried=() if has_body else tuple(name for name in parameters if name not in used),
+        sent=used.union(parameters) if sends_all else used,
+        rules=rules,
+        wordings=Wording.listed(texts),
+        reads=(used | said) - HOST_NAMES - set(parameters),
     )
 
 

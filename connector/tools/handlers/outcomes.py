@@ -2,23 +2,19 @@
 
 import traceback
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
-
-import jmespath
-import msgspec
-from jmespath.parser import ParsedResult
 
 from connector.expressions.json_data import jsonable
 from connector.expressions.language import ExpressionError, MissingVariable
 from connector.model import Kind, Outcome, RunStatus
-from connector.outbound.client import OutboundError, Response
-from connector.privacy.masking import Masker
+from connector.outbound.client import OutboundError
+from connector.tools.handlers.picking import search
 from connector.tools.handlers.urls import UnsafeValue
+from connector.tools.handlers.verdicts import shows_yes
+from connector.tools.maskers import masker_for as masker_for
 from connector.tools.tool import Invocation, Tool
 
 EXCERPT_CHARACTERS = 300
-LONGEST_DECODED_EXCERPT = 64 * 1024
 
 NOT_FOUND = "Nothing was found for those details."
 NOT_ALLOWED = "The system did not allow this request."
@@ -27,8 +23,6 @@ BUSY = "The system is busy right now."
 DOWN = "The system is not available right now."
 UNCONFIRMED = "The system did not confirm whether this went through."
 BROKEN = "The tool ran into a problem."
-STATUS_WORDS = {401: NOT_ALLOWED, 403: NOT_ALLOWED, 404: NOT_FOUND, 410: NOT_FOUND}
-STATUS_WORDS |= {408: DOWN, 429: BUSY}
 
 
 def unclear(kind: Kind, lookup_error: str, **facts: Any) -> Outcome:
@@ -60,41 +54,6 @@ def unreached(invocation: Invocation, error: Exception) -> Outcome:
     return Outcome(RunStatus.FAILED, error=DOWN if error.transient else BROKEN, **facts)
 
 
-def refused(invocation: Invocation, response: Response, words: str | None = None) -> Outcome:
-    """A reply other than 2xx. `words` are the builder's own for this status."""
-    status = response.status
-    unsure = not 400 <= status < 500 and invocation.tool.kind is Kind.ACTION
-    usual = STATUS_WORDS.get(status, DECLINED if 400 <= status < 500 else DOWN)
-    return Outcome(
-        RunStatus.UNKNOWN if unsure else RunStatus.FAILED,
-        error=words or (UNCONFIRMED if unsure else usual),
-        detail=excerpt(invocation, response),
-        http_status=status,
-        transient=status in (408, 429) or status >= 500,
-        retry_after=response.retry_after,
-    )
-
-
-def reply_data(response: Response) -> Any:
-    return jsonable(response.data)
-
-
-def excerpt(invocation: Invocation, response: Response) -> str:
-    """Masked before it is cut, since half a secret would no longer be recognised."""
-    masker = masker_for(invocation)
-    data = reply_data(response) if len(response.body) < LONGEST_DECODED_EXCERPT else None
-    if isinstance(data, dict | list):
-        text = msgspec.json.encode(masker.mask(data)).decode()
-    else:
-        text = masker.text(response.text[:LONGEST_DECODED_EXCERPT])
-    return f"HTTP {response.status}: {' '.join(text.split())[:EXCERPT_CHARACTERS]}".rstrip(": ")
-
-
-def masker_for(invocation: Invocation) -> Masker:
-    masker = Masker(invocation.tool.parameters.sensitive, invocation.secrets.values())
-    return masker.knowing(invocation.arguments)
-
-
 def described(error: BaseException, file: str | None = None) -> str:
     """The exception's type, and the last line it passed in `file`, or anywhere."""
     places = [
@@ -102,19 +61,6 @@ def described(error: BaseException, file: str | None = None) -> str:
     ]
     places = [place for place in places if place[0] == file] or places
     return type(error).__name__ + (" at {}:{}".format(*places[-1]) if places else "")
-
-
-@lru_cache(maxsize=4096)
-def _compiled(source: str) -> ParsedResult:
-    return jmespath.compile(source)
-
-
-def search(source: str, data: Any) -> Any:
-    """Raises ValueError, with none of the data in its message, when the two do not fit."""
-    try:
-        return _compiled(source).search(data)
-    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        raise ValueError(f"`{source}` does not fit the reply ({type(error).__name__}).") from None
 
 
 def remembered(tool: Tool | None, reply: Any) -> Mapping[str, Any] | None:
@@ -133,8 +79,8 @@ def remembered(tool: Tool | None, reply: Any) -> Mapping[str, Any] | None:
 
 def unlocks(tool: Tool, outcome: Outcome) -> bool:
     """Whether this outcome lets the tools run that have `tool` as a prerequisite."""
-    if outcome.status is not RunStatus.SUCCEEDED or outcome.provisional:
+    if outcome.status is not RunStatus.SUCCEEDED:
         return False
-    if outcome.verdict is not None:
-        return outcome.verdict
-    return tool.kind is Kind.ACTION or bool(outcome.data)
+    if outcome.provisional:  # A Zap has taken the work, and has found nothing out yet.
+        return tool.kind is Kind.ACTION
+    return shows_yes(outcome.data, tool.kind) if outcome.verdict is None else outcome.verdict

@@ -1,48 +1,89 @@
 """Fills nested templates with one invocation's values."""
 
-from collections.abc import Callable, Mapping
+import ast
+import re
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from connector.expressions.language import Expression, MissingVariable
+from connector.expressions.scope import CALL_NAMES, build_scope
 from connector.expressions.templates import Template, as_text
+from connector.tools.arguments.forms import is_blank, is_unexpanded
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.findings import Findings
 from connector.tools.tool import Invocation
 
-HOST_NAMES = frozenset({"caller", "call_id", "secrets"})
+HOST_NAMES = CALL_NAMES | {"secrets"}
+STEP = re.compile(r"[\w-]+")
+
+
+def scope_of(invocation: Invocation) -> dict[str, Any]:
+    call = invocation.call
+    return build_scope(call.variables, call.caller, call.id, arguments=invocation.arguments)
 
 
 class Renderer:
-    __slots__ = ("_parameters", "_scope")
+    """Raises MissingVariable for a name with no value, unless it is one that may be absent."""
 
-    def __init__(self, invocation: Invocation, *, secrets: bool) -> None:
-        call = invocation.call
-        scope = dict(call.variables)
-        if call.caller:
-            scope["caller"] = call.caller
-        if call.id:
-            scope["call_id"] = call.id
-        scope.update(invocation.arguments)
-        if secrets:
-            scope["secrets"] = invocation.secrets
-        self._scope = scope
-        self._parameters = invocation.tool.parameters.names
+    __slots__ = ("_invocation", "_optional", "_scope")
+
+    def __init__(
+        self, invocation: Invocation, *, sending: bool, optional: Collection[str] = ()
+    ) -> None:
+        """`sending` is for a request. `optional` may be absent, as optional parameters may."""
+        self._invocation = invocation
+        self._optional = optional
+        self._scope = scope_of(invocation)
+        if sending:
+            # A platform sends a variable that was never set as "" or as "{{name}}".
+            for name in invocation.tool.handler.reads or ():
+                value = self._scope.get(name)
+                if isinstance(value, str) and (is_blank(value) or is_unexpanded(value)):
+                    del self._scope[name]
+            self._scope["secrets"] = invocation.secrets
 
     def value(self, expression: Expression) -> Any:
-        """None when it is absent."""
+        """None when it is absent, and may be."""
         try:
-            return expression.evaluate(self._scope)
-        except MissingVariable:
-            return None
+            value = expression.evaluate(self._scope)
+        except MissingVariable as missing:
+            if self._may_be_absent(missing.name):
+                return None
+            raise
+        if value is None and not self._may_be_null(expression.tree):
+            raise MissingVariable(expression.source)
+        return value
+
+    def _may_be_null(self, node: ast.expr) -> bool:
+        match node:
+            case ast.Constant(value):
+                return value is None
+            case ast.BoolOp(_, operands):
+                written_null = isinstance(operands[-1], ast.Constant)
+                return written_null or all(map(self._may_be_null, operands))
+            case ast.IfExp(_, body, otherwise):
+                return self._may_be_null(body) or self._may_be_null(otherwise)
+        return self._may_be_absent(ast.unparse(node))
+
+    def _may_be_absent(self, path: str) -> bool:
+        """Whether `path`, such as `address.unit`, stops at an optional parameter or property."""
+        steps = STEP.findall(path)
+        if steps and steps[0] in self._optional:
+            return True
+        declared = self._invocation.tool.source.get("parameters", {})
+        given: Any = self._invocation.arguments
+        for step in steps:
+            if step not in declared:
+                return False
+            if step not in given:
+                return True
+            declared, given = declared[step].get("properties", {}), given[step]
+        return False
 
     def piece(self, expression: Expression) -> str:
-        """An optional argument that was not given leaves a gap; any other absence is a fault."""
+        """What may be absent leaves a gap."""
         value = self.value(expression)
-        if value is not None:
-            return as_text(value)
-        if expression.names.issubset(self._parameters):
-            return ""
-        raise MissingVariable(expression.source)
+        return "" if value is None else as_text(value)
 
     def text(self, template: Template, escape: Callable[[str], str] = str) -> str:
         return "".join(

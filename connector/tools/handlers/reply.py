@@ -18,9 +18,15 @@ class ReplyHandler:
 
     def perform(self, invocation: Invocation) -> Outcome:
         try:
-            data = Renderer(invocation, secrets=False).fill(self.template)
+            data = Renderer(invocation, sending=False).fill(self.template)
         except Exception as error:
             return unfilled(error)
         if too_deep(data):
             data = jsonable(data)
-        return Outcome(RunStatus.SUCCEEDED, data, remembered=remembered(invocation.tool, data))
+        return Outcome(
+            RunStatus.SUCCEEDED,
+            data,
+            remembered=remembered(invocation.tool, data),
+            # Words that are the same on every call are no verdict, whatever they say.
+            verdict=True if isinstance(self.template, str) else None,
+        )

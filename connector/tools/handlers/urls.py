@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
@@ -29,6 +30,7 @@ class Url:
     start: Parts  # Scheme and host: only the builder's own text and secrets.
     segments: tuple[Parts, ...]
     pairs: tuple[Parts, ...]
+    host: str | None
 
     def render(self, renderer: Renderer, query: Mapping[str, Any] | None = None) -> str:
         start = "".join(
@@ -93,30 +95,40 @@ def compile_url(source: str, path: KeyPath, findings: Findings, secrets: Mapping
     pieces = list(_split(address, "/"))
     has_scheme = bool(parts) and isinstance(parts[0], str) and "://" in parts[0]
     start = _joined(pieces[: 3 if has_scheme else 1], "/")
-    if len(findings.mistakes) == known and (problem := _start_problem(start, secrets)):
-        findings.add(path, problem)
+    host = None
+    try:
+        host = _host(start, secrets)
+    except ValueError as problem:
+        if len(findings.mistakes) == known:
+            findings.add(path, str(problem))
     pairs = tuple(filter(None, _split(_joined(queries, "?"), "&")))
-    return Url(source, start, tuple(pieces[3 if has_scheme else 1 :]), pairs)
+    return Url(source, start, tuple(pieces[3 if has_scheme else 1 :]), pairs, host)
 
 
-def _start_problem(start: Parts, secrets: Mapping[str, str]) -> str | None:
+def _host(start: Parts, secrets: Mapping[str, str]) -> str | None:
+    """Raises ValueError with the mend."""
     text = ""
     for part in start:
         if isinstance(part, str):
             text += part
         elif not (secret := SECRET.fullmatch(part.source)):
-            return f"A value cannot choose the host. Put {{{part.source}}} after a /, as {EXAMPLE}."
+            raise ValueError(
+                f"A value cannot choose the host. Put {{{part.source}}} after a /, as {EXAMPLE}."
+            )
         elif secrets.get(secret[1]):
             text += secrets[secret[1]]
         else:
             return None  # It is reported as a secret that is not set.
-    try:
+    host = None
+    with suppress(ValueError):
         address = urlsplit(text)
-        if address.scheme in ("http", "https") and address.hostname and address.port != 0:
-            return "A host's name has no spaces." if " " in address.netloc else None
-    except ValueError:
-        pass
-    return f"Write a whole URL with its host, such as {EXAMPLE}."
+        if address.scheme in ("http", "https") and address.port != 0:
+            host = address.hostname
+    if not host:
+        raise ValueError(f"Write a whole URL with its host, such as {EXAMPLE}.")
+    if " " in address.netloc:
+        raise ValueError("A host's name has no spaces.")
+    return host
 
 
 def _split(parts: Parts, separator: str) -> Iterator[Parts]:

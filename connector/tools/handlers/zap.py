@@ -11,10 +11,14 @@ from connector.expressions.templates import as_text
 from connector.model import Kind, Outcome, Reaction, RequestError, RunStatus
 from connector.outbound.client import Response
 from connector.outbound.signing import signed_headers
+from connector.privacy.masking import Masker
 from connector.tools.arguments.forms import decoded, is_blank, unflattened
 from connector.tools.handlers import outcomes
-from connector.tools.handlers.http import reports_failure, upstream_reaction
+from connector.tools.handlers.http import upstream_reaction
+from connector.tools.handlers.judging import Reply, judge
+from connector.tools.handlers.refusals import explained, refused, with_reason
 from connector.tools.handlers.rendering import Renderer
+from connector.tools.handlers.signs import lone_item
 from connector.tools.handlers.urls import Url
 from connector.tools.tool import Invocation, Origin, Tool
 
@@ -44,7 +48,7 @@ class ZapHandler:
         try:
             body = msgspec.json.encode(request_for(invocation))
             if self.url:
-                url = self.url.render(Renderer(invocation, secrets=True))
+                url = self.url.render(Renderer(invocation, sending=True))
             elif invocation.zap_subscription:
                 url, secret = invocation.zap_subscription
                 headers |= signed_headers(secret, invocation.run_id, body)
@@ -84,15 +88,18 @@ def _outcome(invocation: Invocation, response: Response) -> Outcome:
         detail = f"HTTP {status}: the Zap is off or gone. Switch it on, or check its URL."
         return Outcome(RunStatus.FAILED, error=NO_ZAP, detail=detail, http_status=status)
     if not response.ok:
-        return outcomes.refused(invocation, response)
-    reply = _unwrapped(decoded(outcomes.reply_data(response)))
-    if isinstance(reply, dict) and "result" in reply:
+        return refused(invocation, response)
+    reply = Reply.of(response)
+    fields = lone_item(decoded(reply.data))
+    if isinstance(fields, dict) and "result" in fields:
         try:
-            answer = read_answer(tool, tool.kind, reply)
+            answer = read_answer(tool, tool.kind, fields)
         except RequestError as error:
             answer = outcomes.unclear(tool.kind, outcomes.BROKEN, detail=error.message)
         reaction = answer.reaction or upstream_reaction(response)
         return replace(answer, http_status=status, reaction=reaction)
+    if (outcome := judge(tool.kind, reply)).status is not RunStatus.SUCCEEDED:
+        return explained(outcome, invocation, response)
     if invocation.awaits_answer:
         return Outcome(RunStatus.WAITING, http_status=status)
     return Outcome(RunStatus.SUCCEEDED, HANDED_OVER, http_status=status, provisional=True)
@@ -108,32 +115,39 @@ def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Out
     if is_blank(result):
         result = None
     word, reaction, prompt = (_word(fields.get(key)) for key in CONTROL_KEYS[:3])
-    status = RunStatus.FAILED if reports_failure(fields) else RunStatus.SUCCEEDED
-    if word:
-        if word.lower() not in STATUSES:
-            raise _wrong("status", "succeeded, failed, unknown", " Put your own under `result`.")
-        status = STATUSES[word.lower()]
+    if word and word.lower() not in STATUSES:
+        raise _wrong("status", "succeeded, failed, unknown", " Put your own under `result`.")
     try:
         speech: dict[str, Any] = {"reaction": Reaction(reaction) if reaction else None}
     except ValueError:
         raise _wrong("agent_reaction", ", ".join(Reaction)) from None
     speech["post_call_prompt"] = prompt
-    if status is RunStatus.SUCCEEDED:
-        return Outcome(status, result, remembered=outcomes.remembered(tool, result), **speech)
-    detail = f"The Zap answered with the status {status}."
+    status = STATUSES[word.lower()] if word else None
     if status is RunStatus.UNKNOWN:
+        detail = "The Zap answered with the status unknown."
         return outcomes.unclear(kind, outcomes.BROKEN, data=result, detail=detail, **speech)
-    words = result.get("error") or result.get("message") if isinstance(result, dict) else result
-    error = words.strip() if isinstance(words, str) else outcomes.DECLINED
-    return Outcome(status, result, error=error, detail=detail, **speech)
 
-
-def _unwrapped(value: Any) -> Any:
-    return value[0] if isinstance(value, list) and len(value) == 1 else value
+    answer = {key: value for key, value in fields.items() if key not in CONTROL_KEYS}
+    answer |= {"result": result} if "result" in fields else {}
+    if status is RunStatus.FAILED and (kind is Kind.LOOKUP or "result" in fields):
+        answer["success"] = False  # The word is about this run, and not about a record.
+    elif status:
+        answer["status"] = status.value
+    outcome = replace(judge(kind, Reply(answer)), data=result, **speech)
+    if outcome.status is RunStatus.SUCCEEDED:
+        return replace(outcome, remembered=outcomes.remembered(tool, result))
+    if outcome.status is RunStatus.UNKNOWN:
+        return outcome
+    # A text under `result` is the builder's own, written for the agent. The run masks the rest.
+    if isinstance(result, str):
+        error = result.strip()
+    else:
+        error = with_reason(outcomes.DECLINED, answer, Masker())
+    return replace(outcome, error=error, detail="The Zap answered that it failed.")
 
 
 def _word(value: Any) -> str | None:
-    value = _unwrapped(value)
+    value = lone_item(value)
     return None if is_blank(value) else as_text(value).strip()
 
 
