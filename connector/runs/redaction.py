@@ -53,7 +53,7 @@ def redact(outcome: Outcome, masker: Masker) -> Redacted:
         outcome.reaction,
         text(outcome.post_call_prompt, masker.text),
         outcome.http_status,
-        omitted,
+        outcome.omitted + omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
     )
     return Redacted(outcome.status, stored, outcome.remembered, outcome.provisional)

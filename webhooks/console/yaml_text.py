@@ -19,6 +19,8 @@ def write_yaml(value: Mapping[str, Any]) -> str:
     writer.default_flow_style = False
     writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     writer.width = 100_000
+    # YAML 1.1 takes U+0085 for a line break, so it is lost unless it is escaped.
+    writer.allow_unicode = "\\x85" not in repr(value)
     writer.dump(value, text)
     return text.getvalue()
 
