@@ -1,18 +1,31 @@
 """The marshmallow fields that clean arguments, one for each shape of parameter."""
 
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from marshmallow import Schema, ValidationError, fields
 
 from connector.expressions.json_data import jsonable, too_deep
 from connector.expressions.language import ExpressionError
 from connector.expressions.templates import Template
+from connector.tools.arguments.budget import SLICE_SECONDS, Budget
 from connector.tools.arguments.forms import decoded, is_unexpanded, unflattened
+from connector.tools.arguments.patterns import Pattern
 from connector.tools.arguments.scalars import BOOLEANS, read_text
+
+# What models and no-code senders write for no value. "Null" is a surname, and "none" an answer.
+NULLS = frozenset({"null", "NULL", "undefined"})
+NO_ANSWERS = NULLS | {"nil", "n/a", "na", "unknown", "not provided", "not given", "not specified"}
+NO_ANSWERS |= {"not available", "not applicable", "unspecified"}
+LONGEST_NO_ANSWER = max(map(len, NO_ANSWERS))
+MOST_WARNINGS = 10
+# About how much can be walked in one slice of the budget.
+KEYS_A_SLICE = 500
+BYTES_A_SLICE = 8000
 
 
 @dataclass(slots=True)
@@ -22,6 +35,12 @@ class Reading:
     scope: Mapping[str, Any]
     now: datetime
     warnings: tuple[str, ...] = ()
+    budget: Budget = field(default_factory=Budget)
+    limits: dict[Any, Any] = field(default_factory=dict)  # Such as "tomorrow", once worked out.
+
+    def warn(self, warning: str) -> None:
+        if len(self.warnings) < MOST_WARNINGS:
+            self.warnings += (warning,)
 
 
 class Argument(fields.Field[Any]):
@@ -30,12 +49,18 @@ class Argument(fields.Field[Any]):
     description = ""
     fallback: Any = None  # The default: a value, or a Template over the call's variables.
     json_schema: dict[str, Any]
+    no_answers: frozenset[str] = frozenset()  # In lower case: what else counts as not given.
+    nulls = NULLS
+    checks: tuple[Callable[[Any, Reading], None], ...] = ()  # Validators that need the request.
 
     def read(self, value: Any, reading: Reading) -> Any:
         raise NotImplementedError
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
-        return self.read(value, kwargs["reading"])
+        value = self.read(value, kwargs["reading"])
+        for check in self.checks:
+            check(value, kwargs["reading"])
+        return value
 
     def cleaned(self, value: Any, reading: Reading) -> Any:
         """The clean value, or None when there is none and none is needed."""
@@ -44,7 +69,7 @@ class Argument(fields.Field[Any]):
         value = self.given(value, reading)
         if value is None and self.fallback is not None:
             value = self._default(reading)
-        elif value is not None and self.validators:
+        elif value is not None and (self.validators or self.checks):
             value = self.deserialize(value, reading=reading)
         elif value is not None:
             value = self.read(value, reading)
@@ -58,11 +83,14 @@ class Argument(fields.Field[Any]):
             return value
         text = value.strip()
         if text[-1:] == "}" and is_unexpanded(text):
-            if len(reading.warnings) < 10:
-                reading.warnings += (
-                    f"{self.metadata['label']} arrived as a placeholder that the platform did not "
-                    "fill in, so it counts as not given. Check the variable's name there.",
-                )
+            reading.warn(
+                f"{self.metadata['label']} arrived as a placeholder that the platform did not "
+                "fill in, so it counts as not given. Check the variable's name there."
+            )
+            return None
+        if len(text) <= LONGEST_NO_ANSWER and (
+            text in self.nulls or text.lower() in self.no_answers
+        ):
             return None
         return text or None
 
@@ -85,12 +113,32 @@ class Scalar(Argument):
         return self._reader(value)
 
 
+class PatternedText(Argument):
+    def __init__(self, pattern: Pattern, **options: Any) -> None:
+        super().__init__(**options)
+        self._pattern = pattern
+
+    def read(self, value: Any, reading: Reading) -> str:
+        return self._pattern.fitted(read_text(value), reading.budget)
+
+
+class AnyObject(Argument):
+    def read(self, value: Any, reading: Reading) -> Any:
+        value = _object(value)
+        with suppress(TypeError, ValueError, OverflowError, RecursionError):  # It is not JSON yet.
+            if (slices := len(msgspec.json.encode(value)) / BYTES_A_SLICE) > 1:
+                reading.budget.wait_for_turn(slices * SLICE_SECONDS)
+        if too_deep(value):
+            raise ValidationError("is nested too deeply.")
+        return jsonable(value)
+
+
 class DateTime(Argument):
-    def __init__(self, reader: Callable[[str, datetime], str], **options: Any) -> None:
+    def __init__(self, reader: Callable[[str, datetime], Any], **options: Any) -> None:
         super().__init__(**options)
         self._reader = reader
 
-    def read(self, value: Any, reading: Reading) -> str:
+    def read(self, value: Any, reading: Reading) -> Any:
         return self._reader(read_text(value), reading.now)
 
 
@@ -100,6 +148,9 @@ class TextChoice(Argument):
     def __init__(self, choices: list[str], refusal: str, **options: Any) -> None:
         super().__init__(**options)
         self._refusal = refusal
+        self.nulls = NULLS - {
+            each for choice in choices for each in (choice.lower(), choice.upper())
+        }
         # A model often answers a choice of yes and no with a boolean.
         self._choices = {
             read_text(BOOLEANS[c.lower()]): c for c in choices if c.lower() in BOOLEANS
@@ -121,7 +172,6 @@ class TextChoice(Argument):
 
 class Items(Argument):
     MOST_PROBLEMS = 5
-    MOST_SECONDS = 0.5  # Of CPU. Thousands of spoken dates would stall every other call.
 
     def __init__(self, item: Argument, **options: Any) -> None:
         super().__init__(**options)
@@ -130,10 +180,8 @@ class Items(Argument):
     def read(self, value: Any, reading: Reading) -> list[Any]:
         items = []
         problems: dict[int, Any] = {}
-        limit = time.thread_time() + self.MOST_SECONDS
         for position, raw in enumerate(self._listed(decoded(value)), 1):
-            if position % 16 == 0 and time.thread_time() > limit:
-                raise ValidationError("has too many items to check. Send fewer.")
+            reading.budget.pause_if_due()
             try:
                 item = self._item.cleaned(raw, reading)
             except ValidationError as error:
@@ -182,25 +230,21 @@ class Record(Argument):
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Walks the fields itself: `Schema.load` costs several times as much, for unused hooks."""
         if not raw.keys() <= self.members.keys():
+            if (slices := len(raw) / KEYS_A_SLICE) > 1:
+                reading.budget.wait_for_turn(slices * SLICE_SECONDS)
             raw = unflattened(raw, self.members)
         values = {}
         problems = {}
-        for name, field in self.members.items():
+        for name, member in self.members.items():
+            reading.budget.pause_if_due()
             try:
-                value = field.cleaned(raw.get(name), reading)
+                value = member.cleaned(raw.get(name), reading)
             except ValidationError as error:
                 problems[name] = error.messages
             else:
                 if value is not None:
                     values[name] = value
         return values, problems
-
-
-def read_any_object(value: Any) -> Any:
-    value = _object(value)
-    if too_deep(value):
-        raise ValidationError("is nested too deeply.")
-    return jsonable(value)
 
 
 def _object(value: Any) -> Mapping[str, Any]:

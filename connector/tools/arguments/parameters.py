@@ -9,32 +9,40 @@ from zoneinfo import ZoneInfo
 
 from marshmallow import Schema, ValidationError, validate
 
-from connector.privacy.masking import Masker
-from connector.tools.arguments import scalars
+from connector.privacy.names import is_sensitive
+from connector.tools.arguments import emails, numbers, scalars
+from connector.tools.arguments.budget import TooSlowError
+from connector.tools.arguments.cleaning import CompiledParameters
 from connector.tools.arguments.dates import Calendar
 from connector.tools.arguments.fields import (
+    NO_ANSWERS,
+    AnyObject,
     Argument,
     DateTime,
     Items,
+    PatternedText,
     Reading,
     Record,
     Scalar,
     TextChoice,
-    read_any_object,
 )
-from connector.tools.arguments.forms import decoded, is_blank
+from connector.tools.arguments.forms import is_blank
+from connector.tools.arguments.limits import Among, Between, Limit, describe_range
 from connector.tools.arguments.patterns import Pattern
 from connector.tools.definition.errors import KeyPath, flattened
 from connector.tools.definition.findings import Findings
-from connector.tools.tool import Cleaned
+
+__all__ = ["CompiledParameters", "ParameterCompiler"]
 
 READERS: dict[str, Callable[[Any], Any]] = {
     "string": scalars.read_text,
-    "integer": scalars.read_integer,
-    "number": scalars.read_number,
     "boolean": scalars.read_boolean,
-    "email": scalars.read_email,
-    "object": read_any_object,
+    "email": emails.read_email,
+}
+REGIONAL_READERS: dict[str, Callable[..., Any]] = {
+    "integer": numbers.read_integer,
+    "number": numbers.read_number,
+    "phone": scalars.read_said_phone,
 }
 JSON_TYPES = {name: name for name in ("integer", "number", "boolean", "object")} | {"list": "array"}
 # Hints, not formats: `date-time` makes a model send UTC for a time that the caller meant locally.
@@ -46,50 +54,19 @@ HINTS = {
     "datetime": 'A local date and time as YYYY-MM-DDTHH:MM, or as said, such as "Friday 3pm".',
 }
 MOMENTS = ("date", "time", "datetime")
-WRAPPERS = ("arguments", "args", "parameters")
+CROSSED = "`min` is above `max`, so nothing could pass."
 
 
-@dataclass(frozen=True, slots=True)
-class CompiledParameters:
-    record: Record
-    names: tuple[str, ...]
-    sensitive: frozenset[str]
-    reads: frozenset[str]
-    json_schema: dict[str, Any]
-    has_dates: bool
-    own_schema: Schema | None = None  # A Python tool's, whose validators have the last word.
-
-    def clean(self, raw: Mapping[str, Any], scope: Mapping[str, Any], now: datetime) -> Cleaned:
-        if len(raw) == 1:
-            [(key, value)] = raw.items()
-            if key in WRAPPERS and key not in self.names and isinstance(decoded(value), dict):
-                raw = decoded(value)
-        reading = Reading(scope, now)
-        values, problems = self.record.read_members(raw, reading)
-        if problems:
-            sentences = (f"{_label(path)} {message}" for path, message in flattened(problems))
-            return Cleaned(values, tuple(sentences), reading.warnings)
-        if self.own_schema is not None:
-            return self._validated(self.own_schema, values, reading)
-        return Cleaned(values, (), reading.warnings)
-
-    def _validated(self, schema: Schema, values: dict[str, Any], reading: Reading) -> Cleaned:
-        try:
-            errors = schema.validate(values)
-        except Exception as error:
-            warning = f"A validator of {type(schema).__name__} raised {type(error).__name__}."
-            return Cleaned(values, ("The details could not be checked.",), (warning,))
-        masker = Masker(self.sensitive).knowing(values)
-        problems = (
-            f"{_label(path) or 'The request'} is not accepted: {masker.text(message)}"
-            for path, message in flattened(errors)
-        )
-        return Cleaned(values, tuple(problems), reading.warnings)
+def _is_secret(argument: Argument, spec: Mapping[str, Any]) -> bool:
+    return bool(spec.get("sensitive", is_sensitive(argument.metadata["label"])))
 
 
-def _label(path: KeyPath) -> str:
-    steps = (f" item {step}" if isinstance(step, int) else f".{step}" for step in path)
-    return "".join(steps).removeprefix(".")
+def _offer(argument: Argument, choices: list[Any], spec: Mapping[str, Any]) -> str:
+    """Shows the choices to the model, unless they are secret, and returns the refusal."""
+    if _is_secret(argument, spec):
+        return "is not an accepted value. Ask the caller again."
+    argument.json_schema["enum"] = choices
+    return f"must be one of: {', '.join(map(str, choices))}. Ask the caller which."
 
 
 @dataclass
@@ -138,13 +115,16 @@ class ParameterCompiler:
             self.sensitive.add(name)
         if text := f"{argument.description} {HINTS.get(kind, '')}".strip():
             argument.json_schema["description"] = text
-        if "choices" in spec:
-            argument = self._with_choices(argument, kind, spec, path)
-        if "min" in spec or "max" in spec:
-            self._limit(argument, kind, spec, path)
+        if kind in MOMENTS:
+            self._limit_moment(argument, kind, spec, path)
+        else:
+            if "choices" in spec:
+                argument = self._with_choices(argument, kind, spec, path)
+            if "min" in spec or "max" in spec:
+                self._limit(argument, kind, spec, path)
         if "pattern" in spec:
             pattern = Pattern(spec["pattern"])
-            argument.validators.append(pattern)
+            argument.checks += (lambda text, reading: pattern.check(text, reading.budget),)
             argument.json_schema["pattern"] = pattern.source
         if not is_blank(spec.get("default")):
             self._set_default(argument, kind, spec, (*path, "default"))
@@ -164,28 +144,27 @@ class ParameterCompiler:
             described["items"] = item.json_schema
         elif kind in MOMENTS:
             self.has_dates = True
-            calendar = Calendar(self.zone, self.region, spec.get("future", False))
-            argument = DateTime(getattr(calendar, f"read_{kind}"))
-        elif kind == "phone":
-            argument = Scalar(partial(scalars.read_phone, region=self.region))
+            argument = DateTime(getattr(self._calendar(spec), f"read_{kind}"))
+        elif kind == "object":
+            argument = AnyObject()
+        elif kind == "string" and "pattern" in spec:
+            argument = PatternedText(Pattern(spec["pattern"]))
+        elif kind in REGIONAL_READERS:
+            argument = Scalar(partial(REGIONAL_READERS[kind], region=self.region))
         else:
             argument = Scalar(READERS[kind])
+        if kind in ("integer", "number", "boolean"):
+            argument.no_answers = NO_ANSWERS  # Here "none" may mean zero, or no.
+        elif kind in ("phone", "email", *MOMENTS):
+            argument.no_answers = NO_ANSWERS | {"none"}
         argument.json_schema = described
         return argument
 
     def _with_choices(
         self, argument: Argument, kind: str, spec: Mapping[str, Any], path: KeyPath
     ) -> Argument:
-        read = [
-            self._constant(argument, choice, (*path, "choices", index))
-            for index, choice in enumerate(spec["choices"])
-        ]
-        choices = list(dict.fromkeys(choice for choice in read if choice is not None))
-        refusal = f"must be one of: {', '.join(map(str, choices))}. Ask the caller which."
-        if spec.get("sensitive"):
-            refusal = "is not an accepted value. Ask the caller again."
-        else:
-            argument.json_schema["enum"] = choices
+        choices = self._choices(argument, spec, path)
+        refusal = _offer(argument, choices, spec)
         if kind != "string":
             escaped = refusal.replace("{", "{{").replace("}", "}}")
             argument.validators.append(validate.OneOf(choices, error=escaped))
@@ -199,24 +178,49 @@ class ParameterCompiler:
             "string": (" characters long", ("minLength", "maxLength")),
             "list": (" items long", ("minItems", "maxItems")),
         }.get(kind, ("", ("minimum", "maximum")))
-        reader = Scalar(scalars.read_integer) if unit else argument
+        reader = Scalar(numbers.read_integer) if unit else argument
         low, high = (
             self._constant(reader, spec[key], (*path, key)) if key in spec else None
             for key in ("min", "max")
         )
         if low is not None and high is not None and low > high:
-            self.findings.add((*path, "min"), "`min` is above `max`, so nothing could pass.")
-        span = f"from {low} to {high}"
-        if low is None or high is None:
-            span = f"at most {high}" if low is None else f"at least {low}"
+            self.findings.add((*path, "min"), CROSSED)
         check = validate.Length if unit else validate.Range
-        refusal = f"must be {span}{unit}. Tell the caller, and ask again."
+        refusal = f"must be {describe_range(low, high)}{unit}. Tell the caller, and ask again."
         argument.validators.append(check(min=low, max=high, error=refusal))
-        if kind in MOMENTS:
+        bounds = zip(keys, (low, high), strict=True)
+        argument.json_schema |= {key: bound for key, bound in bounds if bound is not None}
+
+    def _calendar(self, spec: Mapping[str, Any]) -> Calendar:
+        return Calendar(self.zone, self.region, spec.get("future", False), spec.get("past", False))
+
+    def _limit_moment(
+        self, argument: Argument, kind: str, spec: Mapping[str, Any], path: KeyPath
+    ) -> None:
+        reader = DateTime(lambda text, now: Limit.of(text, kind, self._calendar(spec), now))
+        if "choices" in spec:
+            choices = self._choices(reader, spec, path)
+            names = [each.text if each.fixed is None else str(each) for each in choices]
+            argument.checks += (Among(choices, _offer(argument, names, spec)),)
+        limits = {
+            key: limit
+            for key in ("min", "max")
+            if key in spec and (limit := self._constant(reader, spec[key], (*path, key)))
+        }
+        if limits:
+            between = Between(limits)
+            if between.is_crossed():
+                self.findings.add((*path, "min"), CROSSED)
+            argument.checks += (between,)
+            span = describe_range(limits.get("min"), limits.get("max"))
             argument.json_schema["description"] += f" It must be {span}."
-        else:
-            bounds = zip(keys, (low, high), strict=True)
-            argument.json_schema |= {key: bound for key, bound in bounds if bound is not None}
+
+    def _choices(self, reader: Argument, spec: Mapping[str, Any], path: KeyPath) -> list[Any]:
+        read = [
+            self._constant(reader, choice, (*path, "choices", index))
+            for index, choice in enumerate(spec["choices"])
+        ]
+        return list(dict.fromkeys(choice for choice in read if choice is not None))
 
     def _set_default(
         self, argument: Argument, kind: str, spec: Mapping[str, Any], path: KeyPath
@@ -227,10 +231,13 @@ class ParameterCompiler:
             argument.fallback = template
             self.reads |= template.names
             return
-        value = self._constant(argument, default, path)
+        # Whether a default passes limits that move depends on the day, and must not stop a start.
+        moves = any(isinstance(each, Among | Between) and each.moves for each in argument.checks)
+        checker = self._typed("", kind, spec, path) if moves else argument
+        value = self._constant(checker, default, path)
         # "tomorrow" is read anew for each request.
         argument.fallback = default if kind in MOMENTS else value
-        if kind not in MOMENTS and not spec.get("sensitive"):
+        if kind not in MOMENTS and not _is_secret(argument, spec):
             argument.json_schema["default"] = value
 
     def _constant(self, argument: Argument, value: Any, path: KeyPath) -> Any:
@@ -239,4 +246,6 @@ class ParameterCompiler:
         except ValidationError as error:
             _, message = next(flattened(error.messages))
             self.findings.add(path, f"This value {message.partition('. ')[0].rstrip('.')}.")
-            return None
+        except TooSlowError:
+            self.findings.add(path, "This value takes too long to check.")
+        return None

@@ -2,8 +2,12 @@
 
 import math
 import re
+from contextlib import suppress
 
 from marshmallow import ValidationError
+
+from connector.tools.arguments.budget import SLICE_SECONDS, Budget
+from connector.tools.arguments.numbers import spoken_digits
 
 MATCH_SECONDS = 0.02
 LONGEST_PATTERN = 1000
@@ -27,10 +31,23 @@ class Pattern:
         except (regex.error, ValueError, RecursionError) as error:
             raise ValidationError(f"This is not a regular expression: {error}.") from None
 
-    def __call__(self, text: str) -> None:
-        try:
-            matches = self._compiled.search(text, timeout=MATCH_SECONDS) is not None
-        except TimeoutError:
-            matches = False
-        if not matches:
-            raise ValidationError(f"does not have the form {self.source}. Ask the caller again.")
+    def check(self, text: str, budget: Budget) -> None:
+        if not self._matches(text, budget):
+            raise ValidationError(
+                f"does not have the form {self.source}. Send it so, or ask the caller again."
+            )
+
+    def fitted(self, text: str, budget: Budget) -> str:
+        """The digits of "nine oh two one oh", when they fit the pattern and the words do not."""
+        digits = spoken_digits(text) if " " in text else None
+        if digits and self._matches(digits, budget) and not self._matches(text, budget):
+            return digits
+        return text
+
+    def _matches(self, text: str, budget: Budget) -> bool:
+        with suppress(TimeoutError):
+            return self._compiled.search(text, timeout=SLICE_SECONDS) is not None
+        budget.wait_for_turn(MATCH_SECONDS)
+        with suppress(TimeoutError):
+            return self._compiled.search(text, timeout=MATCH_SECONDS) is not None
+        return False

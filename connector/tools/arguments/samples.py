@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from connector.privacy.names import is_sensitive
+
 SAMPLE_RUN = "run_sample"  # A real id has only hexadecimal digits after its prefix.
 SAMPLE_CALLER = "+12025550142"  # From the range that is kept for fiction.
 FIXED = {"boolean": True, "phone": SAMPLE_CALLER, "email": "caller@example.com", "time": "14:30"}
@@ -16,7 +18,7 @@ def sample_arguments(specs: Mapping[str, Any]) -> dict[str, Any]:
 
 def _sample(name: str, spec: Mapping[str, Any]) -> Any:
     kind = spec.get("type", "string")
-    if spec.get("sensitive"):
+    if spec.get("sensitive", is_sensitive(name)):
         spec = {key: spec[key] for key in ("items", "properties") if key in spec}
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).date()
     if spec.get("choices"):

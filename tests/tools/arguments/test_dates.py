@@ -1,7 +1,5 @@
 """Dates resolve in the tool's zone. It is 23:50 on Monday 8 March 2027 in Chicago."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 
@@ -56,13 +54,11 @@ def test_what_callers_say_is_resolved(clean, kind, said, expected):
         ("datetime", "tomorrow 3pm EST", "not a clear"),
         ("datetime", "0001-01-01T00:00+14:00", "not a clear"),
         ("time", "2:30", "am or pm"),
-        ("time", "quarter to 3pm", "not a clear"),
         ("date", "Wednesday March 9", "differ"),
         ("date", "2027-02-30", "not a clear"),
         ("date", "March", "not a clear"),
         ("date", "next week", "not a clear"),
         ("date", "in a second", "not a clear"),
-        ("date", "second Friday of April", "not a clear"),
         ("date", "March 9 " * 50, "not a clear"),
     ],
 )
@@ -112,19 +108,6 @@ def test_threads_do_not_mix_up_their_regions(clean):
         assert list(pool.map(read, ["US", "GB"] * 40)) == ["2027-04-05", "2027-05-04"] * 40
 
 
-def test_date_parser_is_loaded_only_for_tools_with_dates():
-    program = """
-import sys, connector
-assert "marshmallow" not in sys.modules
-from connector.tools.definition.loading import Origin, Settings, build_tool, warm_up
-for kind in ("string", "date"):
-    source = {"description": "d", "reply": "r", "parameters": {"it": kind}}
-    warm_up([build_tool("t", source, origin=Origin.FILE, settings=Settings())])
-    print("dateparser" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"False", b"True"]
-
-
 @given(st.dates(date(1900, 1, 1), date(2100, 1, 1)))
 def test_written_out_date_reads_back(clean, day):
     assert clean({"it": "date"}, {"it": f"{day:%A, %B %d, %Y}"}).values == {"it": day.isoformat()}
@@ -135,8 +118,3 @@ def test_any_phrase_is_resolved_or_asked_about(clean, words):
     specs = {kind: kind for kind in ("date", "time", "datetime")}
     cleaned = clean(specs, dict.fromkeys(specs, " ".join(words)))
     assert len(cleaned.values) + len(cleaned.problems) == 3
-
-
-def test_list_that_is_slow_to_check_is_refused(clean):
-    cleaned = clean({"it": {"type": "list", "items": "date"}}, {"it": ["March 9"] * 25_000})
-    assert "too many items" in cleaned.problems[0]

@@ -140,6 +140,12 @@ def test_problem_never_echoes_a_value(clean, kind):
     assert "hunter2" not in problem
 
 
+def test_parameter_with_a_secrets_name_shows_neither_choices_nor_default(build, clean):
+    specs = {"pin": {"choices": ["4821", "7733"], "default": "4821"}}
+    assert "4821" not in json.dumps(build(parameters=specs).parameters.json_schema)
+    assert "4821" not in clean(specs, {"pin": "1"}).problems[0]
+
+
 def test_json_schema_describes_the_parameters(build):
     specs = {"Meta": {"type": "integer", "min": 1, "default": 2}, "status": {"choices": ["a"]}}
     specs["card"] = {"type": "object", "properties": {"code": {"sensitive": True}}}

@@ -1,0 +1,43 @@
+"""Keeps the cleaning of one request's arguments from holding up other callers."""
+
+import time
+from typing import ClassVar
+
+SLICE_SECONDS = 0.001  # Work that may be done without a pause. Usual requests need far less.
+ASSURED_SECONDS = 0.02  # Work that is allowed however busy the process is.
+LONGEST_SECONDS = 1.0  # By the clock, so the calls of one batch spend the same second.
+TURN_SPACING = 1.5  # Turns fill two thirds of the process's time at most.
+
+
+class TooSlowError(Exception):
+    """The request has used up its time."""
+
+
+class Budget:
+    """Long work is done in turns, which all requests in the process queue for.
+
+    Pausing is not enough: 32 calls that each pause would still run back to back.
+    """
+
+    __slots__ = ("_granted", "_pause_at", "_started")
+    _next_turn: ClassVar[float] = 0.0  # Threads may race for it, and then only share a turn.
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._pause_at = self._started + SLICE_SECONDS
+        self._granted = 0.0
+
+    def pause_if_due(self) -> None:
+        if time.monotonic() > self._pause_at:
+            self.wait_for_turn(2 * SLICE_SECONDS)
+
+    def wait_for_turn(self, seconds: float) -> None:
+        """Call it before `seconds` of work that cannot pause."""
+        now = time.monotonic()
+        turn = max(now + SLICE_SECONDS / 10, Budget._next_turn)
+        self._granted += seconds
+        if self._granted > ASSURED_SECONDS and turn - self._started > LONGEST_SECONDS:
+            raise TooSlowError
+        Budget._next_turn = turn + seconds * TURN_SPACING
+        time.sleep(turn - now)
+        self._pause_at = time.monotonic() + seconds

@@ -1,0 +1,258 @@
+"""Reads the words that name a day. Each rule must match all of them."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+
+from marshmallow import ValidationError
+
+from connector.tools.arguments import holidays
+from connector.tools.arguments.languages import MONTHS, WEEKDAYS
+from connector.tools.arguments.spans import SPAN, add_months, find_span
+
+NEAR_DAYS = {"today": 0, "tomorrow": 1, "yesterday": -1}
+STEPS = {"last": -1, "this": 0, "the": 0, "current": 0, "next": 1}
+YEARS = range(1800, 2200)
+RECENT = timedelta(days=60)  # A day that went by this lately may still be the one meant.
+LONG_AGO = timedelta(days=122)
+# Years ahead at which "45" could be a plan or a birth. Nearer is a plan, and further a birth.
+UNCLEAR_YEARS_AHEAD = range(6, 26)
+
+WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
+MONTH = f"(?P<month>{'|'.join(MONTHS)})"
+DAY = r"(?:the )?(?P<day>\d\d?)(?P<ordinal>th)?"
+YEAR = (
+    r"(?: (?:of |in )?(?P<year>\d{4}|(?:19|20) \d\d|'?\d\d)"
+    r"| (?:of )?(?P<step>this|next|last) year)?"
+)
+ANY_MONTH = rf"(?:{MONTH}{YEAR}|(?:the )?(?P<month_step>{'|'.join(STEPS)}) month)"
+WEEK = r"(?:the )?(?P<step>this|next|last) week"
+LONE_WEEKDAY = re.compile(
+    rf"(?:(?P<which>(?:this )?(?:coming|past)|this|next|last) |the )?{WEEKDAY}"
+)
+
+Found = re.Match[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Days:
+    """Finds days as seen from `today`. None means that the words were not understood."""
+
+    today: date
+    order: str | None  # Of a date in numbers, such as "MDY". None when it is not known.
+    lean: int  # 1 when a day to come is expected, -1 for a day gone by, or else 0.
+    region: str
+
+    def find(self, text: str, weekday: int | None = None) -> date | None:
+        for pattern, rule in RULES:
+            if found := pattern.fullmatch(text):
+                with suppress(ValueError, OverflowError):  # There is no such day.
+                    if day := rule(self, found, weekday):
+                        return day
+        return None
+
+    def _near(self, found: Found, _: int | None) -> date:
+        return self.today + timedelta(NEAR_DAYS[found["name"]])
+
+    def _weekday(self, found: Found, _: int | None) -> date:
+        ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
+        which = found["which"] or ""
+        if which.endswith("ast"):
+            return self.today - timedelta(-ahead % 7 or 7)
+        if self.lean < 0 and which in ("", "this"):
+            return self.today - timedelta(-ahead % 7)
+        return self.today + timedelta(ahead % 7 or (7 if which not in ("", "this") else 0))
+
+    def _weekday_of_week(self, found: Found, _: int | None) -> date:
+        ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
+        return self.today + timedelta(ahead + 7 * STEPS[found["step"]])
+
+    def _counted(self, found: Found, _: int | None) -> date | None:
+        parts = found.groupdict()
+        span = find_span(parts.get("span", "a day"))
+        start = parts.get("start") or "today"
+        day = self.today if start == "now" else self.find(start)
+        if span is None or span.minutes or day is None:
+            return None
+        return span.added_to(day, -1 if parts.get("way") in ("ago", "before") else 1)
+
+    def _day_of_month(self, found: Found, weekday: int | None) -> date | None:
+        if found[0].isdigit():
+            return None
+
+        def first(step: int, most_days: int) -> date | None:
+            days = (self.today + timedelta(count * step) for count in range(most_days))
+            return next((day for day in days if day.day == int(found["day"])), None)
+
+        day = first(self.lean or 1, 62)
+        if day and not self.lean and weekday not in (None, day.weekday()):
+            return first(-1, 8) or day  # "Friday the 5th" may have just gone by.
+        return day
+
+    def _named_month(self, found: Found, weekday: int | None) -> date | None:
+        parts, number = found.groupdict(), int(found["day"])
+        # "March 9 10" may end in an hour, and "May 19 84" be May of 1984.
+        is_bare_year = len(parts["year"] or "") == 2 and not found[0].endswith(
+            f"of {found['year']}"
+        )
+        if is_bare_year and (
+            int(found["year"]) < 32 or (number in (19, 20) and not found["ordinal"])
+        ):
+            return None
+        return self._in_month(found, lambda year, month: date(year, month, number), weekday)
+
+    def _counted_in_month(self, found: Found, _: int | None) -> date | None:
+        def pick(year: int, month: int) -> date:
+            length = calendar.monthrange(year, month)[1]
+            days = [date(year, month, number + 1) for number in range(length)]
+            if found["weekday"]:
+                days = [day for day in days if WEEKDAYS[day.weekday()] == found["weekday"]]
+            position = int(found["nth"] or len(days))
+            if position > len(days):
+                raise ValueError(position)
+            return days[position - 1]
+
+        if found["month"] and not (found["year"] or found["step"]):
+            month = MONTHS.index(found["month"]) + 1
+            day = self._coming(lambda year: pick(year, month))
+            # A fifth Friday that this year lacks is a slip, not a day in another year.
+            return day if day and abs(day - self.today).days < 366 else None
+        return self._in_month(found, pick, None)
+
+    def _holiday(self, found: Found, _: int | None) -> date | None:
+        if self.region in holidays.ORTHODOX_REGIONS:
+            return None
+        pick = partial(holidays.holiday, found["name"])
+        if found["year"]:
+            return self._in_year(found["year"], pick)
+        if not found["which"]:
+            return self._coming(pick)
+        days = replace(self, lean=STEPS[found["which"]])
+        return days._nearest(pick, None) if pick(self.today.year) != self.today else None
+
+    def _numeric(self, found: Found, weekday: int | None) -> date | None:
+        first, second, last = found["first"], found["second"], found["last"]
+        if len(first) == 4 or (self.order == "YMD" and len(first) == 2 and last and len(last) < 4):
+            if not last or len(last) > 2:
+                return None
+            return self._in_year(first, lambda year: date(year, int(second), int(last)))
+        readings = {"MDY": (int(first), int(second)), "DMY": (int(second), int(first))}
+        possible = {reading for reading in readings.values() if reading[0] <= 12}
+        usual = readings.get("MDY" if self.order == "YMD" and not last else self.order or "")
+        if usual in possible:
+            month, number = usual
+        elif len(possible) == 1 and (last or int(first) > 12):  # "4/28" may be April 2028.
+            month, number = possible.pop()
+        else:
+            return None
+        if last:
+            return self._in_year(last, lambda year: date(year, month, number))
+        return self._nearest(lambda year: date(year, month, number), weekday)
+
+    def _joined_month(self, found: Found, _: int | None) -> date | None:
+        month = MONTHS.index(found["month"]) + 1
+        return self._in_year(found["year"], lambda year: date(year, month, int(found["day"])))
+
+    def _with_weekday(self, found: Found, known: int | None) -> date | None:
+        weekday = WEEKDAYS.index(found["weekday"])
+        day = self.find(found["rest"], weekday) if known is None else None
+        if day and day.weekday() != weekday:
+            raise ValidationError("names a weekday and a date that differ. Ask which is meant.")
+        return day
+
+    def _with_near_day(self, found: Found, weekday: int | None) -> date | None:
+        day = self._near(found, weekday)
+        return day if self.find(found["rest"], weekday) == day else None
+
+    def _in_month(
+        self, found: Found, pick: Callable[[int, int], date], weekday: int | None
+    ) -> date | None:
+        if step := found.groupdict().get("month_step"):
+            first = add_months(self.today, STEPS[step])
+            return pick(first.year, first.month)
+        month = MONTHS.index(found["month"]) + 1
+        if found["step"]:
+            return pick(self.today.year + STEPS[found["step"]], month)
+        if found["year"]:
+            return self._in_year(found["year"], lambda year: pick(year, month))
+        return self._nearest(lambda year: pick(year, month), weekday)
+
+    def _in_year(self, written: str, pick: Callable[[int], date]) -> date | None:
+        digits = re.sub(r"\D", "", written)
+        if len(digits) != 2:
+            return pick(int(digits)) if int(digits) in YEARS else None
+        ahead = (int(digits) - self.today.year) % 100
+        year = self.today.year + ahead
+        if self.lean < 0:
+            return pick(year if ahead == 0 and pick(year) <= self.today else year - 100)
+        if self.lean > 0:
+            return pick(year if ahead < 50 else year - 100)
+        if ahead in UNCLEAR_YEARS_AHEAD:
+            raise ValidationError("has a year of two digits. Send it with all four, as YYYY-MM-DD.")
+        return pick(year if ahead < UNCLEAR_YEARS_AHEAD.start else year - 100)
+
+    def _nearest(self, pick: Callable[[int], date], weekday: int | None) -> date | None:
+        days = sorted(self._around(pick), key=lambda day: abs(day - self.today))
+        if days and weekday not in (None, days[0].weekday()) and days[0] < self.today - RECENT:
+            return self._coming(pick)
+        # In March, "October 5" is as likely to be the next one.
+        return days[0] if days and (self.lean or days[0] >= self.today - LONG_AGO) else None
+
+    def _coming(self, pick: Callable[[int], date]) -> date | None:
+        days = list(self._around(pick))
+        if self.lean < 0:
+            return max(days, default=None)
+        if any(self.today - RECENT <= day < self.today for day in days):
+            return None
+        return min((day for day in days if day >= self.today), default=None)
+
+    def _around(self, pick: Callable[[int], date]) -> Iterable[date]:
+        """The day last year, this year and next year, where it exists and may be meant."""
+        for year in range(self.today.year - 1, self.today.year + 2):
+            with suppress(ValueError):
+                day = pick(year)
+                if (day - self.today).days * self.lean >= 0:
+                    yield day
+
+
+NEAR = f"(?P<name>{'|'.join(NEAR_DAYS)})"
+HOLIDAY = f"(?P<name>{'|'.join(holidays.NAMES)})"
+RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | None]]] = [
+    (re.compile(pattern), rule)
+    for pattern, rule in (
+        (NEAR, Days._near),
+        (LONE_WEEKDAY.pattern, Days._weekday),
+        (rf"{WEEKDAY} (?:of )?{WEEK}", Days._weekday_of_week),
+        (rf"{WEEK} (?:on )?{WEEKDAY}", Days._weekday_of_week),
+        (DAY, Days._day_of_month),
+        (rf"{MONTH} {DAY}{YEAR}", Days._named_month),
+        (rf"{DAY} (?:day of |of )?{ANY_MONTH}", Days._named_month),
+        (
+            rf"(?:the )?(?:(?P<nth>[1-5])th|last) (?:{WEEKDAY}|day) (?:of|in) {ANY_MONTH}",
+            Days._counted_in_month,
+        ),
+        (
+            r"(?:the )?(?P<first>\d\d?|\d{4})(?P<mark>[/.-])(?P<second>\d\d?)"
+            r"(?:(?P=mark)(?P<last>\d\d?|\d{4}))?",
+            Days._numeric,
+        ),
+        (r"(?P<first>\d\d?) (?P<second>\d\d?) (?P<last>(?:19|20) ?\d\d)", Days._numeric),
+        (rf"(?P<day>\d\d?)[/.-]{MONTH}[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
+        (rf"{MONTH}[/.-](?P<day>\d\d?)[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
+        (rf"(?P<year>\d{{4}})[/. -]{MONTH}[/. -](?P<day>\d\d?)(?:th)?", Days._joined_month),
+        (rf"(?:(?P<which>next|last) )?{HOLIDAY}(?: (?P<year>\d{{4}}))?", Days._holiday),
+        (rf"in (?P<span>{SPAN})(?: time| from now| from today)?", Days._counted),
+        (rf"(?P<span>{SPAN}) (?P<way>ago|hence)", Days._counted),
+        (rf"(?P<span>{SPAN}) (?P<way>from|after|before) (?P<start>.+)", Days._counted),
+        (r"(?:the )?day (?P<way>after|before) (?P<start>.+)", Days._counted),
+        (rf"(?P<span>(?:a|\d) weeks?) (?:on )?(?P<start>today|tomorrow|{WEEKDAY})", Days._counted),
+        (rf"(?:this (?:coming )?|next |the )?{WEEKDAY} (?P<rest>.+)", Days._with_weekday),
+        # "The 2nd Friday" is not Friday the 2nd.
+        (rf"(?!(?:the )?[1-5]th \w+$)(?P<rest>.+?) (?:on )?{WEEKDAY}", Days._with_weekday),
+        (rf"{NEAR} (?P<rest>.*\d.*)", Days._with_near_day),
+    )
+]

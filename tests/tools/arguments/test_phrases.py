@@ -1,0 +1,218 @@
+"""A phrase is read rightly or asked about. It is 10:00 on Wednesday 10 March 2027 in Chicago."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from connector.tools.definition.errors import DefinitionError
+
+NOW = datetime(2027, 3, 10, 10, tzinfo=ZoneInfo("America/Chicago"))
+
+
+@pytest.fixture
+def read(clean):
+    def read(kind, said, region="US", now=NOW, **keys):
+        """The value to the minute, or the problem."""
+        cleaned = clean({"it": {"type": kind, **keys}}, {"it": said}, now=now, region=region)
+        return cleaned.problems[0] if cleaned.problems else cleaned.values["it"][:16]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("a week from today", "2027-03-17"),
+        ("two days from tomorrow", "2027-03-13"),
+        ("a week on Friday", "2027-03-19"),
+        ("three days before April 2nd", "2027-03-30"),
+        ("in two weeks' time", "2027-03-24"),
+        ("a year and a half ago", "2025-09-10"),
+        ("a month after January 31 2027", "2027-02-28"),
+        ("the day before yesterday", "2027-03-08"),
+        ("May fifth twenty ten", "2010-05-05"),
+        ("May fifth nineteen oh five", "1905-05-05"),
+        ("the ninth of June, two thousand and one", "2001-06-09"),
+        ("June third eighty-four", "1984-06-03"),
+        ("five fifteen nineteen eighty", "1980-05-15"),
+        ("the day after Christmas 2027", "2027-12-26"),
+        ("March 9 next year", "2028-03-09"),
+        ("the first Wednesday in May", "2027-05-05"),
+        ("second Friday of April", "2027-04-09"),
+        ("the last day of this month", "2027-03-31"),
+        ("the 3rd of next month", "2027-04-03"),
+        ("Friday the 5th", "2027-03-05"),
+        ("Friday, October 1", "2027-10-01"),
+        ("tomorrow, March 11", "2027-03-11"),
+        ("tomorrow at 2", "2027-03-11"),
+        ("17-Apr-2027", "2027-04-17"),
+        ("25/12/2027", "2027-12-25"),
+        ("3/9/29", "2029-03-09"),
+        ("New Year’s Day 2028", "2028-01-01"),
+        ("Good Friday", "2027-03-26"),
+        ("last Christmas", "2026-12-25"),
+        ("viernes", "2027-03-12"),
+        ("Freitag", "2027-03-12"),
+        ("el nueve de marzo de 2028", "2028-03-09"),
+        ("le 1er avril", "2027-04-01"),
+        ("am 9. März", "2027-03-09"),
+        ("sexta-feira, 12 de março", "2027-03-12"),
+        ("il 9 maggio", "2027-05-09"),
+        ("9 maart 2027", "2027-03-09"),
+        ("mañana", "2027-03-11"),
+        ("dans 3 jours", "2027-03-13"),
+    ],
+)
+def test_day_is_read(read, said, expected):
+    assert read("date", said) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Friday at 5:30 at night", "2027-03-12T17:30"),
+        ("tomorrow night at midnight", "2027-03-12T00:00"),
+        ("tonight at 12", "2027-03-11T00:00"),
+        ("tonight at 1 am", "2027-03-11T01:00"),
+        ("last night at nine", "2027-03-09T21:00"),
+        ("half past two tomorrow afternoon", "2027-03-11T14:30"),
+        ("tomorrow 330pm", "2027-03-11T15:30"),
+        ("Friday at 3pm, March 19", "2027-03-19T15:00"),
+        ("2027-03-12 10:15 pm", "2027-03-12T22:15"),
+        ("in an hour and a half", "2027-03-10T11:30"),
+        ("in 2 days and 3 hours", "2027-03-12T13:00"),
+        ("in 5 days at 9 am", "2027-03-15T09:00"),
+        ("Freitag um 15 Uhr 30", "2027-03-12T15:30"),
+    ],
+)
+def test_moment_is_read(read, said, expected):
+    assert read("datetime", said) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("half past two in the afternoon", "14:30"),
+        ("half past ten", "10:30"),
+        ("quarter to 3pm", "14:45"),
+        ("ten minutes to midnight", "23:50"),
+        ("330pm", "15:30"),
+        ("six oh five p.m.", "18:05"),
+        ("2 at night", "02:00"),
+        ("4pm-ish", "16:00"),
+        ("0930", "09:30"),
+    ],
+)
+def test_time_is_read(read, said, expected):
+    assert read("time", said) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "said"),
+    [
+        *(("date", said) for said in ("heute Morgen", "0090-05-15", "May 5 0090", "March 9-10")),
+        *(("date", said) for said in ("tomorrow, 15/04/28", "2027-03-12T10:00 or the day after")),
+        *(("date", said) for said in ("May nineteen eighty four", "May 2027", "March 9 10")),
+        ("date", "October 5"),
+        *(("date", said) for said in ("the second Friday", "the fifth Monday of April")),
+        *(("date", said) for said in ("not Friday", "Friday or Saturday", "two days later")),
+        *(("date", said) for said in ("el 4/5/2027", "vingt-deux", "tonight at 2 am")),
+        *(("datetime", said) for said in ("Friday at midnight", "tomorrow night at 2")),
+        *(("datetime", said) for said in ("tomorrow 9 - 10 am", "Friday 10 to 11 am")),
+        *(("datetime", said) for said in ("tomorrow night for 6", "one afternoon", "by 5pm")),
+        *(("datetime", said) for said in ("a las 9:30 de la mañana", "am Morgen um 10:00")),
+        *(("time", said) for said in ("3-4pm", "3pm in the morning", "25:00", "13 am")),
+        *(("time", said) for said in ("quarter to twelve in the morning", "half three pm")),
+    ],
+)
+def test_phrase_with_no_single_meaning_is_refused_with_the_form_and_today(read, kind, said):
+    problem = read(kind, said)
+    assert {"date": "YYYY-MM-DD,", "time": "HH:MM", "datetime": "DDTHH:MM"}[kind] in problem
+    assert "Today is Wednesday, 2027-03-10." in problem
+
+
+@pytest.mark.parametrize("said", ["half past two", "eight thirty", "nine o'clock", "8 Uhr"])
+def test_time_in_either_half_of_the_day_is_asked_about(read, said):
+    assert "am or pm" in read("time", said)
+
+
+def test_region_decides_what_is_clear(read):
+    assert read("date", "22/4", "GB") == "2027-04-22"
+    assert "not a clear" in read("date", "4/22", "GB")
+    assert read("date", "27/4/5", "JP") == "2027-04-05"
+    assert read("datetime", "12:30 am 9.4.2027", "DE") != "2027-04-09T00:30"
+    assert "not a clear" in read("date", "mar 16", "ES")
+    assert "not a clear" in read("date", "Easter", "GR")
+
+
+def test_year_of_two_digits_follows_the_rule(read):
+    assert read("date", "5/15/45", past=True) == "1945-05-15"
+    assert read("date", "5/15/27", past=True) == "1927-05-15"
+    assert read("date", "1/15/27", past=True) == "2027-01-15"
+    assert read("date", "5/15/45", future=True) == "2045-05-15"
+    assert "in the past" in read("date", "5/15/26", future=True)
+    assert "all four" in read("date", "5/15/45")
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "expected"),
+    [
+        ("date", "Friday", "2027-03-05"),
+        ("date", "the 15th", "2027-02-15"),
+        ("date", "April 1", "2026-04-01"),
+        ("date", "today", "2027-03-10"),
+        ("datetime", "3pm", "2027-03-09T15:00"),
+        ("datetime", "Wednesday 3pm", "2027-03-03T15:00"),
+        ("datetime", "now", "2027-03-10T10:00"),
+        ("date", "tomorrow", "it is in the future."),
+        ("datetime", "2027-03-10T10:05", "it is in the future."),
+    ],
+)
+def test_past_looks_back_and_refuses_the_future(read, kind, said, expected):
+    assert read(kind, said, past=True).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("limits", "inside", "outside", "words"),
+    [
+        ({"min": "09:00", "max": "5pm"}, "2027-06-01T17:00", "Friday 8am", "from 09:00 to 17:00"),
+        ({"min": "in 2 hours"}, "noon", "11:59", "at least 2027-03-10T12:00"),
+        ({"max": "in 30 days"}, "April 9 11pm", "April 10 1am", "at most 2027-04-09"),
+        ({"min": "2027-04-01"}, "2027-04-01T00:00", "2027-04-01T04:00Z", "at least 2027-04-01"),
+        ({"max": "2027-04-01T12:00"}, "April 1 noon", "April 1 12:01", "2027-04-01T12:00"),
+        ({"min": "tomorrow", "max": "17:00"}, "Friday 4pm", "today 4pm", "from 2027-03-11"),
+    ],
+)
+def test_datetime_is_limited_by_a_moment_a_day_or_daily_hours(read, limits, inside, outside, words):
+    assert read("datetime", inside, **limits) == read("datetime", inside)
+    assert words in read("datetime", outside, **limits)
+
+
+def test_spoken_limits_and_choices_move_with_the_day(build):
+    specs = {"born": {"type": "date", "max": "18 years ago"}}
+    specs["day"] = {"type": "date", "choices": ["today", "tomorrow"], "default": "today"}
+    parameters = build(parameters=specs).parameters
+    arguments = {"born": "2010-01-01", "day": "2028-03-11"}
+    assert len(parameters.clean(arguments, {}, NOW).problems) == 2
+    assert parameters.clean(arguments, {}, NOW.replace(year=2028)).values == arguments
+    assert '"18 years ago"' in parameters.json_schema["properties"]["born"]["description"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"min": "17:00", "max": "09:00"}, "above"),
+        ({"min": "2027-05-02T09:00", "max": "2027-05-01"}, "above"),
+        ({"min": "soon"}, "not a clear"),
+        ({"max": "tomorrow at 5"}, "morning or evening"),
+    ],
+)
+def test_limit_that_cannot_work_is_a_mistake(build, keys, words):
+    with pytest.raises(DefinitionError, match=words):
+        build(parameters={"it": {"type": "datetime", **keys}})
+
+
+def test_limit_that_has_gone_by_stops_no_start(read):
+    keys = {"future": True, "min": "today", "max": "2020-01-01", "default": "tomorrow"}
+    assert "must be from" in read("date", "Friday", **keys)
