@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.upstream import Upstream
+from tests.support.vendors.contracts import MISSING
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +16,17 @@ settings.load_profile("seeded")
 def upstream():
     with Upstream() as server:
         yield server
+
+
+def pytest_configure():
+    if MISSING and os.environ.get("VENDOR_SPECS"):
+        raise pytest.UsageError("; ".join(MISSING.values()))
+
+
+def pytest_terminal_summary(terminalreporter):
+    for vendor, reason in MISSING.items():
+        line = f"SKIPPED the {vendor} mock's checks against its vendor's spec. {reason}"
+        terminalreporter.write_line(line, yellow=True)
 
 
 @pytest.hookimpl(wrapper=True)

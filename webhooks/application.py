@@ -10,9 +10,10 @@ from connector.host import Host
 from connector.logs import capture_library_logs
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
 from connector.tools.definition.errors import DefinitionError
-from connector.tools.definition.loading import warm_up
-from webhooks import callbacks, data_connection, health, platform_events, tools
+from connector.tools.maskers import process_masker
+from webhooks import callbacks, data_connection, health, platform_events, recordings, tools
 from webhooks.api import register_api
+from webhooks.bodies import BoundedRequest
 from webhooks.console import register_console
 from webhooks.errors import register_errors
 
@@ -23,12 +24,13 @@ YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked 
 def build_app(host: Host) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["host"] = host
+    app.request_class = BoundedRequest
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.config["SOCK_SERVER_OPTIONS"] = {
         "ping_interval": 25,
         "max_message_size": 2 * MAX_ARGUMENT_BYTES,
     }
-    for part in (tools, data_connection, platform_events, callbacks, health):
+    for part in (tools, data_connection, platform_events, callbacks, recordings, health):
         app.register_blueprint(part.blueprint)
     register_errors(app)
     register_api(app)
@@ -38,13 +40,13 @@ def build_app(host: Host) -> Flask:
 
 def create_app() -> Flask:
     """The application of a gunicorn process, from the environment."""
-    capture_library_logs()
     try:
-        host = Host(load_settings(), "web", gevent.spawn_raw)
+        settings = load_settings()
+        capture_library_logs(process_masker(settings).text)
+        host = Host(settings, "web", gevent.spawn_raw)
     except (SettingsError, DefinitionError) as error:
         print(error, file=sys.stderr)
         sys.exit(BOOT_ERROR)
-    warm_up(host.catalog.all())
     app = build_app(host)
     host.start()
     gc.freeze()  # What start-up made is permanent, and collections need not walk it.

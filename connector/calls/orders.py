@@ -62,10 +62,10 @@ def read_order(
     hours = short_text(calling_hours, "calling_hours") or USUAL_HOURS
     zone = short_text(timezone, "timezone")
     zones = () if read_hours(hours).always and not zone else zones_of(number, zone)
-    caller = short_text(from_, "from")
-    return Order(
-        call_id, platform, agent, number, hours, zones, caller and read_caller(caller, region)
-    )
+    ours = short_text(from_, "from")
+    if ours and WRITTEN_NUMBER.fullmatch(ours):  # An id or a SIP trunk's address stays whole.
+        ours = read_caller(ours, region)
+    return Order(call_id, platform, agent, number, hours, zones, ours)
 
 
 def read_variables(variables: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -2,12 +2,17 @@
 
 import queue
 from collections.abc import Sequence
+from dataclasses import replace
 
+from connector.logs import log
 from connector.model import Answer, Outcome, RequestError, RunStatus, ToolRequest
 from connector.pipeline.answering import Pipeline
 from connector.pipeline.replies import NO_SCRIPT, PendingRequest
+from connector.platforms.reading import UnreadableRequest
 from connector.runs.local import Spawn
 from connector.speech import answers
+
+SEND_AGAIN = "Call this tool again, with its arguments as one complete JSON object."
 
 
 def answer_all(
@@ -30,6 +35,15 @@ def answer_all(
 
 
 def _answer(pipeline: Pipeline, pending: PendingRequest) -> Answer:
+    if isinstance(request := pending.request, UnreadableRequest):
+        log(
+            "tool.unreadable",
+            "warning",
+            tool=request.tool,
+            call_id=request.call.id,
+            cause=request.problem,
+        )
+        return replace(answers.invalid([request.problem]), guidance=SEND_AGAIN)
     try:
         return pipeline.answer(pending)
     except RequestError as error:

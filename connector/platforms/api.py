@@ -14,6 +14,7 @@ from connector.privacy.masking import Masker
 
 TIMEOUT = 15
 MAX_QUOTED_CHARACTERS = 300
+MAX_SEARCHED_CHARACTERS = 65_536
 MAX_PAGES = 100
 
 Shape = TypeVar("Shape")
@@ -58,6 +59,7 @@ class Api:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     secrets: tuple[str, ...] = field(default=(), repr=False)  # Kept out of error messages.
     trusted: bool = True  # The address is the operator's own setting, so it may be private.
+    timeout: float = TIMEOUT
 
     def read(self, path: str, shape: type[Shape], query: Any = None) -> Shape:
         """A request that changes nothing. With a `query` it is a POST."""
@@ -70,7 +72,13 @@ class Api:
     def command(self, path: str, body: Any = None, *, method: str = "POST") -> Response:
         return self._send(method, path, body, changes=True)
 
-    def _send(self, method: str, path: str, body: Any, *, changes: bool) -> Response:
+    def redirect(self, path: str) -> str | None:
+        """Where a read is sent on to. The address is not fetched."""
+        return self._send("GET", path, None, changes=False, follow=False).headers.get("Location")
+
+    def _send(
+        self, method: str, path: str, body: Any, *, changes: bool, follow: bool = True
+    ) -> Response:
         headers = {"Accept": "application/json", **self.headers}
         if body is not None:
             headers["Content-Type"] = "application/json"
@@ -80,8 +88,9 @@ class Api:
                 self.url + path,
                 headers=headers,
                 body=None if body is None else msgspec.json.encode(body),
-                timeout=TIMEOUT,
+                timeout=self.timeout,
                 trusted=self.trusted,
+                follow_redirects=follow,
             )
         except OutboundError as error:
             raise PlatformError(
@@ -89,7 +98,7 @@ class Api:
                 maybe_done=changes and error.sent,
                 transient=error.transient,
             ) from None
-        if response.ok:
+        if response.ok or (not follow and 300 <= response.status < 400):
             return response
         status = response.status
         raise PlatformError(
@@ -112,8 +121,8 @@ class Api:
 
     def quoted(self, text: str) -> str:
         """The vendor's own words, short, on one line and without our secrets."""
-        masked = Masker(secrets=self.secrets).text(text)
-        return " ".join(masked[:MAX_QUOTED_CHARACTERS].split())
+        line = " ".join(text[:MAX_SEARCHED_CHARACTERS].split())
+        return Masker(secrets=self.secrets).refusal(line)[:MAX_QUOTED_CHARACTERS]
 
 
 def vendor_api(platform: Platform, url: str, headers: Callable[[str], Mapping[str, str]]) -> Api:

@@ -23,9 +23,10 @@ def matches(offered: str, expected: Iterable[str]) -> bool:
 
 
 def presents_token(headers: Mapping[str, str], tokens: Sequence[str]) -> bool:
-    """Whether `Authorization: Bearer` or `X-API-Key` holds one of the tokens."""
-    scheme, _, bearer = headers.get("Authorization", "").strip().partition(" ")
-    if scheme.lower() == "bearer" and matches(bearer.strip(), tokens):
+    """Whether `Authorization`, with or without `Bearer`, or `X-API-Key` holds one of the tokens."""
+    authorization = headers.get("Authorization", "").strip()
+    scheme, _, bearer = authorization.partition(" ")
+    if matches(bearer.strip() if scheme.lower() == "bearer" else authorization, tokens):
         return True
     return matches(headers.get("X-API-Key", "").strip(), tokens)
 
@@ -60,21 +61,23 @@ def require_signature(
     setting: str,
     *,
     sent_at: float,
+    oldest: int = REPLAY_WINDOW,
 ) -> None:
     """Pass if any signature is the hex HMAC-SHA256 of the `signed` parts under any secret."""
-    expected = [_digest(secret, signed) for secret in secrets]
+    expected = [digest(secret, signed) for secret in secrets]
     if not any(matches(signature.strip(), expected) for signature in signatures):
         raise refusal(f"The signature does not match. Check {setting}.")
     age = time.time() - sent_at
-    if abs(age) > REPLAY_WINDOW:
+    limit = oldest if age > 0 else REPLAY_WINDOW
+    if abs(age) > limit:
         raise refusal(
             f"The signature is right, but its timestamp is {abs(age):.0f} seconds "
-            f"{'old' if age > 0 else 'ahead'} and the limit is {REPLAY_WINDOW}. "
+            f"{'old' if age > 0 else 'ahead'} and the limit is {limit}. "
             "The request is a replay, or a clock is wrong."
         )
 
 
-def _digest(secret: str, parts: Sequence[bytes]) -> str:
+def digest(secret: str, parts: Sequence[bytes]) -> str:
     mac = hmac.new(secret.encode(), digestmod=hashlib.sha256)
     for part in parts:
         mac.update(part)

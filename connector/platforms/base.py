@@ -89,6 +89,8 @@ class Platform(ABC):
     default_deadline: ClassVar[float] = 15
     batches: ClassVar[bool] = False  # One request may hold several tool calls.
     abilities: ClassVar[frozenset[Ability]] = frozenset()
+    # The exported reactions after which the platform itself may keep the model from speaking.
+    silencing_reactions: ClassVar[frozenset[Reaction]] = frozenset()
     omits_dial_variables: ClassVar[bool] = False  # Its tool calls lack them, so the host adds them.
 
     def __init__(self, settings: Settings, client: Client) -> None:
@@ -109,9 +111,9 @@ class Platform(ABC):
         return self.can(Ability.PUSH)
 
     def stays_silent(self, tool: Tool) -> bool:
-        """The tool is exported as `listens`, and this platform may ignore a reply's `speaks`."""
-        listens = tool.script.default_reaction is Reaction.LISTENS
-        return listens and Ability.OVERRIDE_REACTION not in self.abilities
+        """Whether a question or a failure in the tool's reply could go unsaid."""
+        silenced = exported_reaction(tool) in self.silencing_reactions
+        return silenced and Ability.OVERRIDE_REACTION not in self.abilities
 
     @property
     def event_secrets(self) -> tuple[str, ...]:
@@ -153,6 +155,10 @@ class Platform(ABC):
         """All that the platform knows of a call, or raise `PlatformError`."""
         raise self.lacks("look up a call")
 
+    def recording_url(self, vendor_id: str) -> str | None:
+        """A short-lived address of a call's recording, or raise `PlatformError`."""
+        raise self.lacks("fetch a recording")
+
     def agents(self) -> list[Agent]:
         raise self.lacks("list its agents")
 
@@ -162,6 +168,11 @@ class Platform(ABC):
 
     def lacks(self, what: str) -> RequestError:
         return RequestError(422, "unsupported", f"{self.title} has no known way to {what}.")
+
+
+def exported_reaction(tool: Tool) -> Reaction:
+    """The platform's default for a tool. A silent agent could never ask for a confirmation."""
+    return Reaction.SPEAKS if tool.confirm else tool.script.default_reaction
 
 
 def status_headers(answered: Sequence[tuple[ToolRequest, Answer]]) -> dict[str, str]:

@@ -74,6 +74,7 @@ class CallReport:
     summary: str | None = None
     transcript: str | None = None
     recording_url: str | None = None
+    recording_expires: bool = False  # Its URL is private or short-lived: see `recordings`.
     extracted: Mapping[str, Any] = field(default_factory=dict)
     variables: Mapping[str, Any] = field(default_factory=dict)
     control_url: str | None = field(default=None, repr=False)

@@ -12,13 +12,12 @@ from connector.platforms.reading import (
     ABSENT,
     decode,
     limit_size,
-    read_id,
+    read_call_id,
     read_object,
     tool_request,
 )
 from connector.platforms.replies import worded_lines
 from connector.privacy.masking import MASK
-from connector.speech.plan import fixed_prompt
 from connector.tools.tool import Tool
 
 RERUN = {
@@ -45,24 +44,27 @@ class Cmnd(Platform):
         body = decode(RUN_TOOL, inbound.body)
         limit_size(len(body.props) + len(body.memory))
         props = read_object(body.props, "props")
-        conversation = read_id(props.pop("conversationId", None), "conversationId")
-        chatbot = read_id(props.pop("chatbotConversationId", None), "chatbotConversationId")
+        conversation = read_call_id(props.pop("conversationId", None), "conversationId")
+        chatbot = read_call_id(props.pop("chatbotConversationId", None), "chatbotConversationId")
         # The two kinds of id may be counted separately, so one must never pass for the other.
         call_id = conversation or (chatbot and f"chatbot-{chatbot}")
-        call = Call(call_id, None, read_object(body.memory, "memory"), self.name)
+        memory = read_object(body.memory, "memory")
+        variables = {name: value for name, value in memory.items() if value is not None}
+        call = Call(call_id, None, variables, self.name)
         return [tool_request(body.tool_name, props, call, headers=inbound.headers)]
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         [(request, answer)] = answered
         body: dict[str, Any] = {"responseString": "\n".join(worded_lines(answer))}
-        shareable = {
-            name: value
-            for name, value in (answer.remembered or {}).items()
-            if MASK not in exporting.as_text(value)
-        }
-        if shareable:
+        memory, changes = request.call.variables, {}
+        for name, value in (answer.remembered or {}).items():
+            if value is not None and MASK not in exporting.as_text(value):
+                changes[name] = value
+            elif name in memory:
+                changes[name] = None  # Or the older value would come back as a call variable.
+        if changes:
             # The whole memory goes back, which is right whether CMND merges or replaces it.
-            body["memory"] = {**request.call.variables, **shareable}
+            body["memory"] = {**memory, **changes}
         return Reply(body, status_headers(answered))
 
     def tool_list(self, tools: Sequence[Tool]) -> dict[str, Any]:
@@ -101,7 +103,7 @@ def _definition(tool: Tool) -> dict[str, Any]:
         "isLongRunningTool": tool.background or tool.handler.style == "zap",
         "rerun": RERUN[_rerun(tool)],
         "prerequisites": list(tool.prerequisites),
-        "postCallPrompt": fixed_prompt(tool.script),
+        "postCallPrompt": exporting.post_call_prompt(tool),
     }
 
 

@@ -20,6 +20,11 @@ CONFIRMED = (
     "Leave this out at first. Set it to true only after this tool has asked for confirmation "
     "and the caller has agreed."
 )
+# A platform applies an exported prompt after every reply, whatever the reply says.
+PROMPT_CONDITION = (
+    "The next instruction applies only once this tool has succeeded or failed, and not when its "
+    "reply asks for something first, refuses to run, is still in progress or is unconfirmed:"
+)
 PROGRESS_MESSAGE = "One short sentence that tells the caller what you are doing right now."
 REACTION_WORDS = {
     Reaction.LISTENS: "If it works, say nothing more and let the caller speak.",
@@ -147,9 +152,15 @@ def description(
         parts.append(before_words(tool))
     if reaction:
         parts.append(REACTION_WORDS.get(tool.script.default_reaction, ""))
-    if prompt and (fixed := fixed_prompt(tool.script)):
-        parts.append(f"Once it has finished: {fixed}")
+    if prompt:
+        parts.append(post_call_prompt(tool) or "")
     return sentences(parts)
+
+
+def post_call_prompt(tool: Tool) -> str | None:
+    """The fixed prompt. A background tool has none: its reply comes before there is a result."""
+    fixed = None if tool.background else fixed_prompt(tool.script)
+    return fixed and f"{PROMPT_CONDITION} {fixed}"
 
 
 def parameter_rows(schema: dict[str, Any], label: str = "Parameter") -> list[Row]:
@@ -197,6 +208,21 @@ def unsaid_notes(tools: Sequence[Tool]) -> list[str]:
         (t for t in tools if not all(model_can_say(t, line) for line in before_messages(t))),
         "A `before` line that reads call variables is left out: it is spoken before the host is "
         "asked, and the model knows only the arguments.",
+    )
+
+
+def silence_notes(platform: Platform, tools: Sequence[Tool]) -> list[str]:
+    if platform.can(Ability.PUSH):
+        mend = "The host also pushes each into the call. To be sure, set `reaction: speaks`."
+    else:
+        mend = (
+            f"Set {platform.name.upper()}_API_KEY, so that the host can push each into the call, "
+            "or set `reaction: speaks`."
+        )
+    return note(
+        filter(platform.stays_silent, tools),
+        f"{platform.title} may stay silent after these tools whatever the reply says, so a "
+        f"question or a failure could go unsaid. {mend}",
     )
 
 

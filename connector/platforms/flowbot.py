@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from connector.model import Answer, ToolRequest
+from connector.model import Answer, Reaction, ToolRequest
 from connector.platforms import exporting
 from connector.platforms.api import Api, vendor_api
 from connector.platforms.base import (
@@ -15,6 +15,7 @@ from connector.platforms.base import (
     Platform,
     Reply,
     Row,
+    exported_reaction,
     status_headers,
 )
 from connector.platforms.calling import Agent
@@ -43,9 +44,10 @@ class Flowbot(Platform):
     default_deadline = 2
     # Per-call reactions are sent, but the vendor lists them as coming soon.
     abilities = frozenset({Ability.PUSH, Ability.LIST_AGENTS})
+    silencing_reactions = frozenset({Reaction.LISTENS, Reaction.SPEAKS_ONCE})
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return [parse_plain(inbound, tool, self.name)]
+        return [parse_plain(inbound, tool, self.name, self.settings.region)]
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         [(_, answer)] = answered
@@ -60,6 +62,7 @@ class Flowbot(Platform):
             "If its form has no headers, a body parameter `call_id` also carries the call id.",
             "Set each tool's default reaction. The host also sends one with every reply, but "
             "FlowbotAI lists per-call overrides as coming soon.",
+            *exporting.silence_notes(self, tools),
             *exporting.unsaid_notes(tools),
             *exporting.soundless_notes(self, tools),
             *exporting.late_result_notes(self, tools),
@@ -70,11 +73,11 @@ class Flowbot(Platform):
     def _sheet(self, tool: Tool, token: str | None) -> tuple[Row, ...]:
         return (
             Row("Name", tool.name),
-            Row("Description", exporting.description(tool, reaction=False)),
+            Row("Description", exporting.description(tool, reaction=tool.confirm)),
             Row("Method", "POST"),
             Row("URL", f"{self.settings.base_url}/tools/{tool.name}"),
             Row("Timeout (seconds)", str(exporting.timeout_seconds(tool, self))),
-            Row("Default reaction", tool.script.default_reaction.value),
+            Row("Default reaction", exported_reaction(tool).value),
             Row("Static header Authorization", exporting.bearer(token)),
             Row("Automatic header X-Call-Id", "The call's ID"),
             *exporting.parameter_rows(exporting.argument_schema(tool), "Dynamic body parameter"),

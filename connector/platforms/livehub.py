@@ -10,9 +10,9 @@ from connector.model import Answer, ToolRequest
 from connector.platforms import exporting, reporting
 from connector.platforms.auth import require_token
 from connector.platforms.base import Ability, Export, Inbound, Platform, Reply, Row
-from connector.platforms.calling import CallOutcome, CallReport, Phase
-from connector.platforms.plain import parse_plain
-from connector.platforms.reading import decode, read_id
+from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
+from connector.platforms.plain import parse_plain, with_caller
+from connector.platforms.reading import decode, read_id, read_number
 from connector.platforms.replies import worded_reply
 from connector.speech.script import Message
 from connector.tools.tool import Tool
@@ -42,7 +42,11 @@ class LiveHub(Platform):
     abilities = frozenset({Ability.REPORT_CALLS})
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return [parse_plain(inbound, tool, self.name)]
+        region = self.settings.region
+        request = parse_plain(inbound, tool, self.name, region)
+        # On an outbound call, Live Hub's `caller` is the business's own number.
+        dialled = read_number(inbound.headers.get("X-Dialled"), "X-Dialled", region)
+        return [with_caller(request, dialled) if dialled else request]
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         return worded_reply(answered)
@@ -83,6 +87,7 @@ class LiveHub(Platform):
             Row("Header Authorization", exporting.bearer(token)),
             Row("Header X-Call-Id", "{conversationId}"),
             Row("Header X-Caller", "{caller}"),
+            Row("Header X-Dialled", "{outboundTarget}"),
             *exporting.parameter_rows(exporting.argument_schema(tool, native_progress=True)),
             Row("Wait for response", "On"),
             *_progress_rows(tool),
@@ -100,12 +105,16 @@ class LiveHub(Platform):
             return None
         event = decode(EVENT, inbound.body)
         data = event.conversation_data or {}
+        caller, callee, dialled = (
+            read_id(data.get(key), key) for key in ("caller", "callee", "outboundTarget")
+        )
         return CallReport(
             reporting.vendor_id(event.conversation_id),
             phase,
             agent_id=event.agent,
-            from_number=read_id(data.get("caller"), "caller"),
-            to_number=read_id(data.get("callee"), "callee"),
+            direction=Direction.OUTBOUND if dialled else Direction.INBOUND if callee else None,
+            from_number=caller,
+            to_number=dialled or callee,
             outcome=CallOutcome.COMPLETED if phase is Phase.ENDED else None,
             transcript=_transcript(event.transcript),
             variables=data,

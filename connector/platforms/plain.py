@@ -1,6 +1,8 @@
 """The plain tool call: flat arguments as JSON, a form or a query, with the call in headers."""
 
 import codecs
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -8,9 +10,11 @@ import msgspec
 
 from connector.model import Call, ToolRequest
 from connector.platforms.base import Inbound
+from connector.platforms.callers import read_caller
 from connector.platforms.reading import (
     limit_size,
-    read_id,
+    read_call_id,
+    read_number,
     read_object,
     read_variables,
     tool_request,
@@ -18,19 +22,33 @@ from connector.platforms.reading import (
 )
 
 
-def parse_plain(inbound: Inbound, tool: str | None, platform: str) -> ToolRequest:
+def parse_plain(
+    inbound: Inbound, tool: str | None, platform: str, region: str = "US"
+) -> ToolRequest:
+    """`region` is that of a caller's number without a country code."""
     headers = inbound.headers
     header_variables = headers.get("X-Call-Variables", "")
     arguments = read_fields(inbound, other_bytes=len(header_variables))
     call = Call(
-        read_id(headers.get("X-Call-Id"), "X-Call-Id")
-        or read_id(arguments.get("call_id"), "call_id"),
-        read_id(headers.get("X-Caller"), "X-Caller") or read_id(arguments.get("caller"), "caller"),
+        read_call_id(headers.get("X-Call-Id"), "X-Call-Id")
+        or read_call_id(arguments.get("call_id"), "call_id"),
+        _caller(headers, arguments, region),
         _header_variables(header_variables)
         or read_variables(arguments.get("variables", ""), "variables"),
         platform,
     )
     return tool_request(tool, arguments, call, headers=headers)
+
+
+def with_caller(request: ToolRequest, caller: str | None) -> ToolRequest:
+    return replace(request, call=replace(request.call, caller=caller))
+
+
+def _caller(headers: Mapping[str, str], arguments: dict[str, Any], region: str) -> str | None:
+    # If the header says that the number is withheld, the model's `caller` must not stand in.
+    if sent := read_call_id(headers.get("X-Caller"), "X-Caller"):
+        return read_caller(sent, region)
+    return read_number(arguments.get("caller"), "caller", region)
 
 
 def read_fields(inbound: Inbound, other_bytes: int = 0) -> dict[str, Any]:

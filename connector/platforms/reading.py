@@ -3,23 +3,45 @@
 import codecs
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
 
 from connector.expressions.json_data import too_deep
 from connector.model import Call, RequestError, ToolRequest
+from connector.platforms.callers import read_caller
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_NESTING
 
 MAX_ID_LENGTH = 256
+MOST_WRAPPINGS = 4
 ABSENT = msgspec.Raw(b"null")  # The default of a field that is read only when it is needed.
 ANY_JSON = msgspec.json.Decoder()
 
 # What a platform sends when it has no value for a variable. Shared by every such call, so no id.
 NO_VALUE = re.compile(r"null|none|undefined|<\w+>|\[\w+\]|%\w+%|\$\w+|%7b.*", re.IGNORECASE)
 UNEXPANDED = re.compile(r"\$?\{+[\w\s.-]+\}+")
+# The same on every call: Retell's playground, and an export's own words typed in as a value.
+FIXED_WORDS = re.compile(
+    r"playground|the call.{0,3}s id|(?:system__|known_param_)\w+|call_?id|conversation_?id"
+    r"|caller|outboundTarget",
+    re.IGNORECASE,
+)
 
 Shape = TypeVar("Shape")
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadableRequest(ToolRequest):
+    """A tool call in a batch that cannot be run. It is answered, so that the others can be."""
+
+    problem: str = ""
+
+
+class NestingError(RequestError):
+    def __init__(self, what: str) -> None:
+        message = f"{what} is nested more than {MAX_NESTING} levels deep."
+        super().__init__(400, "unreadable", message)
 
 
 def unreadable(message: str) -> RequestError:
@@ -38,7 +60,7 @@ def decode(
     except (msgspec.DecodeError, UnicodeError) as error:
         raise unreadable(f"{what} is not valid JSON: {error}.") from None
     except RecursionError:
-        raise _too_deep(what) from None
+        raise NestingError(what) from None
 
 
 def limit_size(size: int) -> None:
@@ -51,14 +73,17 @@ def limit_size(size: int) -> None:
 
 
 def read_object(data: bytes | msgspec.Raw, what: str) -> dict[str, Any]:
-    """A JSON object, which may be alone in an array or written inside a string. Null is empty."""
+    """A JSON object, which may be wrapped in strings and in arrays of one. Null is empty."""
     text = bytes(data)
     value = decode(ANY_JSON, text, what)
-    if isinstance(value, str):
-        text = value.strip().encode()
-        value = decode(ANY_JSON, text, what) if text else None
-    if isinstance(value, list) and len(value) == 1:
-        value = value[0]
+    for _ in range(MOST_WRAPPINGS):
+        if isinstance(value, str):
+            text = value.strip().encode()
+            value = decode(ANY_JSON, text, what) if text else None
+        elif isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        else:
+            break
     if value is None:
         return {}
     if not isinstance(value, dict):
@@ -92,6 +117,19 @@ def read_id(value: Any, what: str) -> str | None:
     if not text.isprintable():
         raise unreadable(f"{what} holds a line break or a control character.")
     return None if not text or "{" in text or NO_VALUE.fullmatch(text) else text
+
+
+def read_call_id(value: Any, what: str) -> str | None:
+    """An id that tells one call from every other, or None."""
+    if type(value) is str and FIXED_WORDS.fullmatch(value.strip()):
+        return None
+    return read_id(value, what)
+
+
+def read_number(value: Any, what: str, region: str) -> str | None:
+    """The other party, from a request's field."""
+    text = read_call_id(value, what)
+    return text and read_caller(text, region)
 
 
 def tool_request(
@@ -128,8 +166,4 @@ def tool_request(
 
 def _limit_nesting(value: Any, what: str) -> None:
     if too_deep(value):
-        raise _too_deep(what)
-
-
-def _too_deep(what: str) -> RequestError:
-    return unreadable(f"{what} is nested more than {MAX_NESTING} levels deep.")
+        raise NestingError(what)

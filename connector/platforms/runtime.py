@@ -15,7 +15,7 @@ class Runtime(Platform):
     abilities = frozenset({Ability.OVERRIDE_REACTION})
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return [parse_plain(inbound, tool, self.name)]
+        return [parse_plain(inbound, tool, self.name, self.settings.region)]
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         [(_, answer)] = answered

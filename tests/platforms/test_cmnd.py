@@ -2,8 +2,9 @@
 
 import pytest
 
+from connector.platforms.exporting import PROMPT_CONDITION
 from connector.privacy.masking import MASK
-from tests.platforms.samples import answer, inbound, keyless, tool
+from tests.platforms.samples import TOKEN, answer, inbound, keyless, refused, tool
 
 LOGIN_PROMPT = (
     "If the login tool output is failure, ask the user to try again. "
@@ -31,7 +32,7 @@ def test_a_fixed_prompt_is_the_native_post_call_prompt():
         "isLongRunningTool": False,
         "rerun": "allowedWithDifferentParameters",
         "prerequisites": [],
-        "postCallPrompt": LOGIN_PROMPT,
+        "postCallPrompt": f"{PROMPT_CONDITION} {LOGIN_PROMPT}",
     }
 
 
@@ -66,6 +67,21 @@ def test_memory_goes_back_whole_without_masked_values():
     request = parse(memory={"language": "es", "plan": "none"})
     reply = keyless("cmnd").render([(request, answer(remembered=remembered))])
     assert reply.body["memory"] == {"language": "es", "plan": "gold"}
+
+
+@pytest.mark.parametrize("newer", [None, MASK])
+def test_a_value_that_is_forgotten_or_hidden_does_not_come_back_from_memory(newer):
+    request = parse(memory={"language": "es", "event_id": "first"})
+    reply = keyless("cmnd").render([(request, answer(remembered={"event_id": newer}))])
+    assert reply.body["memory"] == {"language": "es", "event_id": None}
+    assert parse(memory=reply.body["memory"]).call.variables == {"language": "es"}
+
+
+@pytest.mark.parametrize("form", ["Bearer {}", "{}"])
+def test_the_token_may_come_without_bearer(form):
+    keyless("cmnd").authenticate(inbound({}, {"Authorization": form.format(TOKEN)}))
+    wrong = inbound({}, {"Authorization": form.format("other")})
+    assert refused(keyless("cmnd").authenticate, wrong).status == 401
 
 
 def test_memory_is_left_alone_when_nothing_is_remembered():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from connector.model import AnswerStatus, Reaction, RequestError
 from connector.platforms.base import Ability, LiveCall
-from connector.platforms.exporting import TOKEN_PLACEHOLDER
+from connector.platforms.exporting import PROMPT_CONDITION, TOKEN_PLACEHOLDER
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_NESTING
 from tests.platforms.samples import (
     DIAL,
@@ -79,6 +79,31 @@ def test_a_request_without_a_token_is_refused(platform):
 @pytest.mark.parametrize("call_id", [None, " ", "{{call_id}}", "{conversationId}", "undefined"])
 def test_a_blank_or_unexpanded_call_id_is_none(parse, call_id):
     assert parse(call_id=call_id).call.id is None
+
+
+@pytest.mark.parametrize(
+    "call_id", ["playground", "The call's ID", "system__conversation_id", "KNOWN_PARAM_CALL_ID"]
+)
+def test_an_id_that_every_call_would_share_is_none(parse, call_id):
+    assert parse(call_id=call_id).call.id is None
+
+
+def test_a_call_id_that_only_begins_like_a_fixed_one_is_kept(parse):
+    assert parse(call_id="playground-7f3a").call.id == "playground-7f3a"
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_arguments_that_were_encoded_again_are_read(name, times):
+    text = ARGUMENTS
+    for _ in range(times):
+        text = json.dumps(text)
+    body = {
+        "cmnd": {"toolName": "order_status", "props": text},
+        "retell": {"args": text},
+        "vapi": {"message": {"toolCallList": [{"id": "t1", "name": "a", "arguments": text}]}},
+    }.get(name, text)
+    [request] = keyless(name).parse(inbound(body), "order_status")
+    assert request.arguments == ARGUMENTS
 
 
 def test_reserved_keys_never_reach_the_tool(parse):
@@ -181,6 +206,30 @@ def test_the_before_line_and_fixed_prompt_are_exported_once_and_outcome_lines_ne
     messages = {**before("One moment."), "success": [{"text": "Got it."}]}
     text = sheet(name, tool(progress_messages=messages, post_call_prompt="Offer a text."))
     assert [text.count(line) for line in ("One moment.", "Offer a text.", "Got it.")] == [1, 1, 0]
+
+
+def test_an_exported_prompt_is_conditional_and_a_background_tool_has_none(name):
+    action = {"kind": "action", "post_call_prompt": "Say that it is booked."}
+    assert f"{PROMPT_CONDITION} Say that it is booked." in sheet(name, tool(**action))
+    assert "booked" not in sheet(name, tool(**action, wait_for_response=False))
+
+
+@pytest.mark.parametrize(
+    ("source", "silent_on"),
+    [
+        ({}, ()),
+        ({"reaction": "listens"}, ("flowbot", "retell")),
+        ({"wait_for_response": False}, ("flowbot", "retell")),
+        ({"reaction": "speaks-once"}, ("flowbot",)),
+        ({"reaction": "listens", "confirm": True}, ()),
+        ({"reaction": "speaks-once", "confirm": True}, ()),
+    ],
+)
+def test_the_export_names_each_tool_whose_questions_could_go_unsaid(name, source, silent_on):
+    platform, quiet = keyless(name), tool("quiet", kind="action", **source)
+    notes = platform.export([tool(), quiet], token=None).notes
+    named = [note for note in notes if "unsaid" in note and note.endswith("(quiet)")]
+    assert platform.stays_silent(quiet) == bool(named) == (name in silent_on)
 
 
 def test_dynamic_progress_replaces_the_written_lines(name):

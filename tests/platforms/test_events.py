@@ -101,10 +101,48 @@ def test_a_changed_body_is_refused(platform, vendor, ended):
 
 
 @signing
-@pytest.mark.parametrize(("shift", "word"), [(-600, "old"), (600, "ahead")])
-def test_a_timestamp_ten_minutes_off_is_refused(platform, vendor, ended, shift, word):
-    sent = vendor.end_events(ended, at=time.time() + shift)[0]
-    assert f"seconds {word}" in refused(platform.read_event, sent.inbound).message
+@pytest.mark.parametrize(("sign", "word"), [(-1, "old"), (1, "ahead")])
+def test_a_timestamp_is_good_for_the_vendors_own_window(platform, vendor, ended, name, sign, word):
+    window = 1800 if (name, word) == ("elevenlabs", "old") else 300
+    inside, outside = (
+        vendor.end_events(ended, at=time.time() + sign * (window + margin))[0]
+        for margin in (-60, 60)
+    )
+    assert platform.read_event(inside.inbound)
+    assert f"seconds {word}" in refused(platform.read_event, outside.inbound).message
+
+
+@reporting
+@pytest.mark.parametrize("outbound", [False, True])
+def test_a_phone_call_has_its_direction(platform, vendor, outbound):
+    call = vendor.add_call(outbound=outbound).finish()
+    report = platform.read_event(vendor.end_events(call)[-1].inbound)
+    assert report.direction is (Direction.OUTBOUND if outbound else Direction.INBOUND)
+    if outbound:
+        assert (report.from_number, report.to_number.removeprefix("tel:")) == (OUR_NUMBER, CALLER)
+
+
+@pytest.mark.parametrize("name", ["elevenlabs"])
+@pytest.mark.parametrize(
+    ("source", "direction"), [("widget", "web"), ("react_sdk", "web"), ("unknown", None)]
+)
+def test_an_elevenlabs_call_from_a_page_or_an_app_is_a_web_call(
+    platform, vendor, source, direction
+):
+    data = {"conversation_id": "c1", "metadata": {"conversation_initiation_source": source}}
+    sent = vendor.event({"type": "post_call_transcription", "data": data})
+    assert platform.read_event(sent.inbound).direction == direction
+
+
+@pytest.mark.parametrize("name", ["ultravox"])
+def test_ultravox_tells_the_route_of_a_call_that_it_did_not_place(platform, vendor):
+    def read(**call):
+        sent = vendor.event({"event": "call.joined", "call": {"callId": "c1", **call}})
+        return platform.read_event(sent.inbound)
+
+    assert read(medium={"twilio": {}}, firstSpeakerSettings={"user": {}}).direction is None
+    sip = read(medium={"sip": {"incoming": {}}}, metadata={"ultravox.sip.caller_id": CALLER})
+    assert (sip.direction, sip.from_number) == (Direction.INBOUND, CALLER)
 
 
 @signing

@@ -6,7 +6,7 @@ import pytest
 
 from connector.model import Sound
 from tests.platforms.samples import HOST, TOKEN, before, every_kind_of_tool, keyless, tool
-from tests.support.vendors.contracts import check_model, check_schema, needs_specs
+from tests.support.vendors.contracts import check_model, check_schema, needs_spec
 
 
 def export(name, *tools, **options):
@@ -17,7 +17,7 @@ def rows(name, one):
     return dict(export(name, one).sheets[one.name])
 
 
-@needs_specs
+@needs_spec("ultravox")
 @pytest.mark.parametrize("data_connection", [False, True])
 def test_ultravox_exports_are_a_valid_call_template(data_connection):
     document = export("ultravox", *every_kind_of_tool(), data_connection=data_connection).document
@@ -27,7 +27,7 @@ def test_ultravox_exports_are_a_valid_call_template(data_connection):
         check_schema("ultravox", "ultravox.v1.CallTemplate", document)
 
 
-@needs_specs
+@needs_spec("vapi")
 def test_vapi_exports_are_valid_function_tools():
     document = export("vapi", *every_kind_of_tool()).document
     for entry in document:
@@ -121,6 +121,18 @@ def test_flowbot_always_gets_a_default_reaction():
     background = tool(kind="action", wait_for_response=False)
     reactions = [rows("flowbot", each)["Default reaction"] for each in (tool(), background)]
     assert reactions == ["speaks", "listens"]
+
+
+@pytest.mark.parametrize("source", [{"reaction": "listens"}, {"wait_for_response": False}])
+def test_a_tool_that_reads_back_is_exported_to_speak(source):
+    confirming = tool(kind="action", confirm=True, **source)
+    assert rows("flowbot", confirming)["Default reaction"] == "speaks"
+    assert "If it works, say nothing" in rows("flowbot", confirming)["Description"]
+    assert rows("ultravox", confirming)["temporaryTool.defaultReaction"] == "AGENT_REACTION_SPEAKS"
+
+
+def test_elevenlabs_retries_are_a_step_of_its_set_up():
+    assert any("retries on" in note for note in export("elevenlabs", tool()).notes)
 
 
 def test_a_placeholder_in_a_description_has_no_braces_for_the_platform_to_expand():

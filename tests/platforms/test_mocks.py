@@ -3,7 +3,7 @@
 import pytest
 import requests
 
-from tests.support.vendors.contracts import needs_specs
+from tests.support.vendors.contracts import needs_spec
 
 EXTRA = {"call_control": {"additional_context": "Done.", "trigger_response": True, "surplus": 1}}
 NO_FIELD = {"conversation_initiation_client_data": {}, "surplus": 1}
@@ -12,8 +12,12 @@ NO_FIELD = {"conversation_initiation_client_data": {}, "surplus": 1}
 @pytest.mark.parametrize(
     ("name", "method", "path", "body"),
     [
-        pytest.param("ultravox", "POST", "/api/agents/a/calls", {"surplus": 1}, marks=needs_specs),
-        pytest.param("vapi", "POST", "/call", {"customer": {"surplus": 1}}, marks=needs_specs),
+        pytest.param(
+            "ultravox", "POST", "/api/agents/a/calls", {"surplus": 1}, marks=needs_spec("ultravox")
+        ),
+        pytest.param(
+            "vapi", "POST", "/call", {"customer": {"surplus": 1}}, marks=needs_spec("vapi")
+        ),
         ("retell", "PATCH", "/v2/update-live-call/c1", EXTRA),
         ("elevenlabs", "POST", "/v1/convai/twilio/outbound-call", NO_FIELD),
         ("flowbot", "POST", "/surplus", {}),

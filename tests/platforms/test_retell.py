@@ -10,7 +10,7 @@ import pytest
 from connector.platforms.calling import CallOutcome
 from connector.platforms.retell import reports
 from connector.settings import MIB
-from tests.platforms.samples import TOKEN, inbound, keyless, refused
+from tests.platforms.samples import DIAL, TOKEN, inbound, keyless, refused
 from tests.support.vendors import CALLER, OUR_NUMBER
 
 
@@ -41,6 +41,22 @@ def test_without_the_key_a_signed_call_needs_the_token(vendor):
 def test_the_caller_of_an_outbound_call_is_the_person_dialled():
     call = {"direction": "outbound", "from_number": OUR_NUMBER, "to_number": CALLER}
     assert parse({"args": {}, "call": call}).call.caller == CALLER
+
+
+def test_a_dial_uses_the_published_agent_and_honours_the_do_not_call_mark(platform, vendor):
+    platform.dial(DIAL)
+    body = vendor.log[-1].json
+    assert (body["override_agent_version"], body["honor_internal_dnc"]) == (
+        "latest_published",
+        True,
+    )
+
+
+@pytest.mark.parametrize("call_id", ["playground", "test_call"])
+def test_a_test_from_the_dashboard_is_no_call(platform, vendor, call_id):
+    request = parse({"args": {"a": 1}, "call": {"call_id": call_id}})
+    assert (request.call.id, request.arguments) == (None, {"a": 1})
+    assert platform.read_event(vendor.start_event(vendor.add_call(id=call_id)).inbound) is None
 
 
 def test_collected_variables_win_over_given_ones():

@@ -8,11 +8,12 @@ from connector.platforms.base import LiveCall, PlatformError
 from connector.platforms.calling import CallOutcome
 from connector.platforms.vapi.reports import outcome
 from connector.platforms.vapi.wire import MAX_BATCH
+from connector.settings import Account
 from tests.platforms.samples import TOKEN, answer, inbound, keyless, refused
 from tests.support.upstream import Upstream
 from tests.support.vendors import CALLER
 from tests.support.vendors.base import digest
-from tests.support.vendors.contracts import needs_specs, spec
+from tests.support.vendors.contracts import needs_spec, spec
 
 ARGUMENTS = {"city": "Oslo"}
 ONE_CALL = {"toolCallList": [{"id": "t1", "name": "weather"}]}
@@ -47,6 +48,49 @@ def test_every_documented_shape_is_read(item):
     [request] = parse(toolCallList=[item])
     assert (request.tool, request.arguments, request.invocation_id) == ("weather", ARGUMENTS, "t1")
     assert parse(toolWithToolCallList=[{"toolCall": item}]) == [request]
+    assert parse(toolCalls=[item]) == [request]
+
+
+def test_an_entry_that_cannot_be_answered_spoils_no_other():
+    [request] = parse(toolCallList=[{"name": "book"}, *ONE_CALL["toolCallList"]])
+    assert request.tool == "weather"
+
+
+@pytest.mark.parametrize("key", ["assistantOverrides", "squadOverrides", "workflowOverrides"])
+def test_given_and_gathered_variables_reach_tools_and_reports(platform, vendor, key):
+    vapis_own = {"now": "Jan 2", "date": "Jan 2", "phoneNumber": {"twilioAuthToken": "t"}}
+    message = {
+        "call": {"id": "c1", key: {"variableValues": {"date": "May 5", "plan": "basic"}}},
+        "artifact": {"variableValues": {"plan": "gold", **vapis_own}},
+    }
+    sent = vendor.event({"message": {"type": "end-of-call-report", **message}})
+    expected = {"date": "May 5", "plan": "gold"}
+    assert parse(**message, **ONE_CALL)[0].call.variables == expected
+    assert platform.read_event(sent.inbound).variables == expected
+
+
+def test_a_squads_call_has_the_squad_as_its_agent(platform, vendor):
+    message = {"type": "end-of-call-report", "call": {"id": "c1", "squadId": "squad-1"}}
+    assert platform.read_event(vendor.event({"message": message}).inbound).agent_id == "squad-1"
+
+
+@pytest.mark.parametrize(
+    ("plans", "summary", "waits"),
+    [
+        (None, None, True),
+        ({"analysisPlan": {"summaryPlan": {"enabled": False}}}, None, False),
+        ({"analysisPlan": {"structuredDataPlan": {"enabled": True}}}, "Booked.", True),
+        ({"artifactPlan": {"structuredOutputIds": ["3f1"]}}, "Booked.", True),
+    ],
+)
+def test_only_analysis_that_is_planned_is_waited_for(platform, vendor, plans, summary, waits):
+    vendor.plans = plans
+    call = vendor.add_call().finish(summary=summary)
+    report = vendor.end_events(call)[-1].inbound
+    assert platform.read_event(report).more_coming is waits
+    assert platform.fetch_call(call.id).more_coming is waits
+    cannot_ask = keyless("vapi", accounts={"vapi": Account(webhook_secrets=(vendor.secret,))})
+    assert not cannot_ask.read_event(report).more_coming
 
 
 def test_a_tools_own_schema_is_never_taken_for_its_arguments():
@@ -168,8 +212,14 @@ def test_structured_outputs_are_extracted_by_name(platform, vendor):
     assert (report.extracted, report.outcome) == ({"day": "Tuesday"}, CallOutcome.UNKNOWN)
 
 
-@needs_specs
-def test_no_documented_error_counts_as_a_completed_call():
+@needs_spec("vapi")
+def test_every_documented_reason_has_an_outcome_and_no_error_is_a_completed_call():
     reasons = spec("vapi")["components"]["schemas"]["Call"]["properties"]["endedReason"]["enum"]
     errors = {outcome(reason) for reason in reasons if "error" in reason}
     assert errors == {CallOutcome.FAILED}
+    assert [reason for reason in reasons if outcome(reason) is CallOutcome.UNKNOWN] == []
+
+
+def test_a_call_that_the_business_stopped_is_completed_only_if_it_began():
+    outcomes = [outcome("manually-canceled", began=began) for began in (True, False)]
+    assert outcomes == [CallOutcome.COMPLETED, CallOutcome.FAILED]

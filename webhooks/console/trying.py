@@ -13,7 +13,13 @@ from connector.expressions.json_data import too_deep
 from connector.model import Call, Kind, RequestError, ToolRequest
 from connector.pipeline.replies import PendingRequest
 from connector.pipeline.stream import Fake, StreamEvent, rehearse, stream
-from connector.platforms.reading import limit_size, read_id, read_variables, tool_request
+from connector.platforms.reading import (
+    limit_size,
+    read_call_id,
+    read_number,
+    read_variables,
+    tool_request,
+)
 from connector.speech.plan import Listener
 from connector.tools.tool import Tool
 from webhooks.console.form_fields import read_value
@@ -74,8 +80,8 @@ def _request(tool: Tool) -> ToolRequest:
     form = request.form
     limit_size(request.content_length or 0)
     call = Call(
-        read_id(form.get("call_id"), "The call id"),
-        read_id(form.get("caller"), "The caller's number"),
+        read_call_id(form.get("call_id"), "The call id"),
+        read_number(form.get("caller"), "The caller's number", current_host().settings.region),
         read_variables(form.get("variables", ""), "Call variables"),
         "console",
     )

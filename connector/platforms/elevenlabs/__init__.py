@@ -2,25 +2,33 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
 
 from connector.model import Answer, ToolRequest
+from connector.outbound.client import Client
 from connector.platforms import auth
 from connector.platforms.api import Api, cannot_dial, pages, segment, vendor_api, with_query
 from connector.platforms.base import Ability, Export, Inbound, Platform, PlatformError, Reply
+from connector.platforms.callers import read_caller
 from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
 from connector.platforms.elevenlabs import reports
 from connector.platforms.elevenlabs.export import export_tools
+from connector.platforms.elevenlabs.numbers import OwnNumbers
 from connector.platforms.exporting import as_text
-from connector.platforms.plain import parse_plain
+from connector.platforms.plain import parse_plain, with_caller
+from connector.platforms.reading import read_number
 from connector.platforms.replies import worded_reply
+from connector.settings import Settings
 from connector.tools.tool import Tool
 
 API_URL = "https://api.elevenlabs.io"
 SECRET_SETTING = "ELEVENLABS_WEBHOOK_SECRET"
 SIGNATURE_HEADER = "ElevenLabs-Signature"
+OLDEST_EVENT = 30 * 60  # As in its own SDK, since a retry can come that late.
+LISTING_TIMEOUT = 1.5  # A caller is waiting.
 PROVIDER_PATHS = {"twilio": "twilio", "sip_trunk": "sip-trunk", "exotel": "exotel"}
 
 
@@ -47,6 +55,10 @@ class AgentPage(msgspec.Struct):
     next_cursor: str | None = None
 
 
+def _numbers(api: Api) -> list[PhoneNumber]:
+    return api.read("/v1/convai/phone-numbers", list[PhoneNumber])
+
+
 class ElevenLabs(Platform):
     name = "elevenlabs"
     title = "ElevenLabs"
@@ -55,8 +67,22 @@ class ElevenLabs(Platform):
     )
     omits_dial_variables = True
 
+    def __init__(self, settings: Settings, client: Client) -> None:
+        super().__init__(settings, client)
+        self._own_numbers = OwnNumbers(self._list_own_numbers)
+
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return [parse_plain(inbound, tool, self.name)]
+        region = self.settings.region
+        request = parse_plain(inbound, tool, self.name, region)
+        caller = request.call.caller
+        called = read_number(inbound.headers.get("X-Called"), "X-Called", region)
+        if caller and called and self.account.api_key and self._own_numbers.dialled(caller, called):
+            return [with_caller(request, called)]
+        return [request]
+
+    def _list_own_numbers(self) -> list[str | None]:
+        listed = _numbers(replace(self._api(), timeout=LISTING_TIMEOUT))
+        return [read_caller(number.phone_number, self.settings.region) for number in listed]
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         return worded_reply(answered)
@@ -101,7 +127,7 @@ class ElevenLabs(Platform):
 
     def _number(self, wanted: str | None) -> PhoneNumber:
         """Each kind of number has its own endpoint, so even an id is looked up."""
-        for number in self._api().read("/v1/convai/phone-numbers", list[PhoneNumber]):
+        for number in _numbers(self._api()):
             is_wanted = wanted in (number.phone_number_id, number.phone_number)
             if is_wanted and number.provider in PROVIDER_PATHS:
                 return number
@@ -132,6 +158,7 @@ class ElevenLabs(Platform):
             self.event_secrets,
             SECRET_SETTING,
             sent_at=int(stamp[1]),
+            oldest=OLDEST_EVENT,
         )
         return reports.read_event(inbound.body)
 

@@ -16,6 +16,10 @@ SOUNDS = {
     Sound.HOLD_MUSIC_3: "elevator3",
     Sound.HOLD_MUSIC_4: "elevator4",
 }
+OUTBOUND_NOTE = (
+    "Set ELEVENLABS_API_KEY before you start outbound calls at ElevenLabs. The host needs the list "
+    "of your numbers to tell which end of a call is the customer."
+)
 
 
 def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -> Export:
@@ -25,11 +29,13 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
         "Send each entry to ElevenLabs' `POST /v1/convai/tools`, then add the tools to the agent.",
         "ElevenLabs does not send its dynamic variables with a tool call. To pass some, add a "
         "body object named `variables` and bind each of its properties to one.",
+        *([] if platform.account.api_key else [OUTBOUND_NOTE]),
         *exporting.unsaid_notes(tools),
         *exporting.late_result_notes(platform, tools),
         f"For call events, add a post-call webhook to {platform.settings.base_url}"
         "/elevenlabs/events, for transcripts and call initiation failures but not audio, and set "
-        "ELEVENLABS_WEBHOOK_SECRET to its secret.",
+        "ELEVENLABS_WEBHOOK_SECRET to its secret. Switch its retries on: they are off by default, "
+        "and a report sent while this host restarts would be lost.",
     )
     sheets = {config["name"]: exporting.document_rows(config) for config in configs}
     return Export([{"tool_config": config} for config in configs], sheets, notes)
@@ -50,6 +56,7 @@ def _config(platform: Platform, tool: Tool, token: str | None) -> dict[str, Any]
                 "Authorization": exporting.bearer(token),
                 "X-Call-Id": {"variable_name": "system__conversation_id"},
                 "X-Caller": {"variable_name": "system__caller_id"},
+                "X-Called": {"variable_name": "system__called_number"},
             },
             "request_body_schema": _with_descriptions(schema),
         },

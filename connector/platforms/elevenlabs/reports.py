@@ -32,6 +32,10 @@ class PhoneCall(msgspec.Struct):
     call_result: str | None = None
 
 
+class WhatsApp(msgspec.Struct):
+    direction: str | None = None
+
+
 class Feature(msgspec.Struct):
     used: bool | None = None
 
@@ -45,6 +49,8 @@ class Metadata(msgspec.Struct):
     call_duration_secs: float | None = None
     termination_reason: str | None = None
     phone_call: PhoneCall | None = None
+    whatsapp: WhatsApp | None = None
+    conversation_initiation_source: str | None = None
     features_usage: Features | None = None
 
 
@@ -108,7 +114,7 @@ def report(conversation: Conversation) -> CallReport:
     ended = phase is Phase.ENDED
     metadata = conversation.metadata or Metadata()
     phone = metadata.phone_call or PhoneCall()
-    direction = DIRECTIONS.get(phone.direction or "")
+    direction = _direction(metadata)
     outbound = direction is Direction.OUTBOUND
     analysis = conversation.analysis or Analysis()
     variables = (conversation.conversation_initiation_client_data or ClientData()).dynamic_variables
@@ -140,6 +146,14 @@ def report(conversation: Conversation) -> CallReport:
             if not name.startswith(("system__", "secret__"))
         },
     )
+
+
+def _direction(metadata: Metadata) -> Direction | None:
+    if line := metadata.phone_call or metadata.whatsapp:
+        return DIRECTIONS.get(line.direction or "")
+    source = metadata.conversation_initiation_source or ""
+    is_web = source.endswith("_sdk") or source in ("widget", "template_preview")
+    return Direction.WEB if is_web else None
 
 
 def _outcome(status: str, metadata: Metadata, phone: PhoneCall) -> CallOutcome:

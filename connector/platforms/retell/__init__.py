@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from connector.model import Answer, Call, ToolRequest
+from connector.model import Answer, Call, Reaction, ToolRequest
 from connector.platforms import auth
 from connector.platforms.api import (
     Api,
@@ -25,10 +25,12 @@ from connector.platforms.reading import (
     ABSENT,
     decode,
     limit_size,
-    read_id,
+    read_call_id,
+    read_number,
     read_object,
     tool_request,
 )
+from connector.platforms.recordings import with_lasting_link
 from connector.platforms.replies import worded_reply
 from connector.platforms.retell import reports
 from connector.platforms.retell.export import export_tools
@@ -74,6 +76,7 @@ class Retell(Platform):
     name = "retell"
     title = "Retell"
     abilities = frozenset(Ability) - {Ability.OVERRIDE_REACTION}
+    silencing_reactions = frozenset({Reaction.LISTENS})
 
     @property
     def event_secrets(self) -> tuple[str, ...]:
@@ -104,13 +107,14 @@ class Retell(Platform):
         body = decode(FUNCTION_CALL, inbound.body or b"{}")
         context = body.call if isinstance(body.call, CallContext) else CallContext()
         if body.args == ABSENT and context.call_id is None:
-            return [parse_plain(inbound, tool, self.name)]
+            return [parse_plain(inbound, tool, self.name, self.settings.region)]
         given, collected = context.retell_llm_dynamic_variables, context.collected_dynamic_variables
         limit_size(len(body.args) + len(given) + len(collected))
         person = context.to_number if context.direction == "outbound" else context.from_number
+        is_test = context.call_id in reports.TEST_IDS
         call = Call(
-            read_id(context.call_id, "call.call_id"),
-            read_id(person, "The caller's number"),
+            None if is_test else read_call_id(context.call_id, "call.call_id"),
+            read_number(person, "The caller's number", self.settings.region),
             read_object(given, "The variables") | read_object(collected, "The variables"),
             self.name,
         )
@@ -142,6 +146,8 @@ class Retell(Platform):
             "from_number": dial.from_,
             "to_number": dial.to,
             "override_agent_id": dial.agent_id,
+            "override_agent_version": "latest_published",  # The latest of all may be a draft.
+            "honor_internal_dnc": True,
             "retell_llm_dynamic_variables": {
                 name: as_text(value) for name, value in dial.variables.items() if value is not None
             },
@@ -152,8 +158,13 @@ class Retell(Platform):
         return Dialled(call.call_id)
 
     def fetch_call(self, vendor_id: str) -> CallReport:
-        call = self._api().read(f"/v2/get-call/{segment(vendor_id)}", reports.VendorCall)
-        return reports.fetched(call)
+        return with_lasting_link(self, reports.fetched(self._call(vendor_id)))
+
+    def recording_url(self, vendor_id: str) -> str | None:
+        return self._call(vendor_id).recording_url
+
+    def _call(self, vendor_id: str) -> reports.VendorCall:
+        return self._api().read(f"/v2/get-call/{segment(vendor_id)}", reports.VendorCall)
 
     def agents(self) -> list[Agent]:
         voice = {"filter_criteria": {"channel": {"type": "string", "op": "eq", "value": "voice"}}}
@@ -167,7 +178,8 @@ class Retell(Platform):
 
     def read_event(self, inbound: Inbound) -> CallReport | None:
         self._require_signature(inbound)
-        return reports.read_event(inbound.body)
+        report = reports.read_event(inbound.body)
+        return report and with_lasting_link(self, report)
 
     def _api(self) -> Api:
         return vendor_api(self, API_URL, bearer_header)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from connector.model import Reaction, Sound
+from connector.model import Sound
 from connector.platforms import exporting
 from connector.platforms.base import Export, Platform
 from connector.tools.tool import Tool
@@ -17,11 +17,7 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
         *exporting.setup_notes(platform, token),
         "Add these entries to your Retell LLM's `general_tools`. Leave `args_at_root` off: "
         "it drops the call id.",
-        *exporting.note(
-            (tool for tool in tools if not _speaks_after(tool)),
-            "Retell cannot change `listens` for one call, so after a failure or a missing "
-            "argument the agent stays silent until the caller speaks.",
-        ),
+        *exporting.silence_notes(platform, tools),
         *exporting.note(
             (tool for tool in tools if exporting.sound(tool) not in (None, *TYPING)),
             "Retell has no hold music, so its typing sound plays instead.",
@@ -37,24 +33,20 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
 
 def _definition(platform: Platform, tool: Tool, token: str | None) -> dict[str, Any]:
     schema = exporting.argument_schema(tool, native_progress=True)
+    speaks_after = not platform.stays_silent(tool)
     return {
         "type": "custom",
         "name": tool.name,
-        "description": exporting.description(tool, before=False, reaction=_speaks_after(tool)),
+        "description": exporting.description(tool, before=False, reaction=speaks_after),
         "url": f"{platform.settings.base_url}/retell/tools/{tool.name}",
         "method": "POST",
         "headers": {"Authorization": exporting.bearer(token)},
         "parameters": {key: schema[key] for key in ("type", "properties", "required")},
         "timeout_ms": exporting.timeout_seconds(tool, platform) * 1000,
-        "speak_after_execution": _speaks_after(tool),
+        "speak_after_execution": speaks_after,
         "enable_typing_sound": exporting.sound(tool) is not None,
         **_before(tool),
     }
-
-
-def _speaks_after(tool: Tool) -> bool:
-    # A silent agent could never ask for the confirmation.
-    return tool.script.default_reaction is not Reaction.LISTENS or tool.confirm
 
 
 def _before(tool: Tool) -> dict[str, Any]:

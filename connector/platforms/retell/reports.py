@@ -8,6 +8,7 @@ from connector.platforms import reporting
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
 from connector.platforms.reading import ABSENT, decode
 
+TEST_IDS = ("playground", "test_call")  # Every test from the dashboard has one of these.
 EVENT_PHASES = {
     "call_started": Phase.STARTED,
     "call_ended": Phase.ENDED,
@@ -58,6 +59,7 @@ class VendorCall(msgspec.Struct):
     disconnection_reason: str | None = None
     transcript: str | None = None
     recording_url: str | None = None
+    opt_in_signed_url: bool | None = None
     metadata: Any = None
     retell_llm_dynamic_variables: dict[str, Any] | None = None
     collected_dynamic_variables: dict[str, Any] | None = None
@@ -78,7 +80,10 @@ def read_event(body: bytes) -> CallReport | None:
     phase = EVENT_PHASES.get(event.event or "")
     if phase is None:
         return None
-    return _report(decode(CALL, event.call, "call"), phase, more_coming=event.event == "call_ended")
+    call = decode(CALL, event.call, "call")
+    if call.call_id in TEST_IDS:
+        return None
+    return _report(call, phase, more_coming=event.event == "call_ended")
 
 
 def fetched(call: VendorCall) -> CallReport:
@@ -106,6 +111,7 @@ def _report(call: VendorCall, phase: Phase, *, more_coming: bool) -> CallReport:
         summary=analysis.call_summary,
         transcript=call.transcript,
         recording_url=call.recording_url,
+        recording_expires=bool(call.opt_in_signed_url),
         extracted=analysis.custom_analysis_data or {},
         variables=(call.retell_llm_dynamic_variables or {})
         | (call.collected_dynamic_variables or {}),

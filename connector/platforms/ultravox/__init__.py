@@ -22,7 +22,8 @@ from connector.platforms.base import (
     status_headers,
 )
 from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
-from connector.platforms.plain import parse_plain
+from connector.platforms.plain import parse_plain, with_caller
+from connector.platforms.reading import read_number
 from connector.platforms.ultravox import reports
 from connector.platforms.ultravox.export import export_tools
 from connector.tools.tool import Tool
@@ -48,7 +49,15 @@ class Ultravox(Platform):
     omits_dial_variables = True
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return [parse_plain(inbound, tool, self.name)]
+        return [self.with_sip_caller(parse_plain(inbound, tool, self.name, self.settings.region))]
+
+    def with_sip_caller(self, request: ToolRequest) -> ToolRequest:
+        """An incoming SIP call has the caller's number in its metadata."""
+        call = request.call
+        if call.caller or reports.SIP_CALLER not in call.variables or OUR_CALL_ID in call.variables:
+            return request
+        sent = call.variables[reports.SIP_CALLER]
+        return with_caller(request, read_number(sent, reports.SIP_CALLER, self.settings.region))
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         [(_, answer)] = answered
@@ -100,8 +109,7 @@ class Ultravox(Platform):
         return {"sip": {"outgoing": {"to": f"sip:{dial.to}@{trunk}", "from": user}}}
 
     def _only_carrier(self) -> str:
-        stored = self._api().read("/api/accounts/me/telephony_config", dict[str, Any])
-        carriers = [carrier for carrier in reports.CARRIERS if stored.get(carrier)]
+        carriers = [carrier for carrier in reports.CARRIERS if self._has_credentials(carrier)]
         if not carriers:
             raise PlatformError("Ultravox holds no Twilio, Telnyx or Plivo credentials. Add them.")
         if len(carriers) > 1:
@@ -110,6 +118,14 @@ class Ultravox(Platform):
                 f"Name one in `from`, as in {carriers[0]}:+12025550100."
             )
         return carriers[0]
+
+    def _has_credentials(self, carrier: str) -> bool:
+        try:
+            return bool(self._api().read(f"/api/telephony_configs/{carrier}", object))
+        except PlatformError as error:
+            if error.status in (204, 404):
+                return False
+            raise
 
     def fetch_call(self, vendor_id: str) -> CallReport:
         path = f"/api/calls/{segment(vendor_id)}"

@@ -12,7 +12,8 @@ from connector.platforms.reading import (
     ABSENT,
     decode,
     limit_size,
-    read_id,
+    read_call_id,
+    read_number,
     read_object,
     read_variables,
     tool_request,
@@ -55,7 +56,8 @@ class DataConnection:
             )
         else:
             platform.authenticate(handshake)
-        self.call_id = read_id(headers.get("X-Ultravox-Call-ID"), "X-Ultravox-Call-ID")
+        self._platform = platform
+        self.call_id = read_call_id(headers.get("X-Ultravox-Call-ID"), "X-Ultravox-Call-ID")
 
     def read(self, text: str | bytes) -> ToolRequest | None:
         """The tool call in a frame. Audio and other messages give None."""
@@ -65,7 +67,7 @@ class DataConnection:
         try:
             frame = decode(FRAME, text.encode(), "The frame")
             if frame.type == "call_started":
-                self.call_id = self.call_id or read_id(frame.call_id, "callId")
+                self.call_id = self.call_id or read_call_id(frame.call_id, "callId")
             return self._request(frame) if frame.type == "data_connection_tool_invocation" else None
         except RequestError as error:
             raise FrameError(error, frame.invocation_id) from None
@@ -76,12 +78,13 @@ class DataConnection:
         limit_size(len(frame.parameters))
         arguments = read_object(frame.parameters, "parameters")
         call = Call(
-            self.call_id or read_id(arguments.get("call_id"), "call_id"),
-            read_id(arguments.get("caller"), "caller"),
+            self.call_id or read_call_id(arguments.get("call_id"), "call_id"),
+            read_number(arguments.get("caller"), "caller", self._platform.settings.region),
             read_variables(arguments.get("variables", ""), "variables"),
             Ultravox.name,
         )
-        return tool_request(frame.tool_name, arguments, call, invocation_id=frame.invocation_id)
+        request = tool_request(frame.tool_name, arguments, call, invocation_id=frame.invocation_id)
+        return self._platform.with_sip_caller(request)
 
 
 def result_frame(request: ToolRequest, answer: Answer) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from connector.platforms import exporting
-from connector.platforms.base import Export, Platform
+from connector.platforms.base import Export, Platform, exported_reaction
 from connector.tools.tool import Tool
 
 BODY = "PARAMETER_LOCATION_BODY"
@@ -33,8 +33,8 @@ def export_tools(
     notes = (
         *exporting.setup_notes(platform, token),
         "Merge this JSON into an agent's `callTemplate`, or into the body that creates a call.",
-        "Ultravox does not send the caller's number with a tool call. The call's `metadata` "
-        "arrives as its variables.",
+        "Ultravox sends the caller's number with a tool call only on an incoming SIP call. The "
+        "call's `metadata` arrives as its variables.",
         *exporting.unsaid_notes(tools),
         *exporting.soundless_notes(platform, tools),
         *exporting.late_result_notes(platform, tools),
@@ -67,7 +67,7 @@ def _definition(platform: Platform, tool: Tool) -> dict[str, Any]:
             {"name": "variables", "location": BODY, "knownValue": "KNOWN_PARAM_CALL_METADATA"},
         ],
         "timeout": f"{exporting.timeout_seconds(tool, platform)}s",
-        "defaultReaction": f"AGENT_REACTION_{tool.script.default_reaction.name}",
+        "defaultReaction": f"AGENT_REACTION_{exported_reaction(tool).name}",
     }
 
 

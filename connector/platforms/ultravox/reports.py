@@ -7,9 +7,10 @@ import msgspec
 
 from connector.platforms import reporting
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
-from connector.platforms.reading import ABSENT, decode
+from connector.platforms.reading import ABSENT, decode, read_id
 
 CARRIERS = ("twilio", "telnyx", "plivo")
+SIP_CALLER = "ultravox.sip.caller_id"
 EVENTS = ("call.started", "call.joined", "call.ended", "call.billed")
 ROLES = {"MESSAGE_ROLE_USER": "user", "MESSAGE_ROLE_AGENT": "agent"}
 OUTCOMES = {
@@ -52,6 +53,7 @@ class VendorCall(msgspec.Struct, rename="camel"):
     metadata: dict[str, Any] | None = None
     medium: dict[str, Medium | None] | None = None
     sip_details: SipDetails | None = None
+    first_speaker_settings: dict[str, Any] | None = None
 
 
 class Event(msgspec.Struct):
@@ -70,7 +72,7 @@ def read_event(body: bytes) -> CallReport | None:
 
 def report(call: VendorCall) -> CallReport:
     """The phase comes from the call's own times: `call.started` means created, not answered."""
-    direction, numbers = _route(call.medium or {})
+    direction, numbers = _route(call)
     reason = _end_reason(call)
     return CallReport(
         reporting.vendor_id(call.call_id),
@@ -103,14 +105,20 @@ def _end_reason(call: VendorCall) -> str | None:
     return sip_reason if sip_reason in OUTCOMES and not call.joined else call.end_reason
 
 
-def _route(media: Mapping[str, Medium | None]) -> tuple[Direction | None, Outgoing]:
-    for name, medium in media.items():
+def _route(call: VendorCall) -> tuple[Direction | None, Outgoing]:
+    for name, medium in (call.medium or {}).items():
         if medium is None:
             continue
         if medium.outgoing is not None:
             return Direction.OUTBOUND, medium.outgoing
         if medium.incoming is not None:
-            return Direction.INBOUND, Outgoing()
+            caller = read_id((call.metadata or {}).get(SIP_CALLER), SIP_CALLER)
+            return Direction.INBOUND, Outgoing(from_=caller)
+        if name in (*CARRIERS, "exotel"):
+            # Ultravox did not place it. The user's own code may have, and then the agent is set
+            # to wait for a hello.
+            waits = (call.first_speaker_settings or {}).get("user") is not None
+            return None if waits else Direction.INBOUND, Outgoing()
         if name == "webRtc":
             return Direction.WEB, Outgoing()
     return None, Outgoing()

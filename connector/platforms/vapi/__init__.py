@@ -21,6 +21,7 @@ from connector.platforms.base import (
     status_headers,
 )
 from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
+from connector.platforms.recordings import with_lasting_link
 from connector.platforms.vapi import reports, wire
 from connector.platforms.vapi.export import export_tools
 from connector.tools.tool import Tool
@@ -74,7 +75,7 @@ class Vapi(Platform):
         )
 
     def parse(self, inbound: Inbound, tool: str | None) -> list[ToolRequest]:
-        return wire.parse(inbound.body, self.name, self._callable)
+        return wire.parse(inbound.body, self.name, self.settings.region, self._callable)
 
     def render(self, answered: Sequence[tuple[ToolRequest, Answer]]) -> Reply:
         return Reply(wire.render(answered), status_headers(answered))
@@ -145,7 +146,23 @@ class Vapi(Platform):
 
     def fetch_call(self, vendor_id: str) -> CallReport:
         call = self._api().read(f"/call/{segment(vendor_id)}", reports.FetchedCall)
-        return reports.fetched(call, self._callable)
+        if call.ended_at and call.started_at and call.assistant is None:
+            call.assistant = self._assistant(call.last_assistant_id)
+        return with_lasting_link(self, reports.fetched(call, self._callable))
+
+    def recording_url(self, vendor_id: str) -> str | None:
+        return self._api().redirect(f"/call/{segment(vendor_id)}/mono-recording")
+
+    def _assistant(self, assistant_id: str | None) -> reports.Assistant | None:
+        """Its plans say what analysis to wait for. One that was deleted has none."""
+        if not assistant_id:
+            return None
+        try:
+            return self._api().read(f"/assistant/{segment(assistant_id)}", reports.Assistant)
+        except PlatformError as error:
+            if error.transient:
+                raise
+            return None
 
     def agents(self) -> list[Agent]:
         listed = self._api().read("/assistant?limit=1000", list[Listed])
@@ -153,7 +170,9 @@ class Vapi(Platform):
 
     def read_event(self, inbound: Inbound) -> CallReport | None:
         self._require(inbound, self.event_secrets, SECRET_SETTING)
-        return reports.read_event(inbound.body, self._callable)
+        can_ask = self.can(Ability.FETCH_CALL)
+        report = reports.read_event(inbound.body, self._callable, can_ask=can_ask)
+        return report and with_lasting_link(self, report)
 
     def _api(self) -> Api:
         return vendor_api(self, API_URL, bearer_header)

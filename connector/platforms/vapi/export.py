@@ -18,6 +18,9 @@ OPERATORS: dict[type[ast.cmpop], str] = {
     ast.Lt: "lt",
     ast.LtE: "lte",
 }
+KEY_NOTE = (
+    "Set VAPI_API_KEY. Without it, links to recordings do not open and late analysis is lost."
+)
 
 
 def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -> Export:
@@ -34,6 +37,7 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
             "A late result is pushed through the call's control URL. Keep "
             "`monitorPlan.controlEnabled` on and `controlAuthenticationEnabled` off.",
         ),
+        *([] if platform.account.api_key else [KEY_NOTE]),
         f"For call events, set the assistant's server URL to {platform.settings.base_url}"
         "/vapi/events, with the value of VAPI_WEBHOOK_SECRET as its bearer token.",
     )

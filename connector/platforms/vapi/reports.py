@@ -6,8 +6,8 @@ import msgspec
 
 from connector.platforms import reporting
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
-from connector.platforms.reading import decode, read_object
-from connector.platforms.vapi.wire import Party, UrlFilter, VendorCall, message_type
+from connector.platforms.reading import decode
+from connector.platforms.vapi.wire import Party, UrlFilter, Variables, VendorCall, message_type
 
 PHASES = {
     "scheduled": Phase.CREATED,
@@ -22,6 +22,15 @@ DIRECTIONS = {
     "outboundPhoneCall": Direction.OUTBOUND,
     "webCall": Direction.WEB,
 }
+# Reasons whose words say too little, or the wrong thing.
+OUTCOMES = {
+    "assistant-request-returned-forwarding-phone-number": CallOutcome.COMPLETED,
+    "phone-call-provider-bypass-enabled-but-no-call-received": CallOutcome.FAILED,
+    "phone-call-provider-closed-websocket": CallOutcome.FAILED,
+    "scheduled-call-deleted": CallOutcome.FAILED,
+    "vonage-disconnected": CallOutcome.FAILED,
+}
+STOPPED = ("manually-canceled", "call-deleted")  # By the business, before or during the call.
 # Vapi has hundreds of reasons and adds more, so they are told apart by their words, in this order.
 OUTCOME_WORDS = (
     (CallOutcome.VOICEMAIL, ("voicemail",)),
@@ -47,11 +56,43 @@ class Recording(msgspec.Struct):
     mono: Mono | None = None
 
 
-class Artifact(msgspec.Struct, rename="camel"):
+class Activation(msgspec.Struct, rename="camel"):
+    assistant_id: str | None = None
+
+
+class Artifact(Variables, rename="camel"):
     transcript: str | None = None
     recording: Recording | None = None
     recording_url: str | None = None
     structured_outputs: dict[str, Any] | None = None
+    skipped_structured_outputs: dict[str, Any] | None = None
+    assistant_activations: list[Activation] | None = None
+
+    @property
+    def mono_url(self) -> str | None:
+        mono = (self.recording or Recording()).mono or Mono()
+        return mono.combined_url or self.recording_url
+
+
+class Switch(msgspec.Struct):
+    enabled: bool | None = None
+
+
+class AnalysisPlan(msgspec.Struct, rename="camel"):
+    summary_plan: Switch | None = None
+    structured_data_plan: Switch | None = None
+
+
+class ArtifactPlan(msgspec.Struct, rename="camel"):
+    structured_output_ids: list[str] | None = None
+    structured_outputs: list[msgspec.Raw] | None = None
+
+
+class Assistant(msgspec.Struct, rename="camel"):
+    """What it is set up to produce after a call."""
+
+    analysis_plan: AnalysisPlan | None = None
+    artifact_plan: ArtifactPlan | None = None
 
 
 class FetchedCall(VendorCall, rename="camel"):
@@ -59,6 +100,10 @@ class FetchedCall(VendorCall, rename="camel"):
     type: str | None = None
     status: str | None = None
     assistant_id: str | None = None
+    squad_id: str | None = None
+    workflow_id: str | None = None
+    assistant: Assistant | None = None
+    artifact_plan: ArtifactPlan | None = None
     phone_number: Party | None = None
     started_at: str | None = None
     ended_at: str | None = None
@@ -66,12 +111,18 @@ class FetchedCall(VendorCall, rename="camel"):
     analysis: Analysis | None = None
     artifact: Artifact | None = None
 
+    @property
+    def last_assistant_id(self) -> str | None:
+        activations = (self.artifact or Artifact()).assistant_activations
+        return self.assistant_id or (activations[-1].assistant_id if activations else None)
+
 
 class Message(msgspec.Struct, rename="camel"):
     """Its own fields are newer than those of its `call`, which is as it was at the start."""
 
     call: FetchedCall | None = None
     status: str | None = None
+    assistant: Assistant | None = None
     customer: Party | None = None
     phone_number: Party | None = None
     started_at: str | None = None
@@ -88,7 +139,8 @@ class Event(msgspec.Struct):
 EVENT = msgspec.json.Decoder(Event)
 
 
-def read_event(body: bytes, callable_url: UrlFilter) -> CallReport | None:
+def read_event(body: bytes, callable_url: UrlFilter, *, can_ask: bool) -> CallReport | None:
+    """Vapi sends no message after its report, so what that lacks comes only if `can_ask`."""
     kind = message_type(body)
     if kind not in ("status-update", "end-of-call-report"):
         return None
@@ -103,47 +155,75 @@ def read_event(body: bytes, callable_url: UrlFilter) -> CallReport | None:
         if value is not None and name != "call"
     }
     call = msgspec.structs.replace(message.call, **newer)
-    return _report(call, phase, callable_url, more_coming=phase is Phase.ENDED and not is_final)
+    more_coming = can_ask and _lacks_analysis(call) if is_final else phase is Phase.ENDED
+    return _report(call, phase, callable_url, more_coming=more_coming)
 
 
 def fetched(call: FetchedCall, callable_url: UrlFilter) -> CallReport:
     phase = PHASES.get(call.status or "", Phase.ENDED if call.ended_at else Phase.CREATED)
     analysed = bool(_extracted(call) or (call.analysis and call.analysis.summary))
-    more_coming = phase is Phase.ENDED and bool(call.started_at) and not analysed
+    # Just after the end, even the transcript may be missing.
+    is_bare = bool(call.started_at) and not (analysed or (call.artifact or Artifact()).transcript)
+    more_coming = phase is Phase.ENDED and (is_bare or _lacks_analysis(call))
     return _report(call, phase, callable_url, more_coming=more_coming)
+
+
+def _lacks_analysis(call: FetchedCall) -> bool:
+    """Whether something that the assistant is set up to produce from a transcript is missing."""
+    artifact, analysis = call.artifact or Artifact(), call.analysis or Analysis()
+    if not artifact.transcript:
+        return False
+    assistant = call.assistant or Assistant()
+    plan = assistant.analysis_plan or AnalysisPlan()
+    if (plan.summary_plan or Switch()).enabled is not False and not analysis.summary:
+        return True
+    if (plan.structured_data_plan or Switch()).enabled and analysis.structured_data is None:
+        return True
+    planned = max(_planned_outputs(call.artifact_plan), _planned_outputs(assistant.artifact_plan))
+    settled = {*(artifact.structured_outputs or ()), *(artifact.skipped_structured_outputs or ())}
+    return len(settled) < planned
+
+
+def _planned_outputs(plan: ArtifactPlan | None) -> int:
+    return len(plan.structured_output_ids or ()) + len(plan.structured_outputs or ()) if plan else 0
 
 
 def _report(
     call: FetchedCall, phase: Phase, callable_url: UrlFilter, *, more_coming: bool
 ) -> CallReport:
     direction = DIRECTIONS.get(call.type or "")
-    ours = (call.phone_number or Party()).number
-    theirs = (call.customer or Party()).number
+    ours = (call.phone_number or Party()).address
+    theirs = (call.customer or Party()).address
     artifact = call.artifact or Artifact()
-    mono = (artifact.recording or Recording()).mono or Mono()
+    ending = outcome(call.ended_reason or "", began=bool(call.started_at))
     return CallReport(
         reporting.vendor_id(call.id),
         phase,
         call_id=reporting.our_call_id(call.overrides.metadata),
         more_coming=more_coming,
-        agent_id=call.assistant_id,
+        agent_id=call.assistant_id or call.squad_id or call.workflow_id,
         direction=direction,
         from_number=ours if direction is Direction.OUTBOUND else theirs,
         to_number=theirs if direction is Direction.OUTBOUND else ours,
         started_at=reporting.iso_time(call.started_at),
         ended_at=reporting.iso_time(call.ended_at),
-        outcome=outcome(call.ended_reason or "") if phase is Phase.ENDED else None,
+        outcome=ending if phase is Phase.ENDED else None,
         end_reason=call.ended_reason,
         summary=(call.analysis or Analysis()).summary,
         transcript=artifact.transcript,
-        recording_url=mono.combined_url or artifact.recording_url,
+        recording_url=artifact.mono_url,
+        recording_expires=True,
         extracted=_extracted(call),
-        variables=read_object(call.overrides.variable_values, "variableValues"),
+        variables=call.variables(artifact),
         control_url=callable_url(call.control_url),
     )
 
 
-def outcome(reason: str) -> CallOutcome:
+def outcome(reason: str, *, began: bool = False) -> CallOutcome:
+    if reason in STOPPED:
+        return CallOutcome.COMPLETED if began else CallOutcome.FAILED
+    if reason in OUTCOMES:
+        return OUTCOMES[reason]
     for found, words in OUTCOME_WORDS:
         if any(word in reason for word in words):
             return found

@@ -8,9 +8,14 @@ import msgspec
 from connector.model import Answer, AnswerStatus, Call, RequestError, ToolRequest
 from connector.platforms.reading import (
     ABSENT,
+    MAX_ID_LENGTH,
+    NestingError,
+    UnreadableRequest,
     decode,
     limit_size,
+    read_call_id,
     read_id,
+    read_number,
     read_object,
     tool_request,
     unreadable,
@@ -21,20 +26,33 @@ TOOL_CALLS = ("tool-calls", None)  # The spec does not require a type.
 MAX_BATCH = 32
 MAX_MESSAGE_CHARACTERS = 1000
 ERRORS = (AnswerStatus.FAILED, AnswerStatus.UNKNOWN, AnswerStatus.INVALID)
+# Vapi's own variables. Its `date` or `time` would pass for a tool's argument of that name.
+BUILT_IN_VARIABLES = frozenset(
+    {"now", "currentDateTime", "date", "time", "day", "month", "year"}
+    | {"call", "customer", "phoneNumber", "transport"}
+)
 
 UrlFilter = Callable[[str | None], str | None]
 
 
-class Party(msgspec.Struct):
+class Party(msgspec.Struct, rename="camel"):
     number: str | None = None
+    sip_uri: str | None = None
+
+    @property
+    def address(self) -> str | None:
+        return self.number or self.sip_uri
 
 
 class Monitor(msgspec.Struct, rename="camel"):
     control_url: str | None = None
 
 
-class Overrides(msgspec.Struct, rename="camel"):
+class Variables(msgspec.Struct, rename="camel"):
     variable_values: msgspec.Raw = ABSENT
+
+
+class Overrides(Variables, rename="camel"):
     metadata: dict[str, Any] | None = None
 
 
@@ -43,6 +61,8 @@ class VendorCall(msgspec.Struct, rename="camel"):
     customer: Party | None = None
     monitor: Monitor | None = None
     assistant_overrides: Overrides | None = None
+    squad_overrides: Overrides | None = None
+    workflow_overrides: Overrides | None = None
 
     @property
     def control_url(self) -> str | None:
@@ -51,6 +71,26 @@ class VendorCall(msgspec.Struct, rename="camel"):
     @property
     def overrides(self) -> Overrides:
         return self.assistant_overrides or Overrides()
+
+    def variables(self, artifact: Variables | None) -> dict[str, Any]:
+        """Those that the call began with, then those that it has gathered."""
+        variables: dict[str, Any] = {}
+        for overrides in self._given():
+            variables |= read_object(overrides.variable_values, "variableValues")
+        if artifact is None:
+            return variables
+        gathered = read_object(artifact.variable_values, "artifact.variableValues")
+        built_in = BUILT_IN_VARIABLES if "now" in gathered else ()
+        return variables | {name: gathered[name] for name in gathered if name not in built_in}
+
+    def variables_size(self, artifact: Variables | None) -> int:
+        """The artifact repeats the given ones, so they do not count twice."""
+        given = sum(len(overrides.variable_values) for overrides in self._given())
+        return max(given, len(artifact.variable_values) if artifact else 0)
+
+    def _given(self) -> list[Overrides]:
+        every = (self.workflow_overrides, self.squad_overrides, self.assistant_overrides)
+        return [overrides for overrides in every if overrides is not None]
 
 
 class Chat(msgspec.Struct, rename="camel"):
@@ -88,7 +128,9 @@ class Message(msgspec.Struct, rename="camel"):
     call: VendorCall | None = None
     chat: Chat | None = None
     customer: Party | None = None
+    artifact: Variables | None = None
     tool_call_list: list[ToolCall] | None = None
+    tool_calls: list[ToolCall] | None = None
     tool_with_tool_call_list: list[ToolWithCall] | None = None
 
 
@@ -112,7 +154,7 @@ def message_type(body: bytes) -> str | None:
     return decode(KIND, body).message.type
 
 
-def parse(body: bytes, platform: str, callable_url: UrlFilter) -> list[ToolRequest]:
+def parse(body: bytes, platform: str, region: str, callable_url: UrlFilter) -> list[ToolRequest]:
     try:
         message = decode(ENVELOPE, body).message
     except RequestError:
@@ -122,22 +164,28 @@ def parse(body: bytes, platform: str, callable_url: UrlFilter) -> list[ToolReque
         return []
     if message.type not in TOOL_CALLS:
         return []
-    tool_calls = message.tool_call_list or _listed_with_tools(message)
+    tool_calls = message.tool_call_list or message.tool_calls or _listed_with_tools(message)
     if len(tool_calls) > MAX_BATCH:
         raise RequestError(413, "too_large", f"A batch may hold at most {MAX_BATCH} tool calls.")
     chat = message.chat or Chat()
     call = message.call or VendorCall(chat.session_id or chat.id or "")
-    variables = call.overrides.variable_values
-    limit_size(len(variables) + sum(len(tool_call.given) for tool_call in tool_calls))
+    limit_size(call.variables_size(message.artifact) + sum(len(each.given) for each in tool_calls))
     customer = message.customer or call.customer or Party()
     context = Call(
-        read_id(call.id, "call.id"),
-        read_id(customer.number, "customer.number"),
-        read_object(variables, "variableValues"),
+        read_call_id(call.id, "call.id"),
+        read_number(customer.address, "customer.number", region),
+        call.variables(message.artifact),
         platform,
     )
     control_url = callable_url(call.control_url)
-    return [_request(tool_call, context, control_url) for tool_call in tool_calls]
+    requests = [
+        _request(tool_call, invocation_id, context, control_url)
+        for tool_call in tool_calls
+        if (invocation_id := read_id(tool_call.id, "A tool call's id"))
+    ]
+    if tool_calls and not requests:
+        raise unreadable("A tool call has no id, so it cannot be answered.")
+    return requests
 
 
 def _listed_with_tools(message: Message) -> list[ToolCall]:
@@ -149,17 +197,22 @@ def _listed_with_tools(message: Message) -> list[ToolCall]:
     return tool_calls
 
 
-def _request(tool_call: ToolCall, call: Call, control_url: str | None) -> ToolRequest:
-    invocation_id = read_id(tool_call.id, "A tool call's id")
-    if not invocation_id:
-        raise unreadable("A tool call has no id, so it cannot be answered.")
-    return tool_request(
-        (tool_call.function or tool_call).name or tool_call.name,
-        read_object(tool_call.given, "A tool call's arguments"),
-        call,
-        invocation_id=invocation_id,
-        control_url=control_url,
-    )
+def _request(
+    tool_call: ToolCall, invocation_id: str, call: Call, control_url: str | None
+) -> ToolRequest:
+    name = (tool_call.function or tool_call).name or tool_call.name
+    try:
+        arguments = read_object(tool_call.given, "The text of the arguments")
+        return tool_request(
+            name, arguments, call, invocation_id=invocation_id, control_url=control_url
+        )
+    except NestingError:
+        raise  # A limit refuses the whole request, as that on size does.
+    except RequestError as error:
+        shown = (name or "")[:MAX_ID_LENGTH]
+        return UnreadableRequest(
+            shown, {}, call, invocation_id=invocation_id, problem=error.message
+        )
 
 
 def render(answered: Sequence[tuple[ToolRequest, Answer]]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class MockCall:
     outcome: str | None = None
     summary: str | None = None
     extracted: dict = field(default_factory=dict)
+    outputs: dict = field(default_factory=dict)  # Vapi's structured outputs.
     turns: tuple = ()
 
     def answer(self):

@@ -1,15 +1,26 @@
-"""Checks a payload against a vendor's OpenAPI spec or SDK, with unknown keys refused."""
+"""Checks a payload against a vendor's OpenAPI spec or SDK, with unknown keys refused.
+
+The specs are not ours to ship. VENDOR_SPECS names their folder.
+"""
 
 import json
+import os
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-SPECS = Path(__file__).parents[3].parent / "shared" / "specs"
+SPECS = Path(os.environ.get("VENDOR_SPECS") or Path(__file__).parents[4] / "shared" / "specs")
 SPEC_FILES = {"ultravox": SPECS / "ultravox-openapi.yaml", "vapi": SPECS / "vapi-openapi.json"}
-HAVE_SPECS = all(path.exists() for path in SPEC_FILES.values())
-needs_specs = pytest.mark.skipif(not HAVE_SPECS, reason="the vendors' OpenAPI specs are not here")
+MISSING = {
+    vendor: f"{path.name} is missing: set VENDOR_SPECS to the folder that holds it"
+    for vendor, path in SPEC_FILES.items()
+    if not path.is_file()
+}
+
+
+def needs_spec(vendor):
+    return pytest.mark.skipif(vendor in MISSING, reason=MISSING.get(vendor, ""))
 
 
 @cache
@@ -52,8 +63,8 @@ def _components(vendor):
 
 
 def check_schema(vendor, name, payload):
-    """Return the payload. Without the specs, nothing is checked."""
-    if HAVE_SPECS:
+    """Return the payload. Without the spec it goes unchecked, and the run's summary says so."""
+    if vendor not in MISSING:
         errors = [error.message[:500] for error in _validator(vendor, name).iter_errors(payload)]
         assert not errors, f"{name}: {errors}"
     return payload
@@ -61,9 +72,10 @@ def check_schema(vendor, name, payload):
 
 def check_operation(vendor, template, request, body=None):
     """The request's method, query and body against the spec's entry for a path."""
-    if not HAVE_SPECS:
+    if vendor in MISSING:
         return
     operation = spec(vendor)["paths"][template][request.method.lower()]
+    assert "DEPRECATED" not in operation.get("description", ""), f"{template} is deprecated"
     known = {parameter["name"] for parameter in operation.get("parameters", ())}
     assert set(request.query) <= known, f"unknown query keys in {request.target}"
     if request.body:

@@ -1,6 +1,7 @@
 """Retell, checked against its SDK, which also does the signing. The SDK is slow to import."""
 
 import time
+import uuid
 
 from tests.support.upstream import Respond
 from tests.support.vendors.base import (
@@ -26,6 +27,7 @@ END_REASONS = {
 
 class Retell(Vendor):
     name = "retell"
+    signs_urls = False
 
     def tool_call(self, tool, arguments, *, token, call_id="call-1", caller=CALLER, variables=None):
         """With `token=None` it is signed instead."""
@@ -78,9 +80,13 @@ class Retell(Vendor):
             end_timestamp=call.ended and call.ended * 1000,
             disconnection_reason=END_REASONS.get(call.outcome),
             transcript="\n".join(f"{role}: {text}" for role, text in call.turns) or None,
-            recording_url=RECORDING if call.turns else None,
+            recording_url=self.recording() if call.turns else None,
+            opt_in_signed_url=self.signs_urls,
             call_analysis=analysis if call.ended else None,
         )
+
+    def recording(self):
+        return f"{RECORDING}?signed={uuid.uuid4().hex}" if self.signs_urls else RECORDING
 
     def check(self, request, send, params=None):
         import retell

@@ -42,6 +42,8 @@ class LiveHub(Vendor):
 
     def body(self, event, call):
         data = {"caller": call.person, "callee": call.our_number, **call.variables}
+        if call.outbound:
+            data |= {"caller": call.our_number, "outboundTarget": f"tel:{call.person}"}
         return {
             "account_id": "account-1",
             "conversation_id": call.id,

@@ -88,10 +88,12 @@ class Ultravox(Vendor):
         following = f"{self.url}{request.path}?cursor={index + 1}" if more else None
         return {"results": items[index : index + 1], "next": following, "total": len(items)}
 
-    @route("GET", "/api/accounts/me/telephony_config")
-    def telephony_config(self, request):
+    @route("GET", "/api/telephony_configs/{}")
+    def telephony_config(self, request, carrier):
         check_operation("ultravox", request.path, request)
-        return {carrier: {"callCreationAllowAllAgents": True} for carrier in self.carriers}
+        if carrier not in self.carriers:
+            return Respond({"detail": "Not found."}, 404)  # The spec lists no such reply.
+        return {"callCreationAllowAllAgents": True}
 
     @route("GET", "/api/agents")
     def list_agents(self, request):

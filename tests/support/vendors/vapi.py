@@ -2,6 +2,7 @@
 
 import json
 import time
+import uuid
 
 from tests.support.upstream import Respond
 from tests.support.vendors.base import (
@@ -30,6 +31,7 @@ END_REASONS = {
 
 class Vapi(Vendor):
     name = "vapi"
+    plans = None  # The assistant's `analysisPlan` and `artifactPlan`.
 
     def control_url(self, call_id):
         return f"{self.url}/{call_id}/control"
@@ -86,6 +88,7 @@ class Vapi(Vendor):
     def message(self, schema, call, fields, signing):
         number = {"provider": "twilio", "number": call.our_number, "twilioAccountSid": "AC1"}
         message = {**fields, "call": self.created(call), "phoneNumber": number}
+        message |= present(assistant=self.plans)
         return self.event({"message": check_schema("vapi", schema, message)}, **signing)
 
     def created(self, call):
@@ -107,6 +110,7 @@ class Vapi(Vendor):
         artifact = {
             "transcript": "\n".join(f"{role}: {text}" for role, text in call.turns),
             "recording": {"mono": {"combinedUrl": RECORDING}},
+            **present(structuredOutputs=call.outputs or None),
         }
         return present(
             endedReason=END_REASONS[call.outcome],
@@ -120,6 +124,11 @@ class Vapi(Vendor):
     def list_assistants(self, request):
         check_operation("vapi", request.path, request)
         return [{"id": agent_id, "name": name} for agent_id, name in AGENTS.items()]
+
+    @route("GET", "/assistant/{}")
+    def get_assistant(self, request, assistant_id):
+        check_operation("vapi", "/assistant/{id}", request)
+        return {"id": assistant_id, **(self.plans or {})}
 
     @route("GET", "/phone-number")
     def list_numbers(self, request):
@@ -152,6 +161,13 @@ class Vapi(Vendor):
         elif call.started:
             shown |= {"status": "in-progress", "startedAt": iso(call.started)}
         return check_schema("vapi", "Call", shown)
+
+    @route("GET", "/call/{}/mono-recording")
+    def get_recording(self, request, call_id):
+        check_operation("vapi", "/call/{id}/mono-recording", request)
+        if call_id not in self.calls:
+            return Respond({"message": "Artifact not found."}, 404)
+        return Respond(status=302, headers={"Location": f"{RECORDING}?signed={uuid.uuid4().hex}"})
 
     @route("POST", "/{}/control")
     def control(self, request, call_id):
