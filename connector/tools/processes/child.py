@@ -22,6 +22,7 @@ from connector.settings import MAX_STORED_RESULT_BYTES, load_settings
 from connector.speech.data import fit
 from connector.tools.definition.loading import load_tools
 from connector.tools.handlers import outcomes
+from connector.tools.maskers import process_masker
 from connector.tools.processes import messages
 from connector.tools.tool import Invocation, Tool
 
@@ -75,8 +76,9 @@ class Server:
                 request.secrets,
             )
         )
-        # Cut here, so that a huge result never takes the worker's memory.
-        data, omitted = fit(outcome.data, MAX_STORED_RESULT_BYTES)
+        # Cut here, so that a huge result never takes the worker's memory. The worker masks it
+        # before it makes the last cut, so no half of a secret is kept.
+        data, omitted = fit(outcome.data, 4 * MAX_STORED_RESULT_BYTES)
         return replace(outcome, data=data, omitted=omitted)
 
     def _send(self, report: messages.Report) -> None:
@@ -96,12 +98,13 @@ def main(descriptor: int) -> None:
     sys.setswitchinterval(SWITCH_INTERVAL)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # Or what was printed is lost with a kill.
-    capture_library_logs()
 
     channel = socket.socket(fileno=descriptor)
     channel.set_inheritable(False)
     try:
-        tools = load_tools(load_settings())
+        settings = load_settings()
+        capture_library_logs(process_masker(settings).text)
+        tools = load_tools(settings)
     except Exception as error:
         channel.sendall(messages.encode(messages.CannotStart(str(error))))
     else:
