@@ -100,3 +100,10 @@ def test_no_text_can_steer_the_terminal_or_start_a_line(text):
     assert not {"\x1b", "\x9b", "\x07", "\x08", "\u202e"} & set(shown)
     if text.isprintable():
         assert shown == text
+
+
+def test_check_shows_a_warning_with_its_line_and_still_passes(project):
+    project.write("a.yaml", GREETING.replace("{name}", "{nmae}"))
+    shown = project.run("check", "a.yaml").stdout
+    assert "Warning: a.yaml:7: tool 'greet', reply: There is no parameter 'nmae'" in shown
+    assert shown.endswith("1 tool, no mistakes, 1 warning.\n")

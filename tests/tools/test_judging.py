@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connector.model import Kind, Outcome, RunStatus
-from connector.privacy.masking import Masker
 from connector.speech import answers
 from connector.tools.handlers.judging import Reply, Rules, judge, returned
 from connector.tools.handlers.outcomes import unlocks
@@ -207,7 +206,7 @@ def test_an_action_with_no_body_was_done(http, perform, upstream, status, spec):
 def test_the_agent_learns_why(http, build, perform, upstream, reply):
     upstream.on("/", reply, Respond(reply, 422), reply)
     outcomes = [perform(http()), perform(http()), read_answer(None, Kind.ACTION, reply)]
-    outcomes += [perform(build(zap=upstream.url)), returned(build(), reply, Masker())]
+    outcomes += [perform(build(zap=upstream.url)), returned(build(), reply)]
     for outcome in outcomes:
         assert outcome.status == "failed"
         assert "Slot is taken" in outcome.error
@@ -219,6 +218,7 @@ def test_the_agent_learns_why(http, build, perform, upstream, reply):
         ({"email": ["This field is required."]}, "email: This field is required."),
         ({"detail": [{"loc": ["body", "email"], "msg": "Required"}]}, "email: Required"),
         ("Too late.", "Too late."),
+        ("Too late. " + "x" * 400, "Too late.... [cut]"),
         ({"message": "Taken", "held_by": "Sam Lee"}, "Taken"),
         ({"message": "See https://api.internal/x?k=1"}, "See (a link)"),
         ({"message": "shop-key/+12345 is busy"}, "*** is busy"),
@@ -340,7 +340,7 @@ def test_a_prerequisite_fails_closed(http, build, perform, upstream, replies, ki
             assert unlocks(tool, perform(tool)) is expected, reply
         tool = build(kind=kind, zap={})
         assert unlocks(tool, read_answer(tool, kind, {"result": reply})) is expected, reply
-        assert unlocks(tool, returned(tool, reply, Masker())) is expected, reply
+        assert unlocks(tool, returned(tool, reply)) is expected, reply
 
 
 def test_a_prerequisite_may_state_its_own_test(http, perform, upstream):
@@ -386,4 +386,4 @@ def test_the_rules_hold_for_any_reply(build, data, status, pick):
             assert judge(kind, Reply(data | {"success": False}, status)).status == "failed"
     if action.status == "failed":
         assert not unlocks(build(kind="lookup"), lookup)
-    assert returned(build(), data, Masker()).status == judge(Kind.ACTION, Reply(data)).status
+    assert returned(build(), data).status == judge(Kind.ACTION, Reply(data)).status

@@ -8,7 +8,6 @@ from typing import Any, Self
 from connector.expressions.json_data import jsonable
 from connector.model import Kind, Outcome, RunStatus
 from connector.outbound.client import Response
-from connector.privacy.masking import Masker
 from connector.settings import MAX_STORED_RESULT_BYTES
 from connector.speech.data import fit
 from connector.tools.arguments.forms import decoded
@@ -120,7 +119,7 @@ def judge(kind: Kind, reply: Reply, rules: Rules = NO_RULES) -> Outcome:
     return replace(_success(picked, reply, problem), verdict=verdict)
 
 
-def returned(tool: Tool, data: Any, masker: Masker) -> Outcome:
+def returned(tool: Tool, data: Any) -> Outcome:
     """What a function returned. A lookup's is data whatever it says, since the agent reads it."""
     outcome = Outcome(RunStatus.SUCCEEDED, data)
     if tool.kind is Kind.ACTION:
@@ -129,7 +128,7 @@ def returned(tool: Tool, data: Any, masker: Masker) -> Outcome:
         return replace(outcome, data=data, remembered=outcomes.remembered(tool, data))
     if outcome.status is RunStatus.UNKNOWN:
         return replace(outcome, data=data)
-    return replace(outcome, data=data, error=with_reason(outcomes.DECLINED, data, masker))
+    return replace(outcome, data=data, error=with_reason(outcomes.DECLINED, data))
 
 
 def _listed_success(kind: Kind, reply: Reply, rules: Rules) -> Outcome:

@@ -11,7 +11,6 @@ from connector.expressions.templates import as_text
 from connector.model import Kind, Outcome, Reaction, RequestError, RunStatus
 from connector.outbound.client import Response
 from connector.outbound.signing import signed_headers
-from connector.privacy.masking import Masker
 from connector.tools.arguments.forms import decoded, is_blank, unflattened
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.http import upstream_reaction
@@ -139,10 +138,7 @@ def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Out
     if outcome.status is RunStatus.UNKNOWN:
         return outcome
     # A text under `result` is the builder's own, written for the agent. The run masks the rest.
-    if isinstance(result, str):
-        error = result.strip()
-    else:
-        error = with_reason(outcomes.DECLINED, answer, Masker())
+    error = result.strip() if isinstance(result, str) else with_reason(outcomes.DECLINED, answer)
     return replace(outcome, error=error, detail="The Zap answered that it failed.")
 
 
