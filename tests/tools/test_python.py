@@ -178,3 +178,10 @@ def test_files_import_their_neighbours_and_share_their_state(load, perform):
 def test_file_that_cannot_be_imported_gives_its_line(load, line):
     with pytest.raises(DefinitionError, match=r"broken\.py:2: It cannot be imported"):
         load({"broken.py": f"a = 1\n{line}\n"})
+
+
+def test_an_action_that_returns_a_failure_has_failed(perform):
+    refusal = {"success": False, "message": "Full"}
+    action, lookup = perform(built(lambda: refusal)), perform(built(lambda: refusal, kind="lookup"))
+    assert (action.status, "Full" in action.error) == ("failed", True)
+    assert (lookup.status, lookup.data) == ("succeeded", refusal)

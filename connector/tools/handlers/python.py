@@ -9,7 +9,7 @@ from typing import Any
 
 from connector.expressions.json_data import jsonable, whole
 from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
-from connector.tools.handlers import outcomes
+from connector.tools.handlers import judging, outcomes
 from connector.tools.tool import Invocation
 
 Binder = Callable[[Mapping[str, Any]], dict[str, Any]]
@@ -55,7 +55,7 @@ class PythonHandler:
         return self._succeeded(invocation, returned)
 
     def _succeeded(self, invocation: Invocation, returned: Any) -> Outcome:
-        """The work is done, so nothing odd about what it returned may turn it into a failure."""
+        """The function has run, so only a result that says it failed makes it a failure."""
         result = returned if isinstance(returned, Result) else Result(returned)
         data = reaction = detail = None
         try:
@@ -68,13 +68,12 @@ class PythonHandler:
             detail = f"The return value is not JSON: {outcomes.described(error, self.file)}"
             if invocation.tool.kind is Kind.LOOKUP:
                 return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
-        return Outcome(
-            RunStatus.SUCCEEDED,
-            data,
-            detail=detail,
+        outcome = judging.returned(invocation.tool, data)
+        return replace(
+            outcome,
+            detail=detail or outcome.detail,
             reaction=reaction,
             post_call_prompt=whole(str(result.post_call_prompt or "")) or None,
-            remembered=outcomes.remembered(invocation.tool, data),
         )
 
     def _detail(self, invocation: Invocation, error: BaseException) -> str:
