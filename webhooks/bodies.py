@@ -3,22 +3,22 @@
 import io
 import tempfile
 import threading
-import time
 from functools import cached_property
 from typing import IO, Any
 
 from flask import Request
+from gunicorn.http.errors import ParseException
 from werkzeug.exceptions import ClientDisconnected, RequestEntityTooLarge
 from werkzeug.formparser import FormDataParser
 from werkzeug.wsgi import get_input_stream
 
+from connector.outbound.pausing import let_others_run
 from connector.settings import KIB, MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES
 
 URLENCODED = "application/x-www-form-urlencoded"
 INCOMPLETE = "The body did not arrive whole. Nothing was done."
 PIECE_BYTES = 64 * KIB
 MOST_FORM_FIELDS = 10_000
-PAUSE = 0.001  # Long enough that gevent looks at the sockets, which a pause of 0 does not ensure.
 
 _one_large_body = threading.Lock()
 
@@ -26,7 +26,7 @@ _one_large_body = threading.Lock()
 class _Pausing(io.BytesIO):
     def read(self, size: int | None = -1) -> bytes:
         if self.tell():
-            time.sleep(0)
+            let_others_run()
         return super().read(size)
 
 
@@ -66,7 +66,7 @@ def _read(source: IO[bytes], length: int | None, limit: int) -> bytes:
                 raise RequestEntityTooLarge
         if spool.tell() > MAX_ARGUMENT_BYTES:
             with _one_large_body:
-                time.sleep(PAUSE)
+                let_others_run()
         spool.seek(0)
         return spool.read()
 
@@ -74,5 +74,5 @@ def _read(source: IO[bytes], length: int | None, limit: int) -> bytes:
 def _next_piece(source: IO[bytes]) -> bytes:
     try:
         return source.read(PIECE_BYTES)
-    except OSError:
+    except (OSError, ParseException):
         raise ClientDisconnected(INCOMPLETE) from None

@@ -1,7 +1,7 @@
 """Keeps a large or chunked request body from holding up a gunicorn process.
 
 Gunicorn reads without a pause for as long as bytes are ready, and after the reply it drains all
-that the application left unread. This uses its internals, which `test_web_process.py` watches.
+that the application left unread. This uses its internals, which `test_bodies.py` watches.
 """
 
 import contextlib
@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import gevent
+
+from connector.outbound.pausing import let_others_run
 
 SMALL_BYTES = 64 * 1024  # So much is drained, to keep the connection.
 CHUNKED_READ_BYTES = 8 * 1024  # It may all be chunks of one byte.
@@ -21,9 +23,12 @@ class _PausingSocket:
     def __init__(self, client: socket.socket, most: int) -> None:
         self._client = client
         self._most = most
+        self._has_read = False
 
     def recv(self, size: int) -> bytes:
-        gevent.sleep()
+        if self._has_read:
+            let_others_run()
+        self._has_read = True
         with gevent.Timeout(SILENCE_SECONDS, TimeoutError()):
             return self._client.recv(min(size, self._most))
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.exceptions import DecodeError, HTTPError
+from urllib3.exceptions import HTTPError
 
 from connector.outbound.deadlines import Watchdog, remaining
 from connector.outbound.messages import Endpoint, OutboundError
-from connector.outbound.replies import UNDECODABLE, BadReply, StrictReply, read_body
+from connector.outbound.replies import BadReply, StrictReply, read_body
 
 FAILURES = (OSError, ValueError, http.client.HTTPException, HTTPError, BadReply)
 PROXY_WANTS_PASSWORD = 407
@@ -127,10 +127,9 @@ class Connection:
         return True
 
     def _failure(self, error: Exception, deadline: float, sent: bool) -> OutboundError:
-        if isinstance(error, BadReply | DecodeError):
-            problem = str(error) if isinstance(error, BadReply) else UNDECODABLE
-            return OutboundError(f"{self._endpoint.host} {problem}.", sent=True)
         late = is_late(error, deadline)
+        if isinstance(error, BadReply) and not late:
+            return OutboundError(f"{self._endpoint.host} {error}.", sent=True)
         problem = "did not answer in time" if late else "did not send a whole HTTP reply"
         return OutboundError(f"{self._endpoint.host} {problem}.", sent=sent, transient=True)
 

@@ -1,14 +1,17 @@
 """Holds a reply to the size limits, and refuses one that is cut short or cannot be decoded."""
 
+import gzip
 import http.client
 import io
 import socket
-import time
+import zlib
 from typing import Any
 
 from urllib3 import HTTPResponse
+from urllib3.exceptions import DecodeError
 from urllib3.util.response import assert_header_parsing
 
+from connector.outbound.pausing import let_others_run
 from connector.settings import KIB, MAX_UPSTREAM_BYTES, MIB
 
 TOO_LARGE = f"sent a reply over {MAX_UPSTREAM_BYTES // MIB} MiB. Ask it for less"
@@ -36,7 +39,7 @@ class _Metered(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         if self._count > PIECE_BYTES:
-            time.sleep(0)  # Under gevent, a sender that is always ready would starve the others.
+            let_others_run()  # A sender that is always ready would starve the others.
         size = self._stream.readinto(buffer) or 0
         self._count += size
         self.ended = not size
@@ -75,11 +78,17 @@ def read_body(reply: HTTPResponse) -> bytes:
     encodings = reply.headers.get("Content-Encoding", "").lower().replace(" ", "").split(",")
     if encodings == [""] and reply.length_remaining is not None:
         return reply.read()
+    # urllib3 would take a part of a gzip stream for the whole.
+    reply.decode_content = encodings != ["gzip"]
+    source = reply if reply.decode_content else gzip.GzipFile(fileobj=reply, mode="rb")
     body = io.BytesIO()
-    while piece := reply.read(PIECE_BYTES):
-        if not ENCODINGS.issuperset(encodings):
-            raise BadReply(f"{UNDECODABLE}. Ask it for gzip, or for no compression")
-        body.write(piece)
-        if body.tell() > MAX_UPSTREAM_BYTES:
-            raise BadReply(TOO_LARGE)
+    try:
+        while piece := source.read(PIECE_BYTES):
+            if not ENCODINGS.issuperset(encodings):
+                raise BadReply(f"{UNDECODABLE}. Ask it for gzip, or for no compression")
+            body.write(piece)
+            if body.tell() > MAX_UPSTREAM_BYTES:
+                raise BadReply(TOO_LARGE)
+    except (DecodeError, EOFError, gzip.BadGzipFile, zlib.error):
+        raise BadReply(UNDECODABLE) from None
     return body.getvalue()
