@@ -6,6 +6,7 @@ import pytest
 import requests
 
 from tests.calls.site import Site
+from tests.console.visitors import Visitor
 from tests.support.deployment import TOOL_TOKEN, new_call_id
 from tests.support.upstream import Respond
 from tests.support.vendors import CALLER
@@ -111,3 +112,10 @@ def test_a_tool_and_a_search_both_know_a_sip_caller_by_number(site, path):
     )
     assert "Hello Dana at +12025550177" in reply.text
     until(lambda: call_id in [call.platform_call_id for call in site.calls.find("202-555-0177")])
+
+
+def test_the_consoles_try_reads_a_caller_as_a_platform_does(site):
+    owner = Visitor(site.deployment)
+    owner.sign_in()
+    form = {"argument.name": "Dana", "caller": "tel:202-555-0142", "mode": "real"}
+    assert f"Hello Dana at {CALLER}" in owner.post("/tools/greet/try", form).text
