@@ -13,7 +13,7 @@ from tests.platforms.samples import answer, inbound, keyless, refused
 
 
 def parse(*given, **options):
-    return parse_plain(inbound(*given, **options), "book", "flowbot")
+    return parse_plain(inbound(*given, **options), "book", "flowbot", "US")
 
 
 @pytest.mark.parametrize(
