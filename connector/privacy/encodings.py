@@ -7,7 +7,7 @@ Base64 and hex have few spellings, so each is searched for. Escapes have too man
 import base64
 import html
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -41,15 +41,15 @@ class Escaping(NamedTuple):
 
     def originals(self, text: str, spans: Iterable[Span]) -> list[Span]:
         """Where spans of the unescaped text lie in `text`."""
-        positions, shifts = [0], [0]
+        starts, ends, shifts = [], [], [0]  # Of each escape, once unescaped.
         for escape in self.pattern.finditer(text):
-            shifts.append(shifts[-1] + len(escape[0]) - len(self.read(escape[0])))
-            positions.append(escape.end() - shifts[-1])
-
-        def original(position: int) -> int:
-            return position + shifts[bisect_right(positions, position) - 1]
-
-        return [(original(start), original(end)) for start, end in spans]
+            starts.append(escape.start() - shifts[-1])
+            ends.append(starts[-1] + len(self.read(escape[0])))
+            shifts.append(escape.end() - ends[-1])
+        return [
+            (start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)])
+            for start, end in spans
+        ]
 
 
 ESCAPINGS = (

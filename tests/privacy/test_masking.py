@@ -227,6 +227,12 @@ def test_a_password_that_is_a_word_renames_no_field():
     assert shown({"customer": 7}, Masker().knowing({"password": "customer"})) == {"customer": 7}
 
 
+@pytest.mark.parametrize("beside", ["\n", "\r\n\n", "%20", "\\n", "&amp;"])
+def test_what_touches_a_secret_is_kept(beside):
+    for echo in (KEY, ENCODINGS["URL"](KEY)):
+        assert Masker(secrets=[KEY]).text(f"a{beside}{echo}{beside}z") == f"a{beside}***{beside}z"
+
+
 def test_secrets_that_overlap_are_hidden_whole():
     assert Masker(secrets=["abcdefgh12", "gh12345678"]).text("<abcdefgh12345678>") == "<***>"
 
