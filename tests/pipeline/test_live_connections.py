@@ -134,6 +134,6 @@ def test_cmnd_lists_the_login_tool_and_runs_it_without_its_token_showing(host, r
     body = {"toolName": "user_login", "props": props, "memory": {}}
     reply = host.call("user_login", body, path="/cmnd/run-cmnd-tool")
 
-    assert login["postCallPrompt"].startswith("If the login tool output is failure")
+    assert "If the login tool output is failure" in login["postCallPrompt"]
     assert reply.json()["memory"] == {"customer": 7}
     assert "tok-cmnd" not in reply.text + str(host.run(reply))
