@@ -8,11 +8,12 @@ from marshmallow import ValidationError
 
 CLOCK = re.compile(
     r"(?P<at>(?:at |for )?(?:around |about |exactly )|at |for )?"
-    r"(?:(?:a )?(?P<shift>half|quarter|\d\d?)(?P<unit> min(?:ute)?s?)?"
+    r"(?:(?:a )?(?P<shift>half|quarter|3 quarters|\d\d?)(?P<unit> min(?:ute)?s?)?"
     r" (?P<way>past|after|to|till|before) )?"
-    r"(?:(?:12 (?:oclock )?)?(?P<named>noon|midday|midnight)"
+    r"(?:(?:12(?::00)? (?:oclock |pm (?=noon)|am (?=midn))?)?(?P<named>noon|midday|midnight)"
     r"|(?P<hour>\d\d?)(?:(?P<mark>[:. ]| h |)(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
-    r"(?P<oclock> oclock| h)?(?: (?P<half>[ap])m?)?)(?: sharp)?"
+    r"(?P<oclock> oclock| h|(?<=\d\d\d\d) (?:hours|hrs)|(?<=:\d\d) (?:hours|hrs))?"
+    r"(?: (?P<half>[ap])m?)?)(?: sharp| exactly)?"
 )
 # The hours on the dial that each part of the day has, before noon and after it.
 PARTS = {
@@ -22,6 +23,7 @@ PARTS = {
     "evening": ((12,), range(4, 12)),
     "night": ((12, *range(1, 5)), range(5, 12)),
 }
+SHIFTS = {"quarter": 15, "half": 30, "3 quarters": 45}
 # The first hour that is taken for the morning when minutes follow it. "Eight thirty" may be dinner.
 WRITTEN_MORNING = 8
 SAID_MORNING = 10
@@ -90,12 +92,16 @@ def _shift(found: re.Match[str]) -> int | None:
     if not found["way"]:
         return 0
     is_past = found["way"] in ("past", "after")
-    minutes = {"half": 30, "quarter": 15}.get(found["shift"]) or int(found["shift"])
-    if found["minute"] or not 0 < minutes < 60 or (found["shift"] == "half" and not is_past):
+    minutes = SHIFTS.get(found["shift"]) or int(found["shift"])
+    if (
+        (found["minute"] and not found["unit"])
+        or not 0 < minutes < 60
+        or (found["shift"] == "half" and not is_past)
+    ):
         return None
     if not is_past and found["shift"].isdigit() and not (found["unit"] or found["at"] == "at "):
         # "10 to 11" is also a span of hours.
-        return -minutes if minutes in (20, 25) and int(found["hour"] or 12) <= 12 else None
+        return -minutes if minutes > 12 and int(found["hour"] or 12) <= 12 else None
     return minutes if is_past else -minutes
 
 

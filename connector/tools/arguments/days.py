@@ -30,7 +30,7 @@ YEAR = (
     r"| (?:of )?(?P<step>this|next|last) year)?"
 )
 ANY_MONTH = rf"(?:{MONTH}{YEAR}|(?:the )?(?P<month_step>{'|'.join(STEPS)}) month)"
-WEEK = r"(?:the )?(?P<step>this|next|last) week"
+WEEK = r"(?:the )?(?P<step>this|current|next|last) week"
 LONE_WEEKDAY = re.compile(
     rf"(?:(?P<which>(?:this )?(?:coming|past)|this|next|last) |the )?{WEEKDAY}"
 )
@@ -67,6 +67,11 @@ class Days:
             return self.today - timedelta(-ahead % 7)
         return self.today + timedelta(ahead % 7 or (7 if which not in ("", "this") else 0))
 
+    def _later_weekday(self, found: Found, _: int | None) -> date | None:
+        count = int(found.groupdict().get("count", 2))
+        ahead = (WEEKDAYS.index(found["weekday"]) - self.today.weekday()) % 7 or 7
+        return self.today + timedelta(ahead + 7 * (count - 1)) if count else None
+
     def _weekday_of_week(self, found: Found, _: int | None) -> date:
         ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
         return self.today + timedelta(ahead + 7 * STEPS[found["step"]])
@@ -81,7 +86,8 @@ class Days:
         return span.added_to(day, -1 if parts.get("way") in ("ago", "before") else 1)
 
     def _day_of_month(self, found: Found, weekday: int | None) -> date | None:
-        if found[0].isdigit():
+        is_bare = found[0].isdigit()  # It may be an hour or a count, unless a weekday bears it out.
+        if is_bare and weekday is None:
             return None
 
         def first(step: int, most_days: int) -> date | None:
@@ -90,7 +96,10 @@ class Days:
 
         day = first(self.lean or 1, 62)
         if day and not self.lean and weekday not in (None, day.weekday()):
-            return first(-1, 8) or day  # "Friday the 5th" may have just gone by.
+            day = first(-1, 8) or day  # "Friday the 5th" may have just gone by.
+        if day and is_bare:
+            may_be_hour = day.day <= 12 and not 0 <= (day - self.today).days < 7
+            return None if may_be_hour or day.weekday() != weekday else day
         return day
 
     def _named_month(self, found: Found, weekday: int | None) -> date | None:
@@ -124,15 +133,17 @@ class Days:
         return self._in_month(found, pick, None)
 
     def _holiday(self, found: Found, _: int | None) -> date | None:
-        if self.region in holidays.ORTHODOX_REGIONS:
+        if not holidays.is_clear(found["name"], self.region):
             return None
         pick = partial(holidays.holiday, found["name"])
-        if found["year"]:
-            return self._in_year(found["year"], pick)
-        if not found["which"]:
-            return self._coming(pick)
-        days = replace(self, lean=STEPS[found["which"]])
-        return days._nearest(pick, None) if pick(self.today.year) != self.today else None
+        if found["step"]:
+            return pick(self.today.year + STEPS[found["step"]])
+        return self._in_year(found["year"], pick) if found["year"] else self._coming(pick)
+
+    def _next_or_last(self, found: Found, weekday: int | None) -> date | None:
+        lean = STEPS[found["which"]]
+        day = replace(self, lean=lean).find(found["rest"], weekday)
+        return day if day and 0 < (day - self.today).days * lean <= 366 else None
 
     def _numeric(self, found: Found, weekday: int | None) -> date | None:
         first, second, last = found["first"], found["second"], found["last"]
@@ -228,6 +239,8 @@ RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | No
         (LONE_WEEKDAY.pattern, Days._weekday),
         (rf"{WEEKDAY} (?:of )?{WEEK}", Days._weekday_of_week),
         (rf"{WEEK} (?:on )?{WEEKDAY}", Days._weekday_of_week),
+        (rf"(?:the )?{WEEKDAY} after next", Days._later_weekday),
+        (rf"(?P<count>\d) {WEEKDAY}s from (?:now|today)", Days._later_weekday),
         (DAY, Days._day_of_month),
         (rf"{MONTH} {DAY}{YEAR}", Days._named_month),
         (rf"{DAY} (?:day of |of )?{ANY_MONTH}", Days._named_month),
@@ -240,19 +253,29 @@ RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | No
             r"(?:(?P=mark)(?P<last>\d\d?|\d{4}))?",
             Days._numeric,
         ),
-        (r"(?P<first>\d\d?) (?P<second>\d\d?) (?P<last>(?:19|20) ?\d\d)", Days._numeric),
+        (r"(?P<first>(?:19|20)\d\d) ?(?P<second>\d\d) ?(?P<last>\d\d)", Days._numeric),
+        (r"(?P<first>\d\d?)[ /](?P<second>\d\d?) (?P<last>(?:19|20) ?\d\d)", Days._numeric),
         (rf"(?P<day>\d\d?)[/.-]{MONTH}[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
         (rf"{MONTH}[/.-](?P<day>\d\d?)[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
-        (rf"(?P<year>\d{{4}})[/. -]{MONTH}[/. -](?P<day>\d\d?)(?:th)?", Days._joined_month),
-        (rf"(?:(?P<which>next|last) )?{HOLIDAY}(?: (?P<year>\d{{4}}))?", Days._holiday),
+        # A month's name and a whole year leave no doubt, in any order.
+        (
+            rf"(?=.*\b{MONTH}\b)(?=.*\b(?P<year>\d{{4}})\b)(?=.*\b(?P<day>\d\d?)(?:th)?\b)"
+            r"\w+[/. -]\w+[/. -]\w+",
+            Days._joined_month,
+        ),
+        (rf"{HOLIDAY}{YEAR}", Days._holiday),
+        (
+            rf"(?P<which>next|last) (?P<rest>{HOLIDAY}|{MONTH} {DAY}|\d\d?/\d\d?)",
+            Days._next_or_last,
+        ),
         (rf"in (?P<span>{SPAN})(?: time| from now| from today)?", Days._counted),
         (rf"(?P<span>{SPAN}) (?P<way>ago|hence)", Days._counted),
         (rf"(?P<span>{SPAN}) (?P<way>from|after|before) (?P<start>.+)", Days._counted),
         (r"(?:the )?day (?P<way>after|before) (?P<start>.+)", Days._counted),
         (rf"(?P<span>(?:a|\d) weeks?) (?:on )?(?P<start>today|tomorrow|{WEEKDAY})", Days._counted),
         (rf"(?:this (?:coming )?|next |the )?{WEEKDAY} (?P<rest>.+)", Days._with_weekday),
-        # "The 2nd Friday" is not Friday the 2nd.
-        (rf"(?!(?:the )?[1-5]th \w+$)(?P<rest>.+?) (?:on )?{WEEKDAY}", Days._with_weekday),
+        # "The 2nd Friday" is not Friday the 2nd, and "12 Friday" may be noon.
+        (rf"(?!(?:the )?(?:[1-5]th|\d+) \w+$)(?P<rest>.+?) (?:on )?{WEEKDAY}", Days._with_weekday),
         (rf"{NEAR} (?P<rest>.*\d.*)", Days._with_near_day),
     )
 ]

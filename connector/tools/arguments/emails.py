@@ -53,6 +53,8 @@ def _part(words: list[str], *, may_count: bool) -> str:
     """
     if not all(WORD.fullmatch(word) and not INITIALS.fullmatch(word) for word in words):
         raise ValidationError(UNCLEAR)
+    if may_count and len(words) == 1 and words[0][1:].isalpha() and spoken_digits(words[0]):
+        raise ValidationError(UNCLEAR)  # "Dana dot three" may end in a digit or a word.
     if len(words) == 1 or all(len(word) == 1 for word in words):
         return "".join(words)
     letters = next(index for index, word in enumerate(words) if len(word) > 1)

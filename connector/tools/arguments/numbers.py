@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from marshmallow import ValidationError
@@ -36,6 +37,7 @@ PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?")
 WITH_POINT = re.compile(r"(?![+-]?\d+,\d{3}$)[+-]?[1-9]\d{0,2}([, ])\d{3}(\1\d{3})*(\.\d+)?")
 WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}([. ])\d{3}(\2\d{3})*(,\d+)?|\d+,(?!\d{3}$)\d+)")
 SCALES = {"dozen": 12, "hundred": 100, "k": 1000, "thousand": 1000, "million": 10**6}
+SCALES |= {"billion": 10**9}
 SCALED = re.compile(rf"(.+?)(?: |(?<=\d))({'|'.join(SCALES)})(?:(?<=dozen)s)?")
 SHARES = {"half": 2, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 FRACTION = re.compile(rf"(?:(.+) and )?(?:(?=half)|(one|two|three|four) )({'|'.join(SHARES)})s?")
@@ -116,9 +118,16 @@ def _english(text: str, region: str) -> int | float | None:
         return None
     if DIGIT_BY_DIGIT.fullmatch(text):
         return _plain(spoken_digits(text) or "")
+    if written := re.fullmatch(r"(?:(\d+) )?([1357])/([248])", text):  # Others may be dates.
+        share = int(written[2]) / int(written[3])
+        return int(written[1] or 0) + share if share < 1 else None
+    if glyph := re.fullmatch(r"(\d*) ?([¼½¾])", text):
+        return int(glyph[1] or 0) + unicodedata.numeric(glyph[2])
     text, negative = re.subn(r"^(minus|negative) ", "", text)
     text = re.sub(r"^half a ", "half ", text)
-    text = re.sub(r"\ba (?=half|quarter|dozen|hundred|thousand|[mb]illion)", "one ", text)
+    text = re.sub(
+        r"\ba (?=half|quarter|fifth|tenth|dozen|hundred|thousand|[mb]illion)", "one ", text
+    )
     text = re.sub(r"\boh\b(?=.)|(?<=.)\boh\b", "zero", re.sub(r"^point ", "zero point ", text))
     number = _amount(text)
     if number is None and (mixed := SCALE_AND_REST.fullmatch(text)):  # "3 hundred and 21"

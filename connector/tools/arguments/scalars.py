@@ -10,7 +10,9 @@ from phonenumbers import PhoneNumber, PhoneNumberFormat, ValidationResult
 
 from connector.tools.arguments.numbers import spoken_digits
 
-BOOLEANS = dict.fromkeys(("true", "yes", "y", "on", "1", "yeah", "yep", "yup"), True)
+BOOLEANS = dict.fromkeys(
+    ("true", "yes", "y", "on", "1", "yeah", "yep", "yup", "sure", "ok", "okay"), True
+)
 BOOLEANS |= dict.fromkeys(("false", "no", "n", "off", "0", "nope", "nah"), False)
 
 NOT_A_PHONE = (

@@ -20,6 +20,7 @@ UNITS = {
 COUNTS = {"a": 1.0, "an": 1.0, "half a": 0.5, "half an": 0.5, "a half": 0.5, "half": 0.5}
 COUNTS |= {"a quarter of an": 0.25, "quarter of an": 0.25, "3 quarters of an": 0.75}
 COUNTS |= {"1/4": 0.25, "1/2": 0.5, "3/4": 0.75}
+COUNTS |= {"a couple of": 2.0, "a couple": 2.0}
 HALF = " and a half"
 PIECE = re.compile(
     rf"({'|'.join(COUNTS)}|\d{{1,4}}(?:\.\d\d?)?)({HALF})? (?:more )?({'|'.join(UNITS)})s?\b"
@@ -49,6 +50,8 @@ def find_span(text: str) -> Span | None:
             return None
         count = COUNTS.get(piece[1]) or float(piece[1])
         unit, size = UNITS[piece[3]]
+        if "couple" in piece[1] and unit != "minutes":
+            return None  # "A couple of days" names no day.
         totals[unit] += (count + (0.5 if piece[2] or piece[4] else 0)) * size
         position = piece.end()
     if not all(total.is_integer() for total in totals.values()):

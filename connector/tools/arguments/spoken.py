@@ -25,13 +25,18 @@ MONTH = "|".join(MONTHS)
 SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<![a-z])([ap])(?:\. ?| )m\b\.?", r"\1m"),
+        (r"(?<![a-z])([ap])(?: ?\. ?| )m\b(?: ?\.)?", r"\1m"),
+        (r"\bin the (?=[ap]m\b)", ""),
+        (r"\bupcoming\b", "coming"),
+        (r"\bprevious (?=week|month|year)", "last "),
         (r"(?<![a-z])o['’ ]? ?clock", "oclock"),
         (r"\bmid[ -](?=day|night)", "mid"),
         (r"(?<=[a-z])(?:['’]s(?= day| eve| time)|s['’](?= time))", "s"),
         (r"’", "'"),
-        (r"[ -]?ish\b", " sharp"),  # Neither changes the time.
+        (r"[ -]?ish( [ap]m)?\b", r"\1 sharp"),  # Neither changes the time.
         (r"@", " at "),
+        (r"(?<=\d) ?: ?(?=\d)", ":"),
+        (r"\b(?:approximately|roughly)\b", "about"),
     )
 ]
 TIDYING = [
@@ -45,12 +50,15 @@ TIDYING = [
     )
 ]
 PART_OF_DAY = re.compile(
-    r"\b(?:in the |at |on the |(?P<which>this |last (?=night)))?(?:early |late )?"
+    r"\b(?:in the |in |at |on the |(?P<which>this |last (?=night)))?(?:early |late )?"
     r"(?P<to>to(?=night))?(?P<part>morning|lunchtime|afternoon|evening|night)\b(?: of\b)?"
 )
-NOW = re.compile(r"(?:right |just )?now|at (?:this|the present) (?:time|moment)|at present")
+NOW = re.compile(
+    r"(?:right |just )?now|at (?:this|the present) time|at (?:the|this) moment|at present"
+)
 WAIT = re.compile(
-    rf"in (?P<ahead>{SPAN})(?: time| from now)?|(?P<span>{SPAN}) (?:from now|hence|(?P<ago>ago))"
+    rf"in (?:about |around )?(?P<ahead>{SPAN})(?: time| from now)?"
+    rf"|(?:about |around )?(?P<span>{SPAN}) (?:from now|hence|(?P<ago>ago))"
 )
 MISLEADING = re.compile(r"\bone (morning|afternoon|evening|night)")  # It is not one o'clock.
 MAR = re.compile(r"mar\b")

@@ -37,6 +37,17 @@ def read(clean):
         ("June third eighty-four", "1984-06-03"),
         ("five fifteen nineteen eighty", "1980-05-15"),
         ("the day after Christmas 2027", "2027-12-26"),
+        ("the Friday after next", "2027-03-19"),
+        ("three Mondays from now", "2027-03-29"),
+        ("the 2nd of the previous month", "2027-02-02"),
+        ("20270412", "2027-04-12"),
+        ("the day after Thanksgiving", "2027-11-26"),
+        ("Memorial Day next year", "2028-05-29"),
+        ("Mother's Day", "2027-05-09"),
+        ("next March 3rd", "2028-03-03"),
+        ("Friday 19", "2027-03-19"),
+        ("2027/Apr/17", "2027-04-17"),
+        ("4/17, 2028", "2028-04-17"),
         ("March 9 next year", "2028-03-09"),
         ("the first Wednesday in May", "2027-05-05"),
         ("second Friday of April", "2027-04-09"),
@@ -101,6 +112,12 @@ def test_moment_is_read(read, said, expected):
         ("six oh five p.m.", "18:05"),
         ("2 at night", "02:00"),
         ("4pm-ish", "16:00"),
+        ("4ish in the PM", "16:00"),
+        ("20 to noon", "11:40"),
+        ("in a couple of hours", "12:00"),
+        ("1500 hours", "15:00"),
+        ("12:00 noon", "12:00"),
+        ("in about an hour", "11:00"),
         ("0930", "09:30"),
     ],
 )
@@ -115,6 +132,8 @@ def test_time_is_read(read, said, expected):
         *(("date", said) for said in ("tomorrow, 15/04/28", "2027-03-12T10:00 or the day after")),
         *(("date", said) for said in ("May nineteen eighty four", "May 2027", "March 9 10")),
         ("date", "October 5"),
+        ("date", "Friday 9"),
+        ("date", "in a couple of days"),
         *(("date", said) for said in ("the second Friday", "the fifth Monday of April")),
         *(("date", said) for said in ("not Friday", "Friday or Saturday", "two days later")),
         *(("date", said) for said in ("el 4/5/2027", "vingt-deux", "tonight at 2 am")),
@@ -143,6 +162,7 @@ def test_region_decides_what_is_clear(read):
     assert read("date", "27/4/5", "JP") == "2027-04-05"
     assert read("datetime", "12:30 am 9.4.2027", "DE") != "2027-04-09T00:30"
     assert "not a clear" in read("date", "mar 16", "ES")
+    assert "not a clear" in read("date", "Thanksgiving", "CA")
     assert "not a clear" in read("date", "Easter", "GR")
 
 
