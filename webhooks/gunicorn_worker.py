@@ -1,6 +1,7 @@
-"""Gunicorn's gevent worker, made to accept and answer sooner, and to stop without delay.
+"""Gunicorn's gevent worker, made to keep up with a burst of calls, and to stop without delay.
 
 The stock one waits for idle connections, so behind a router every stop takes the whole grace.
+This uses gunicorn's internals: its version is capped, and `test_web_process.py` watches them.
 """
 
 import contextlib
@@ -19,7 +20,7 @@ IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a reque
 
 
 class Listener(StreamServer):  # type: ignore[misc]
-    """Gunicorn accepts one connection each turn of the loop, and a busy turn can take 0.3 s."""
+    """Gunicorn accepts one connection each turn of the loop, so a burst misses its deadlines."""
 
     def start(self) -> None:
         self.max_accept = ACCEPTED_AT_ONCE
