@@ -1,6 +1,5 @@
 """How this process reaches a host: directly or by the environment's proxy, and whom TLS trusts."""
 
-import contextlib
 import os
 import re
 import ssl
@@ -59,15 +58,16 @@ class Network:
 
     def open(self, endpoint: Endpoint, guard: Guard | None, deadline: float) -> Connection:
         """A new connection. Whatever this raises, no request was sent."""
-        *others, last = self._routes(endpoint, guard, deadline)
-        for route in others:
+        routes = self._routes(endpoint, guard, deadline)
+        while True:
+            route = routes.pop(0)
             # Half the time is kept back, so that one dead address does not hide the others.
-            with contextlib.suppress(*FAILURES):
-                return self._connect(endpoint, route, (time.monotonic() + deadline) / 2)
-        try:
-            return self._connect(endpoint, last, deadline)
-        except FAILURES as error:
-            raise _unreachable(endpoint, last, error, deadline) from None
+            ends = (time.monotonic() + deadline) / 2 if routes else deadline
+            try:
+                return self._connect(endpoint, route, ends)
+            except FAILURES as error:
+                if not routes or isinstance(error, ssl.SSLCertVerificationError):
+                    raise _unreachable(endpoint, route, error, ends) from None
 
     def _routes(self, endpoint: Endpoint, guard: Guard | None, deadline: float) -> list[Route]:
         proxy = self._proxy_for(endpoint)

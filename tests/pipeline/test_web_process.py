@@ -68,6 +68,7 @@ server = Arbiter(Application())
 on_starting(server)
 for server.LISTENERS in (["open"], Arbiter.LISTENERS):
     child = os.fork() or os._exit(Arbiter.WORKER_BOOT_ERROR)
+    server.WORKERS[child] = object()
     os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
     try:
         server.reap_workers()
