@@ -8,7 +8,15 @@ from datetime import UTC, tzinfo
 from functools import partial
 from typing import Any
 
-from connector.expressions.operations import FUNCTIONS, LIST, METHODS, OPERATORS, Operation
+from connector.expressions.operations import (
+    FUNCTIONS,
+    LIST,
+    METHODS,
+    OPERATORS,
+    Operation,
+    Quoted,
+    is_true,
+)
 
 LONGEST_SOURCE = 4000
 DEEPEST = 40
@@ -60,7 +68,7 @@ class Expression:
 
     def holds(self, scope: Scope) -> bool:
         """The truth of a condition. A bare name that is missing is false."""
-        return bool(self._test(scope))
+        return is_true(self._test(scope))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expression) and other.source == self.source
@@ -144,18 +152,18 @@ def _compile(node: ast.expr, zone: tzinfo) -> Step:
             return _any([optional(operand) for operand in operands])
         case ast.UnaryOp(ast.Not(), operand):
             negated = optional(operand)
-            return lambda scope: not negated(scope)
+            return lambda scope: not is_true(negated(scope))
         case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
             return applied(OPERATORS[type(sign)], step(operand))
         case ast.BinOp(left, sign, right) if type(sign) in OPERATORS:
             return applied(OPERATORS[type(sign)], step(left), step(right))
         case ast.Compare(left, signs, others):
-            sides = [step(side) for side in (left, *others)]
+            sides = [_side(side, zone) for side in (left, *others)]
             links = zip(signs, sides, sides[1:], strict=False)
             return _all([applied(OPERATORS[type(sign)], *pair) for sign, *pair in links])
         case ast.IfExp(condition, body, otherwise):
             test, yes, no = optional(condition), step(body), step(otherwise)
-            return lambda scope: yes(scope) if test(scope) else no(scope)
+            return lambda scope: yes(scope) if is_true(test(scope)) else no(scope)
         case ast.Call(ast.Name(name), arguments, []):
             return _call(zone, FUNCTIONS, name, arguments)
         case ast.Call(ast.Attribute(owner, name), arguments, []):
@@ -164,6 +172,13 @@ def _compile(node: ast.expr, zone: tzinfo) -> Step:
         f"`{_written(node)}` is not allowed. Use names without braces, quoted text, numbers, "
         "comparisons, `and`, `or`, `not` and + - * /."
     )
+
+
+def _side(node: ast.expr, zone: tzinfo) -> Step:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        text = Quoted(node.value)
+        return lambda scope: text
+    return _compile(node, zone)
 
 
 def _written(node: ast.expr) -> str:
@@ -216,7 +231,7 @@ def _member(node: ast.expr, owner: Step, index: Step) -> Step:
 def _all(steps: list[Step]) -> Step:
     def run(scope: Scope) -> Any:
         for step in steps:
-            if not (value := step(scope)):
+            if not is_true(value := step(scope)):
                 break
         return value
 
@@ -229,7 +244,7 @@ def _any(steps: list[Step]) -> Step:
         missing = value = None
         for step in steps:
             try:
-                if value := step(scope):
+                if is_true(value := step(scope)):
                     return value
             except MissingVariable as error:
                 missing = error.name

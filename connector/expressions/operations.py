@@ -22,7 +22,8 @@ EMAIL_SIGNS = {
     "'": "apostrophe",
 }
 NUMBER_SIGNS = {".": "point", "-": "minus"}
-NUMBER = re.compile(r"-?\d+(\.\d+)?")
+NUMBER = re.compile(r"-?(0|[1-9]\d{0,29})(\.\d{1,30})?")
+BOOLEANS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +68,35 @@ def _arithmetic(sign: str, apply: Callable[[Any, Any], Any]) -> Operation:
     )
 
 
+class Quoted(str):
+    """Text that a comparison has in quotes. It stays text, as it does in Live Hub."""
+
+
+def is_true(value: Any) -> bool:
+    """Platforms send call variables as text, so the text "false" is false."""
+    if isinstance(value, str) and len(value) <= len("false"):
+        return BOOLEANS.get(value.lower(), bool(value))
+    return bool(value)
+
+
+def _typed_like(value: Any, other: Any) -> Any:
+    """Text such as "12" or "true", beside a number or a boolean, is one too."""
+    if type(value) is not str or not isinstance(other, int | float):
+        return value
+    if isinstance(other, bool):
+        return BOOLEANS.get(value.lower(), value)
+    if NUMBER.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
+def _comparable(left: Any, right: Any, zone: tzinfo) -> tuple[Any, Any]:
+    return times.comparable(_typed_like(left, right), _typed_like(right, left), zone)
+
+
 def _comparing(apply: Callable[[Any, Any], Any], needs: str) -> Operation:
     def compare(left: Any, right: Any, *, zone: tzinfo) -> Any:
-        return apply(*times.comparable(left, right, zone))
+        return apply(*_comparable(left, right, zone))
 
     return Operation(compare, needs, zoned=True)
 
@@ -79,8 +106,8 @@ def _ordering(sign: str, apply: Callable[[Any, Any], Any]) -> Operation:
 
 
 def _contains(item: Any, whole: Any, *, zone: tzinfo) -> bool:
-    if isinstance(whole, list) and isinstance(item, str) and times.DATE_OR_TIME.match(item):
-        return any(operator.eq(*times.comparable(item, each, zone)) for each in whole)
+    if isinstance(whole, list):
+        return any(operator.eq(*_comparable(item, each, zone)) for each in whole)
     return item in whole
 
 
@@ -116,7 +143,7 @@ FUNCTIONS = {
     "str": Operation(_text, "str() needs a text, a number, true or false."),
     "int": Operation(int, "int() needs a number, or text that is a whole number."),
     "float": Operation(float, "float() needs a number, or text that is one."),
-    "bool": Operation(bool, "bool() needs one value."),
+    "bool": Operation(is_true, "bool() needs one value."),
     "len": Operation(len, "len() needs a text, a list or an object."),
     "spoken": Operation(
         times.spoken, "spoken() needs an ISO date or time, such as 2027-03-09.", zoned=True

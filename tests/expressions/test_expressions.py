@@ -89,12 +89,30 @@ SCOPE = {
         ("digits(-12.5)", "minus 1 2 point 5"),
         ("digits('202.555-0142')", "2 0 2 5 5 5 0 1 4 2"),
         ("0 or null", 0),
+        ("'false' or null", "false"),
+        ("not 'False' and ('a' if 'false' else 'b') == 'b'", True),
         ("'' or null", None),
         ("utc(nothing_known) or null", None),
     ],
 )
 def test_evaluates(source, expected):
     assert Expression(source).evaluate(SCOPE) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "expected"),
+    [
+        ("it == 1234", "1234", True),
+        ("it > 9", "10", True),
+        ("it in [1, 2.5]", "2.50", True),
+        ("it == true", "True", True),
+        ("it == 2134", "02134", False),
+        ("it == true", "1", False),
+        ("it", "false", False),
+    ],
+)
+def test_a_variable_sent_as_text_is_compared_by_its_meaning(source, text, expected):
+    assert Expression(source).holds({"it": text}) is expected
 
 
 def test_this_years_date_is_spoken_without_its_year():

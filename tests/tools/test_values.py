@@ -91,3 +91,8 @@ def test_every_template_uses_the_tools_zone(build, perform):
     answer = answers.finished(tool.script, perform(tool), {})
     assert answer.data == answer.prompt == "Tuesday, March 9, 1999 at 9 AM"
     assert (tool.timezone.key, tool.region) == ("America/Los_Angeles", "GB")
+
+
+def test_a_no_break_space_in_a_header_is_sent_as_a_space(http, perform, upstream):
+    perform(http(headers={"Authorization": "Bearer\xa0{secrets.SHOP}"}))
+    assert upstream.log[0].headers["Authorization"] == "Bearer shop-key/+12345"

@@ -85,6 +85,7 @@ def file_with(line):
         ("reply: ‘We’re open.’", "Curly quotes"),
         ('reply: “We are open."', "Curly quotes"),
         ("reply: {“open”: true}", "Curly quotes"),
+        ("reply: {a: {b:\xa0c, d: e}}", "no-break space"),
         ("reply: Café 😀, Suite #4", "cut at ` #`"),
     ],
 )
@@ -98,6 +99,7 @@ def test_text_that_yaml_would_change_is_a_mistake_with_its_line(load, line, word
     [
         ("reply: Press # to go on", [4]),
         ("reply: '{caler}'", [4]),
+        ("reply: a\r\n    parameters:\r\n      query:\r\n        type: string # free", []),
         ("reply: Open  # all day", []),
         ("reply: We are open. # all day", []),
         ("reply: 'Suite #4' #5", []),

@@ -26,11 +26,13 @@ TEXT_HOLDERS = frozenset({"choices", "default", "pattern", "headers", "query"})
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 SYNTAX_MENDS = {
     "'\\t'": "Indent with spaces, not tabs.",
+    "'`'": "Remove the lines with ```, which are no part of the file.",
     "mapping values are not allowed": "Check the indentation, and quote a text that holds `: `.",
     "escape character": "Use single quotes around a text with backslashes.",
 }
 LINE_BREAK = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
 CURLY_QUOTED = re.compile(r"""[“”„][^“”"]*[“”"]?|[‘’‚][^‘]*’""")
+KEY_AND_NO_BREAK_SPACE = re.compile(r"[\w-]+:\xa0")
 # A comment is set off by two spaces, or follows a whole sentence or a word from a closed set.
 HASH_IN_TEXT = re.compile(r" #(?P<number>\d)?(?P<space> |\Z)?")
 FREE_TEXTS = frozenset({"description", "reply", "text", "default", "post_call_prompt"})
@@ -119,7 +121,7 @@ class _Reader:
         value: Any
         if isinstance(event, events.ScalarEvent):
             value = _scalar(event, path)
-            self._check_quotes(event, path)
+            self._check_characters(event, path)
             self._check_comment(event, path, value)
         elif isinstance(event, events.MappingStartEvent):
             value = self._mapping(event, path)
@@ -153,7 +155,7 @@ class _Reader:
             if not isinstance(event, events.ScalarEvent):
                 self._stop(event, "A key must be a name. Quote a text that starts with {.")
             key, following = _text(event), next(self.stream)
-            self._check_quotes(event, (*path, key))
+            self._check_characters(event, (*path, key))
             if key in own:
                 first = self.lines[*path, key]
                 self._note(event, (*path, key), f"This is also on line {first}. Keep only one.")
@@ -177,10 +179,12 @@ class _Reader:
             return f"{{{key}}}"
         return merged | own
 
-    def _check_quotes(self, event: Any, path: KeyPath) -> None:
+    def _check_characters(self, event: Any, path: KeyPath) -> None:
         if not event.style and CURLY_QUOTED.fullmatch(event.value):
             mend = 'Curly quotes would become part of the text. Retype them as straight ones: ".'
             self._note(event, path, mend)
+        elif not event.style and KEY_AND_NO_BREAK_SPACE.match(event.value):
+            self._note(event, path, "A no-break space follows the colon. Retype it as a space.")
 
     def _check_comment(self, event: Any, path: KeyPath, value: Any) -> None:
         """To YAML, `Suite #4` is the text `Suite` and a comment."""
@@ -191,7 +195,9 @@ class _Reader:
         if not found:
             return
         mend = "The text is cut at ` #`. Put it in quotes, or put two spaces before a comment."
-        is_free = not FREE_TEXTS.isdisjoint(path)
+        # A parameter's own name, such as `query`, says nothing about its keys.
+        keys = path[-1:] if path[2:3] == ("parameters",) else path[2:]
+        is_free = path[:1] != ("tools",) or not FREE_TEXTS.isdisjoint(keys)
         unfinished = isinstance(value, str) and not value.endswith((".", "!", "?"))
         if found["number"] and (is_free or "choices" in path or "url" in path):
             self._note(event, path, mend)

@@ -62,6 +62,13 @@ class Text(fields.String):
             ) from None
 
 
+class HeaderText(Text):
+    """A no-break space, as in `Bearer key` copied from a web page, would be refused unseen."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        return super()._deserialize(value, attr, data).replace("\N{NO-BREAK SPACE}", " ")
+
+
 class Flag(fields.Boolean):
     def __init__(self) -> None:
         super().__init__(error_messages={"invalid": "Write true or false."})

@@ -16,6 +16,7 @@ from connector.tools.arguments.patterns import Pattern
 from connector.tools.definition.errors import suggestion
 from connector.tools.definition.fields import (
     Flag,
+    HeaderText,
     Many,
     Named,
     OneOf,
@@ -134,7 +135,7 @@ class HttpSchema(Section):
 
     method = OneOf(("GET", "POST", "PUT", "PATCH", "DELETE"))
     url = Text(required=True)
-    headers = Named(Text(), header_name)
+    headers = Named(HeaderText(), header_name)
     query = fields.Dict(error_messages={"invalid": "Write names and values, as `name: value`."})
     body = fields.Raw()
     pick = Text(validate=valid_jmespath)
