@@ -1,131 +1,158 @@
-"""The composition root: one process's parts, wired together."""
+"""One workspace's parts, wired together."""
 
-import contextlib
-import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
 from connector.calls.directory import Directory
 from connector.calls.reports import Reports
+from connector.database.connection import Database
 from connector.events.deliveries import Deliveries
 from connector.events.subscriptions import Subscriptions
-from connector.history.events import EventLog, present
-from connector.jobs.heartbeat import Heartbeat, live_processes
-from connector.logs import log
-from connector.model import new_id
+from connector.history.callbacks import Callbacks
+from connector.history.calls import CallHistory
+from connector.history.events import EventLog
+from connector.history.runs import RunHistory
+from connector.jobs.heartbeat import live_processes
+from connector.jobs.scheduler import Scheduler
 from connector.outbound.client import Client
-from connector.pipeline import status_tool
 from connector.pipeline.admission import Preparer
 from connector.pipeline.answering import Pipeline
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.replies import Replier
 from connector.pipeline.runs import Runs
+from connector.pipeline.status_tool import build_status_tool
 from connector.platforms.registry import build_platforms
 from connector.platforms.runtime import Runtime
-from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.privacy.encryption import Cipher
+from connector.redis.connection import RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.attempts import Attempts
+from connector.runs.call_state import CallState
 from connector.runs.callback_urls import CallbackUrls
+from connector.runs.definitions import AcceptedDefinitions
 from connector.runs.execution import Executor
-from connector.runs.history import History
+from connector.runs.finding import RunFinder
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.local import LocalRunner, Spawn
-from connector.runs.redaction import ABANDONED
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
-from connector.tools.definition.loading import load_tools
+from connector.tools.processes.supervisor import PythonSupervisor
+from connector.tools.saved import SavedDefinitions
+from connector.tools.tool import Tool
+from connector.workspaces.configuration import Configuration
 from connector.workspaces.public_url import PublicAddress
 
-LOOKUP_DRAIN = 1.0  # A lookup that takes longer at shutdown is handed to a worker.
 
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What a process lends to each of its workspaces: all that holds a thread or a connection."""
 
-def spawn_thread(function: Callable[..., object], *arguments: Any) -> None:
-    threading.Thread(target=function, args=arguments, daemon=True).start()
+    process_id: str
+    store: RedisStore
+    database: Database
+    cipher: Cipher
+    budget: MemoryBudget
+    client: Client
+    journal: Journal
+    waiters: Waiters
+    python: PythonSupervisor
+    spawn: Spawn
 
 
 class Host:
-    """`role` is "web", "worker" or "cli". Raises `SettingsError` or `DefinitionError`."""
-
-    def __init__(self, settings: Settings, role: str, spawn: Spawn = spawn_thread) -> None:
-        settings.require_secrets()
-        tools = load_tools(settings) | {status_tool.NAME: status_tool.build_status_tool(settings)}
+    def __init__(
+        self, shared: Shared, workspace: str, settings: Settings, tools: Mapping[str, Tool]
+    ) -> None:
+        """`tools` are those that come from files."""
+        self.workspace = workspace
         self.settings = settings
-        self.process = new_id(role)
-        self.spawn = spawn
-        self.store = store = RedisStore(settings)
-        store.check()
+        self.spawn = shared.spawn
+        self.budget = shared.budget
+        self.database = database = shared.database
+        self.store = store = shared.store.for_workspace(workspace)
+        self.client = client = shared.client
+        self.scheduler = Scheduler(store)
+        cipher, secret_key = shared.cipher, settings.secret_key
 
-        self.address = PublicAddress(store, settings)
-        self.budget = MemoryBudget(store, settings)
-        self.client = client = Client(settings.allow_hosts)
-        self.catalog = catalog = Catalog(settings, store, tools)
+        self.configuration = configuration = Configuration(database, workspace)
+        self.address = PublicAddress(configuration, settings)
+        self.catalog = Catalog(
+            settings,
+            configuration,
+            SavedDefinitions(configuration, cipher),
+            tools,
+            build_status_tool,
+        )
+        self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
         self.platforms = build_platforms(settings, client)
         self.runtime = Runtime(settings, client)
-        self.subscriptions = Subscriptions(store, client, settings.secret_key)
-        self.deliveries = Deliveries(store, client, self.subscriptions, present)
-        self.history = History(store)
 
-        platforms = {self.runtime.name: self.runtime, **self.platforms}
-        directory = Directory(store, platforms, settings.region)
-        self.events = EventLog(store, self.history, directory)
-        self.dialler = Dialler(settings, store, self.budget, catalog, self.history, platforms)
-        catalog.add_internal(self.dialler.tool)
-        self.call_reports = Reports(settings, store, catalog, self.history, directory, platforms)
-        self.calls = Calls(platforms, directory, self.dialler, self.call_reports, settings.region)
+        finder, call_state = RunFinder(store, database), CallState(store, cipher)
+        directory = Directory(store, database, [self.runtime.name, *self.platforms])
+        self.history = RunHistory(database, workspace, finder, directory)
+        self.call_history = CallHistory(database, workspace, directory, settings.region)
+        self.events = EventLog(database, workspace)
+        self.deliveries = Deliveries(database, workspace)
+        self.callbacks = Callbacks(database, workspace, client, cipher, secret_key)
 
-        lifecycle = Lifecycle(store, self.process)
-        callback_urls = CallbackUrls(settings)
-        attempts = Attempts(self.subscriptions, client, settings.tool_secrets, callback_urls.url)
-        self.executor = Executor(lifecycle, catalog, attempts)
-        self._journal = journal = Journal(store, self.budget, self.process)
-        self._waiters = waiters = Waiters(store)
-        self._local = local = LocalRunner(
-            self.executor, attempts, lifecycle, waiters, journal, spawn
-        )
-        self._heartbeat = Heartbeat(store, self.budget, self.process, self._refresh, ABANDONED)
-
-        preparer = Preparer(catalog, self.history, store, self.budget, settings.secret_key)
-        replier = Replier(catalog, journal)
-        self.pipeline = Pipeline(
-            catalog,
-            preparer,
-            lifecycle,
-            local,
-            waiters,
-            journal,
-            replier,
-            store,
-            settings.max_waiting,
-        )
-        self.pusher = Pusher(lifecycle, replier, self.platforms)
-        self.runs = Runs(catalog, preparer, lifecycle, self.history, callback_urls)
-
-        if store.healthy:
-            with contextlib.suppress(RedisUnavailable):
-                self._refresh()
-                self.budget.measure()
-
-    def start(self) -> None:
-        """Join the deployment: send heartbeats, and take a share of its upkeep."""
-        self._heartbeat.start()
+        self._wire_calls(shared, finder, call_state, directory)
+        self._wire_runs(shared, finder, call_state)
+        configuration.refresh()
 
     def live_workers(self) -> int:
         return live_processes(self.store, "worker")
 
-    def close(self) -> None:
-        self._local.drain(LOOKUP_DRAIN)
-        try:
-            self._journal.close()
-            self._heartbeat.stop()
-        except RedisUnavailable as error:
-            log("stop.unrecorded", "error", cause=str(error))
-        self._waiters.close()
-        self.store.close()
+    def _wire_calls(
+        self, shared: Shared, finder: RunFinder, call_state: CallState, directory: Directory
+    ) -> None:
+        settings, store, catalog, cipher = self.settings, self.store, self.catalog, shared.cipher
+        platforms = {self.runtime.name: self.runtime, **self.platforms}
+        self.dialler = Dialler(
+            settings, store, self.budget, catalog, finder, directory, cipher, platforms
+        )
+        catalog.add_internal(self.dialler.tool)
+        self.call_reports = Reports(
+            settings, store, catalog, call_state, cipher, directory, platforms
+        )
+        self.calls = Calls(
+            platforms, directory, self.dialler, self.call_reports, call_state, settings.region
+        )
 
-    def _refresh(self) -> None:
-        self.catalog.refresh()
-        self.address.refresh()
+    def _wire_runs(self, shared: Shared, finder: RunFinder, call_state: CallState) -> None:
+        settings, store, catalog, cipher = self.settings, self.store, self.catalog, shared.cipher
+        journal, waiters = shared.journal, shared.waiters
+        self.lifecycle = lifecycle = Lifecycle(store, finder, cipher, shared.process_id)
+        definitions = AcceptedDefinitions(settings, store, cipher, catalog)
+        callback_urls = CallbackUrls(settings)
+        attempts = Attempts(
+            self.subscriptions, self.client, settings.tool_secrets, callback_urls.url, shared.python
+        )
+        self.executor = Executor(lifecycle, catalog, definitions, attempts, cipher)
+        self.local = LocalRunner(
+            self.executor, attempts, lifecycle, waiters, journal, cipher, self.spawn
+        )
+
+        preparer = Preparer(
+            catalog, definitions, call_state, store, self.budget, cipher, settings.secret_key
+        )
+        replier = Replier(catalog, journal, self.workspace)
+        self.pusher = Pusher(lifecycle, replier, self.platforms, self.spawn)
+        self.pipeline = Pipeline(
+            catalog,
+            preparer,
+            lifecycle,
+            self.local,
+            waiters,
+            journal,
+            replier,
+            self.pusher,
+            store,
+            settings.max_waiting,
+        )
+        self.runs = Runs(
+            catalog, preparer, lifecycle, self.history, definitions, cipher, callback_urls
+        )

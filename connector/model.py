@@ -1,5 +1,6 @@
 """The values that pass between layers."""
 
+import re
 import secrets
 import time
 from collections.abc import Mapping
@@ -7,6 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Self
+
+ID = re.compile(r"[a-z]+_([0-9a-f]{13})[0-9a-f]{16}")
 
 
 class Choice(StrEnum):
@@ -172,6 +175,12 @@ class Answer:
 def new_id(prefix: str) -> str:
     """An unguessable id that sorts by the time it was made."""
     return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(8)}"
+
+
+def id_time(record_id: str) -> int | None:
+    """When `new_id` made an id, in microseconds since the epoch. None for any other text."""
+    found = ID.fullmatch(record_id)
+    return int(found[1], 16) if found else None
 
 
 def iso_time(milliseconds: float) -> str:

@@ -23,13 +23,19 @@ MAX_TRANSCRIPT_BYTES = 64 * KIB
 MAX_CALL_FIELDS_BYTES = 16 * KIB  # Of a call's variables as shown, and of its extracted fields.
 MAX_SPOKEN_CHARACTERS = 8000
 MAX_REQUESTS_PER_CALL = 200
+LOOPING_REQUESTS = 15  # This many for one tool put a warning on the call.
 MAX_DEADLINE = 25.0
+
+IDEMPOTENCY_SECONDS = 48 * 3600
+LATE_REPORT_SECONDS = 48 * 3600  # How long after a call its platform may still report on it.
+LINGER_SECONDS = 10  # How long a finished record stays in Redis once SQL has it.
 
 SECRET_NAMES = (
     "CONNECTOR_TOOL_TOKEN",
     "CONNECTOR_API_KEY",
     "CONNECTOR_ADMIN_PASSWORD",
     "CONNECTOR_SECRET_KEY",
+    "CONNECTOR_ENCRYPTION_KEY",
 )
 VENDORS = ("flowbot", "ultravox", "livehub", "vapi", "retell", "elevenlabs")
 
@@ -59,6 +65,7 @@ class Settings:
     port: int = 8000
     redis_url: str | None = field(default=None, repr=False)
     redis_tls_verify: bool = True
+    database_url: str | None = field(default=None, repr=False)
     home: Path = Path(".connector")
     public_url: str | None = None
     learned: LearnedUrl = field(default_factory=LearnedUrl)
@@ -67,19 +74,21 @@ class Settings:
     api_keys: tuple[str, ...] = field(default=(), repr=False)
     admin_password: str = field(default="", repr=False)
     secret_key: str = field(default="", repr=False)
+    encryption_keys: tuple[str, ...] = field(default=(), repr=False)
     timezone: str = "UTC"
     region: str = "US"
     allow_hosts: tuple[str, ...] = ()
     tool_secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     accounts: Mapping[str, Account] = field(default_factory=dict)
     history_days: float = 30
-    history_mb: float = 15
+    history_mb: float = 2000
     call_idle_seconds: float = 3600
     call_poll_seconds: float = 30
     call_analysis_seconds: float = 120
     unknown_dial_seconds: float = 900
     unheard_seconds: float = 60
     max_waiting: int = 4000
+    python_mb: float = 300
     live_slots: int = 128
     background_slots: int = 256
     delivery_slots: int = 256
@@ -96,15 +105,20 @@ class Settings:
     def account(self, platform: str) -> Account:
         return self.accounts.get(platform) or Account()
 
+    @property
+    def secrets(self) -> dict[str, tuple[str, ...]]:
+        """The values of each of `SECRET_NAMES`. One that is being rotated has several."""
+        single = [(value,) if value else () for value in (self.admin_password, self.secret_key)]
+        values = (self.tool_tokens, self.api_keys, *single, self.encryption_keys)
+        return dict(zip(SECRET_NAMES, values, strict=True))
+
     def require_secrets(self) -> None:
-        values = (self.tool_tokens, self.api_keys, self.admin_password, self.secret_key)
-        missing = [name for name, value in zip(SECRET_NAMES, values, strict=True) if not value]
-        if not self.redis_url:
-            missing.insert(0, "REDIS_URL")
-        if missing:
+        needed = {"REDIS_URL": self.redis_url, "DATABASE_URL": self.database_url, **self.secrets}
+        if missing := [name for name, value in needed.items() if not value]:
             raise SettingsError(
                 f"Not set: {', '.join(missing)}. Give each secret a long random value "
-                "(`openssl rand -hex 32`), or run `connector serve`, which makes its own."
+                "(`openssl rand -hex 32`) and each URL the address of its store, or run "
+                "`connector serve`, which makes its own."
             )
         if set(self.tool_tokens) & set(self.api_keys):
             raise SettingsError(
@@ -134,6 +148,7 @@ def _read(env: environs.Env) -> Settings:
         port=env.int("PORT", default.port, validate=validate.Range(1, 65535)),
         redis_url=_url("REDIS_URL", "redis", "rediss", "unix"),
         redis_tls_verify=env.bool("REDIS_TLS_VERIFY", default.redis_tls_verify),
+        database_url=_url("DATABASE_URL", "postgresql", "postgres", "sqlite"),
         home=Path(_text("CONNECTOR_HOME") or default.home),
         public_url=_url("CONNECTOR_PUBLIC_URL", "https", "http"),
         tool_paths=tuple(map(Path, _items("CONNECTOR_TOOLS"))) or default.tool_paths,
@@ -141,6 +156,7 @@ def _read(env: environs.Env) -> Settings:
         api_keys=_items("CONNECTOR_API_KEY"),
         admin_password=_text("CONNECTOR_ADMIN_PASSWORD"),
         secret_key=_text("CONNECTOR_SECRET_KEY"),
+        encryption_keys=_items("CONNECTOR_ENCRYPTION_KEY"),
         timezone=_timezone(_text("CONNECTOR_TIMEZONE") or default.timezone),
         region=_region(_text("CONNECTOR_REGION").upper() or default.region),
         allow_hosts=_items("CONNECTOR_ALLOW_HOSTS"),
@@ -158,6 +174,7 @@ def _read(env: environs.Env) -> Settings:
         unknown_dial_seconds=number("UNKNOWN_DIAL_SECONDS", default.unknown_dial_seconds),
         unheard_seconds=number("UNHEARD_SECONDS", default.unheard_seconds),
         max_waiting=count("MAX_WAITING", default.max_waiting),
+        python_mb=number("PYTHON_MB", default.python_mb),
         live_slots=count("LIVE_SLOTS", default.live_slots),
         background_slots=count("BACKGROUND_SLOTS", default.background_slots),
         delivery_slots=count("DELIVERY_SLOTS", default.delivery_slots),

@@ -5,9 +5,10 @@ import sys
 
 import gevent
 from flask import Flask
+from gevent.threadpool import ThreadPoolExecutor
 
-from connector.host import Host
 from connector.logs import capture_library_logs
+from connector.process import Process
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.maskers import process_masker
@@ -21,9 +22,9 @@ BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
 YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked again and again.
 
 
-def build_app(host: Host) -> Flask:
+def build_app(process: Process) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.extensions["host"] = host
+    app.extensions.update(process=process, host=process.host())
     app.request_class = BoundedRequest
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.config["SOCK_SERVER_OPTIONS"] = {
@@ -43,12 +44,12 @@ def create_app() -> Flask:
     try:
         settings = load_settings()
         capture_library_logs(process_masker(settings).text)
-        host = Host(settings, "web", gevent.spawn_raw)
+        process = Process(settings, "web", gevent.spawn_raw, ThreadPoolExecutor)
     except (SettingsError, DefinitionError) as error:
         print(error, file=sys.stderr)
         sys.exit(BOOT_ERROR)
-    app = build_app(host)
-    host.start()
+    app = build_app(process)
+    process.start()
     gc.freeze()  # What start-up made is permanent, and collections need not walk it.
     gc.set_threshold(YOUNG_OBJECTS)
     return app

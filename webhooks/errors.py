@@ -6,6 +6,7 @@ from typing import Any
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
+from connector.database.connection import DatabaseUnavailable
 from connector.logs import log
 from connector.model import RequestError
 from connector.redis.connection import RedisUnavailable
@@ -30,6 +31,7 @@ def error_response(status: int, code: str, message: str, **more: Any) -> Respons
 def register_errors(app: Flask) -> None:
     app.register_error_handler(RequestError, _refused)
     app.register_error_handler(RedisUnavailable, _unavailable)
+    app.register_error_handler(DatabaseUnavailable, _unavailable)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Exception, _crashed)
 
@@ -38,8 +40,9 @@ def _refused(error: RequestError) -> Response:
     return error_response(error.status, error.code, error.message)
 
 
-def _unavailable(error: RedisUnavailable) -> Response:
-    return error_response(503, "unavailable", "Redis is unavailable. Send the request again.")
+def _unavailable(error: RedisUnavailable | DatabaseUnavailable) -> Response:
+    store = "Redis" if isinstance(error, RedisUnavailable) else "The SQL database"
+    return error_response(503, "unavailable", f"{store} is unavailable. Send the request again.")
 
 
 def _http_error(error: HTTPException) -> Response:

@@ -38,5 +38,5 @@ def _reap(server: Any, reap_workers: Callable[[], None]) -> None:
 
 def worker_exit(server: Any, worker: Any) -> None:
     application = getattr(worker, "wsgi", None)
-    if host := getattr(application, "extensions", {}).get("host"):
-        host.close()
+    if process := getattr(application, "extensions", {}).get("process"):
+        process.close()

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import requests
+
 from bench.figures import Figure
 from bench.flows.stocking import FULL_HISTORY, LARGE, USUAL, Size, Stocked
 from bench.install import BenchError
 from bench.lab import Lab
 from bench.load import ACTION
-from connector.redis import keys
 
 Timer = Callable[[Stocked], float]  # Seconds for one checked use.
 
@@ -141,12 +142,13 @@ def _delivery(stocked: Stocked) -> float:
     """From the first of some actions until every subscriber has them all, for each delivery."""
     product, started = stocked.product, time.perf_counter()
     sample = product.server.send(ACTION, 60, most=EVENTS, settle=False)
-    redis = product.redis.client
-    lanes = [lane.decode() for lane in redis.hkeys(keys.SUBSCRIPTIONS)]  # type: ignore[union-attr]
-    for lane in lanes:
-        while redis.zcard(keys.OUTBOX + lane) or redis.hget(keys.LANE + lane, "flying") != b"0":
-            time.sleep(0.005)
-    return (time.perf_counter() - started) / (sample.good * len(lanes))
+    headers = {"Authorization": f"Bearer {product.api_key}"}
+    while True:
+        url = f"{product.url}/api/v1/subscriptions?limit=200"
+        subscriptions = requests.get(url, headers=headers, timeout=30).json()["data"]
+        if not any(subscription["backlog"] for subscription in subscriptions):
+            return (time.perf_counter() - started) / (sample.good * len(subscriptions))
+        time.sleep(0.02)
 
 
 def _command(arguments: list[str], stocked: Stocked) -> float:

@@ -24,6 +24,8 @@ class Product:
         self.redis = start_redis(site)
         self.settings = {
             "REDIS_URL": self.redis.url,
+            "DATABASE_URL": f"sqlite:///{site.folder}/connector-{port}.sqlite",
+            "CONNECTOR_ENCRYPTION_KEY": secrets.token_hex(32),
             "PORT": str(port),
             "CONNECTOR_HOME": str(site.folder),
             "CONNECTOR_TOOLS": str(ROOT / "bench" / "tools"),

@@ -6,16 +6,16 @@ from typing import Any, Literal
 
 import redis
 
+from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
 from connector.redis.connection import RedisUnavailable
 from connector.redis.memory import FULL_AT, MemoryBudget
-from connector.settings import MIB, SECRET_NAMES, Settings
+from connector.settings import MIB, Settings
 from connector.tools.catalog import Catalog
 from connector.tools.tool import Origin
 
 Level = Literal["ok", "warning", "failure"]
 
-CROWDED_AT = 0.7
 SHORTEST_SECRET = 16
 PING_TIMEOUT = 1.0
 
@@ -35,7 +35,13 @@ def diagnose(host: Host) -> list[Check]:
     except (RedisUnavailable, redis.ResponseError) as error:
         mend = "Check that Redis is running and that REDIS_URL points to it."
         stored = [Check("Redis", "failure", str(error), mend)]
-    return [*stored, _secrets(host.settings), _public_url(host.settings), _tools(host.catalog)]
+    return [
+        *stored,
+        _database(host),
+        _secrets(host.settings),
+        _public_url(host.settings),
+        _tools(host.catalog),
+    ]
 
 
 def _store_checks(host: Host) -> list[Check]:
@@ -43,7 +49,6 @@ def _store_checks(host: Host) -> list[Check]:
     # Hosted Redis forbids CONFIG, so everything is read from INFO.
     info = host.budget.info("default")
     host.budget.measure()
-    host.catalog.refresh()
     server = "Valkey" if "valkey_version" in info else "Redis"
     return [
         Check("Redis", "ok", f"{server} {info.get(f'{server.lower()}_version')} answers."),
@@ -52,6 +57,17 @@ def _store_checks(host: Host) -> list[Check]:
         _budget(host.budget),
         _worker(host.live_workers()),
     ]
+
+
+def _database(host: Host) -> Check:
+    try:
+        host.catalog.refresh(PING_TIMEOUT)
+    except DatabaseUnavailable as error:
+        mend = "Check that it is running. Calls go on meanwhile, until Redis is full."
+        return Check("Database", "failure", str(error), mend)
+    return Check(
+        "Database", "ok", f"{'SQLite' if host.database.is_sqlite else 'PostgreSQL'} answers."
+    )
 
 
 def _persistence(info: Mapping[str, Any]) -> Check:
@@ -64,7 +80,7 @@ def _persistence(info: Mapping[str, Any]) -> Check:
     return Check(
         name,
         "warning",
-        "Redis keeps no append-only file, so its restart can lose runs, saved tools and Zaps.",
+        "Redis keeps no append-only file, so its restart can lose work in flight.",
         "Set `appendonly yes`, or choose a plan with persistence (on Heroku, premium-0 or above).",
     )
 
@@ -90,10 +106,10 @@ def _budget(budget: MemoryBudget) -> Check:
     if not budget.limit:
         return Check(name, "ok", f"Redis uses {used} and sets no limit.")
     summary = f"Redis uses {used} of {budget.limit / MIB:.1f} MB."
-    mend = "Give Redis more memory, lower CONNECTOR_HISTORY_MB, or settle unknown runs."
+    mend = "Give Redis more memory, and check that the SQL database is taking records."
     if budget.full:
         return Check(name, "failure", f"{summary} New work is being refused.", mend)
-    if budget.used >= CROWDED_AT * budget.limit:
+    if budget.crowded:
         return Check(name, "warning", f"{summary} New work is refused at {FULL_AT:.0%}.", mend)
     return Check(name, "ok", summary)
 
@@ -111,22 +127,16 @@ def _worker(count: int) -> Check:
 
 
 def _secrets(settings: Settings) -> Check:
-    values = (
-        settings.tool_tokens,
-        settings.api_keys,
-        (settings.admin_password,),
-        (settings.secret_key,),
-    )
-    secrets = dict(zip(SECRET_NAMES, values, strict=True))
+    secrets = settings.secrets
     mend = "Give each its own long random value (`openssl rand -hex 32`)."
     # Voice platforms and Zapier hold the first two, and must not gain the others with them.
-    everything = [value for given in values for value in set(given)]
+    everything = [value for given in secrets.values() for value in set(given)]
     if shared := [name for name in secrets if any(everything.count(v) > 1 for v in secrets[name])]:
         return Check("Secrets", "failure", f"These share a value: {', '.join(shared)}.", mend)
     if short := [name for name in secrets if min(map(len, secrets[name])) < SHORTEST_SECRET]:
         summary = f"Shorter than {SHORTEST_SECRET} characters: {', '.join(short)}."
         return Check("Secrets", "warning", summary, mend)
-    return Check("Secrets", "ok", "All four are set, long and distinct.")
+    return Check("Secrets", "ok", "All are set, long and distinct.")
 
 
 def _public_url(settings: Settings) -> Check:

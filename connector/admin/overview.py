@@ -1,19 +1,21 @@
-"""What has been happening, and what needs a person. It reads counters, never history itself."""
+"""What has been happening, and what needs a person. It reads totals, never all of history."""
 
+import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from connector.history import usage
+from connector.history.usage import DEADLINE_SHARES
 from connector.host import Host
 from connector.model import RunStatus
-from connector.runs.journal import DEADLINE_SHARES
 
 
 @dataclass(frozen=True, slots=True)
 class Period:
     start: datetime
-    counts: Counter[str]  # Named as in `History.hourly`.
+    counts: Counter[str]  # Named as in `connector.history.usage`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ class Activity:
     @property
     def by_deadline_share(self) -> dict[int, int]:
         """Answers, by the percentage of their deadline that they used at most."""
-        return {share: self.totals[f"deadline:{share}"] for share in (*DEADLINE_SHARES, 100)}
+        return {share: self.totals[f"deadline:{share}"] for share in DEADLINE_SHARES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,11 @@ def activity(host: Host, *, week: bool) -> Activity:
     """The last 24 hours by the hour, or the last 7 days by the local day."""
     zone = ZoneInfo(host.settings.timezone)
     periods: list[Period] = []
-    for second, counts in host.history.hourly(7 * 24 if week else 24).items():
-        start = datetime.fromtimestamp(second, zone)
+    following = int(time.time() // 3600) + 1
+    hours = range(following - (7 * 24 if week else 24), following)
+    hourly = host.database.read(lambda sql: usage.hourly(sql, host.workspace, hours))
+    for hour, counts in hourly.items():
+        start = datetime.fromtimestamp(hour * 3600, zone)
         if not (week and periods and periods[-1].start.date() == start.date()):
             periods.append(Period(start, Counter()))
         periods[-1].counts.update(counts)
@@ -64,9 +69,7 @@ def activity(host: Host, *, week: bool) -> Activity:
 
 def attention(host: Host) -> Attention:
     history = host.history
-    return Attention(
-        history.count(RunStatus.UNKNOWN), history.count_unheard(), host.deliveries.count("dead")
-    )
+    return Attention(history.count_unknown(), history.count_unheard(), host.deliveries.count_dead())
 
 
 def has_history(host: Host) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from connector.admin.tools import answered_by_app, current_tool
-from connector.events.subscriptions import DEFAULT_RATE, TOOL_CALLED, Target
+from connector.events.subscriptions import DEFAULT_RATE, TOOL_CALLED, Subscription
 from connector.host import Host
 from connector.model import RequestError
 
@@ -16,7 +16,7 @@ def subscribe(
     tool: str | None = None,
     rate: float = DEFAULT_RATE,
     idempotency_key: str | None = None,
-) -> Target:
+) -> Subscription:
     # A misspelt tool would otherwise make a subscription that never fires.
     found = current_tool(host, tool) if tool else None
     if TOOL_CALLED in events and found and not answered_by_app(found):
@@ -29,7 +29,7 @@ def subscribe(
     return host.subscriptions.create(url, events, tool, rate=rate, idempotency_key=idempotency_key)
 
 
-def describe_all(host: Host, subscriptions: Sequence[Target]) -> list[dict[str, Any]]:
+def describe_all(host: Host, subscriptions: Sequence[Subscription]) -> list[dict[str, Any]]:
     backlogs = host.deliveries.backlog([subscription.id for subscription in subscriptions])
     return [
         subscription.public() | {"backlog": backlog}

@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
 from connector.expressions.json_data import too_deep
 from connector.host import Host
 from connector.model import Call, Outcome, RequestError, RunStatus
-from connector.redis import keys
+from connector.privacy.names import is_sensitive
 from connector.runs.callback_urls import CallbackUrls
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
-from connector.tools.catalog import Saved
 from connector.tools.handlers.zap import ZapHandler, request_for
 from connector.tools.tool import Invocation, Origin, Tool
 
@@ -49,6 +46,9 @@ def describe(tool: Tool) -> dict[str, Any]:
         "answered_by_app": answered_by_app(tool),
         "parameters": _parameters(tool.source.get("parameters", {}), tool.parameters.json_schema),
         "json_schema": tool.parameters.json_schema,
+        "warnings": [
+            f"{'.'.join(map(str, warning.path))}: {warning.message}" for warning in tool.warnings
+        ],
         # Anyone else's may hold a hook's URL or a key, in any of its texts.
         "definition": tool.source if own else None,
     }
@@ -86,7 +86,7 @@ def send_sample(host: Host, tool_name: str) -> dict[str, Any]:
         invocation = replace(invocation, zap_subscription=(zap.url, zap.secret))
     outcome = tool.handler.perform(invocation)
     if not _was_taken(outcome):
-        why = host.catalog.masker(tool).text(outcome.detail or outcome.error or "")
+        why = host.catalog.masker(tool).refusal(outcome.detail or outcome.error or "")
         raise RequestError(409, "sample_not_taken", f"The Zap did not take the sample. {why}")
     return request_for(invocation)
 
@@ -118,9 +118,8 @@ def _count_values(value: Any) -> int:
 
 def _require_own(host: Host, name: str) -> None:
     """Taking a console tool's place would hand its callers' data to whoever holds the API key."""
-    # Asked of Redis, since a console tool whose secret is not set is absent from the catalog.
-    saved = host.store.command("HGET", keys.TOOLS, name)
-    if saved and msgspec.json.decode(saved, type=Saved).origin is not Origin.API:
+    saved = host.catalog.saved.get(name)
+    if saved and saved.origin is not Origin.API:
         raise RequestError(
             409, "read_only", f"The tool {name} was saved in the console. Change it there."
         )
@@ -136,7 +135,7 @@ def _parameters(specs: Mapping[str, Any], schema: Mapping[str, Any]) -> list[dic
 def _parameter(
     name: str, spec: Mapping[str, Any], schema: Mapping[str, Any], required: bool
 ) -> dict[str, Any]:
-    kind, sensitive = spec.get("type", "string"), spec.get("sensitive", False)
+    kind, sensitive = spec.get("type", "string"), spec.get("sensitive", is_sensitive(name))
     items = spec.get("items", {})
     return {
         "name": name,

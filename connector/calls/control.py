@@ -1,4 +1,4 @@
-"""What a person, a Zap or a platform does with calls: start, find, speak into, end, report."""
+"""What a person, a Zap or a platform does with calls: start, get, speak into, end, report."""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from connector.calls.reports import Reports
 from connector.logs import log
 from connector.model import RequestError, new_id
 from connector.platforms.base import Ability, Inbound, LiveCall, Platform, PlatformError
-from connector.redis.paging import Page
+from connector.runs.call_state import CallState
 from connector.settings import MAX_SPOKEN_CHARACTERS
 
 
@@ -24,12 +24,14 @@ class Calls:
         directory: Directory,
         dialler: Dialler,
         reports: Reports,
+        call_state: CallState,
         region: str,
     ) -> None:
         self._platforms = platforms
         self._directory = directory
         self._dialler = dialler
         self._reports = reports
+        self._call_state = call_state
         self._region = region
 
     def start(
@@ -63,20 +65,6 @@ class Calls:
         if call := self._directory.get(call_id.strip()):
             return call
         raise RequestError(404, "not_found", f"There is no call {call_id[:80]!r} in history.")
-
-    def page(
-        self,
-        *,
-        number: str | None = None,
-        reference: str | None = None,
-        cursor: str | None = None,
-        limit: int = 50,
-    ) -> Page[CallRecord]:
-        return self._directory.page(number, reference, cursor, limit)
-
-    def find(self, text: str) -> list[CallRecord]:
-        """Newest first, by our id, the platform's id, a reference or the other party's number."""
-        return self._directory.find(text)
 
     def send_message(self, call_id: str, text: str, *, respond: bool = True) -> CallRecord:
         """Give the agent `text`. With `respond` it speaks now; without, it only takes note."""
@@ -141,7 +129,9 @@ class Calls:
         raise invalid(f"There is no platform {name[:80]!r}. These can dial: {', '.join(diallers)}.")
 
     def _live(self, call: CallRecord) -> LiveCall:
-        return LiveCall(call.platform_call_id or "", self._directory.control_url(call))
+        return LiveCall(
+            call.platform_call_id or "", self._call_state.control_url(call.ledger or "")
+        )
 
 
 def _require(platform: Platform, ability: Ability, what: str) -> None:

@@ -8,17 +8,26 @@ from typing import Any
 
 import msgspec
 
-from connector.calls.directory import reference_key
+from connector.calls.directory import Directory
 from connector.calls.orders import Order
-from connector.calls.reports import CONFIRMED, DIAL_TOOL, known_as, shown_fields, stored_time
+from connector.calls.record import CallRecord
+from connector.calls.reports import (
+    CLAIM_SECONDS,
+    CONFIRMED,
+    DIAL_TOOL,
+    known_as,
+    shown_fields,
+    stored_time,
+)
 from connector.model import Kind, Outcome, RequestError, RunStatus, new_id
 from connector.platforms.base import Platform, PlatformError
-from connector.platforms.calling import Direction
+from connector.platforms.calling import CallOutcome, Direction
+from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisFull, RedisStore
 from connector.redis.memory import MemoryBudget
-from connector.runs.history import History
+from connector.runs.finding import RunFinder
 from connector.runs.identity import Fingerprints
-from connector.runs.record import Input, Request, Run, StoredOutcome, to_json
+from connector.runs.record import Input, Request, Run, StoredOutcome, to_json, variable_forms
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.building import build_tool
@@ -41,14 +50,18 @@ class Dialler:
         store: RedisStore,
         budget: MemoryBudget,
         catalog: Catalog,
-        history: History,
+        finder: RunFinder,
+        directory: Directory,
+        cipher: Cipher,
         platforms: Mapping[str, Platform],
     ) -> None:
         self._settings = settings
         self._store = store
         self._budget = budget
         self._catalog = catalog
-        self._history = history
+        self._finder = finder
+        self._directory = directory
+        self._cipher = cipher
         self._platforms = platforms
         self._fingerprints = Fingerprints(settings.secret_key)
         tool = build_tool(
@@ -72,29 +85,32 @@ class Dialler:
             "caller": order.to,
             "given": to_json(shown),
             "reference": reference,
-            "reference_key": reference and reference_key(reference),
             "scheduled": due > now and stored_time(due),
             "fingerprint": self._fingerprints.digest(order.platform, order.agent_id, order.to),
         }
         arguments = {
             "id": order.call,
             "fields": {name: value for name, value in fields.items() if value},
-            "run": _run(order, variables, now),
+            "run": _run(order, variables, now, self._cipher),
             "delay_ms": math.ceil((due - now).total_seconds() * 1000),
             "idempotency_key": bool(key) and self._fingerprints.digest("key", DIAL_TOOL, key),
             "full": self._budget.full,
         }
-        try:
-            decision, call_id = self._store.script("open_call", arguments)
-        except RedisFull:
-            decision = "full"
-        if decision == "full":
-            message = "Redis is nearly full, so new work is refused. Nobody was dialled."
-            raise RequestError(429, "full", message)
-        if decision == "conflict":
+        while True:
+            verdict, call_id = self._open(arguments)
+            if verdict == "new":
+                return call_id
+            earlier = self._directory.get(call_id)
+            if earlier is None:
+                message = f"This key already started {call_id}, whose record is no longer kept."
+                raise RequestError(409, "archived", message)
+            if not _rang_nobody(earlier):
+                break
+            arguments["replaces"] = call_id  # It may be dialled again, as a failed run may be run.
+        if earlier.fingerprint != fields["fingerprint"]:
             message = f"This key already started {call_id}, with another number, agent or platform."
             raise RequestError(409, "other_arguments", message)
-        return str(call_id)
+        return call_id
 
     def cancel(self, call_id: str) -> bool:
         """False if the dial is under way, or may have been made."""
@@ -118,7 +134,7 @@ class Dialler:
 
     def follow_up(self, run_id: str) -> None:
         """A failed dial ends its call. An unknown one waits a while for the platform's word."""
-        if (run := self._history.get(run_id)) and run.call:
+        if (run := self._finder.get(run_id)) and run.call:
             self._step(
                 run.call,
                 "ended",
@@ -129,8 +145,7 @@ class Dialler:
 
     def _place(self, order: Order, variables: Mapping[str, Any]) -> Outcome:
         platform = self._platforms[order.platform]
-        for_tools = self._both_forms(variables) if platform.omits_dial_variables else {}
-        if not self._step(order.call, "begin", variables=for_tools):
+        if not self._begin(order.call, variables, platform):
             return Outcome(RunStatus.FAILED, error="The call was already placed, or is closed.")
         # Last of all, as the step above waits for as long as Redis is away.
         now = datetime.now(UTC)
@@ -144,20 +159,43 @@ class Dialler:
             order.call,
             "placed",
             vendor=known_as(platform, dialled.vendor_id),
-            control=dialled.control_url or False,
+            control=bool(dialled.control_url) and self._cipher.encrypt(dialled.control_url),
             poll_ms=round(self._settings.call_poll_seconds * 1000),
         )
         return Outcome(RunStatus.SUCCEEDED, {"platform_call_id": dialled.vendor_id})
 
-    def _both_forms(self, variables: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
-        masked = self._catalog.masker(None).knowing(variables).mask(dict(variables))
-        return {name: (to_json(value), to_json(masked[name])) for name, value in variables.items()}
+    def _open(self, arguments: Mapping[str, Any]) -> tuple[str, str]:
+        try:
+            verdict, call_id = self._store.script("open_call", arguments)
+        except RedisFull:
+            verdict = "full"
+        if verdict == "full":
+            message = "Redis is nearly full, so new work is refused. Nobody was dialled."
+            raise RequestError(429, "full", message)
+        return verdict, call_id
+
+    def _begin(self, call_id: str, variables: Mapping[str, Any], platform: Platform) -> bool:
+        masker, given = self._catalog.masker(None), dict(variables)
+        for_tools = given if platform.omits_dial_variables else {}
+        secrets = masker.secrets_in(given)
+        return self._step(
+            call_id,
+            "begin",
+            variables=variable_forms(for_tools, masker.knowing(given).mask(given), self._cipher),
+            secrets=bool(secrets) and self._cipher.encrypt(secrets),
+            claim_ms=CLAIM_SECONDS * 1000,
+        )
 
     def _step(self, call_id: str, step: str, **facts: Any) -> bool:
         return bool(self._store.insist("dial", {"id": call_id, "step": step, **facts}))
 
 
-def _run(order: Order, variables: Mapping[str, Any], now: datetime) -> Run:
+def _rang_nobody(call: CallRecord) -> bool:
+    refused = call.outcome is CallOutcome.FAILED and not call.platform_call_id
+    return refused and call.end_reason != "cancelled"
+
+
+def _run(order: Order, variables: Mapping[str, Any], now: datetime, cipher: Cipher) -> Run:
     arguments = msgspec.to_builtins(order)
     return Run(
         new_id("run"),
@@ -166,7 +204,7 @@ def _run(order: Order, variables: Mapping[str, Any], now: datetime) -> Run:
         RunStatus.QUEUED,
         round(now.timestamp() * 1000),
         to_json(Request(arguments, order.platform, caller=order.to, masked=bool(variables))),
-        input_json=to_json(Input(arguments, variables)),
+        values=cipher.encrypt(Input(arguments, variables)),
         call=order.call,
         queue="background",
         timeout_ms=TIMEOUT * 1000,

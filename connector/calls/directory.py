@@ -1,103 +1,101 @@
-"""Reads calls back: by any of their ids, by reference, by number, or a page at a time."""
+"""Finds a call by any of its ids: in Redis while it is open, and in SQL afterwards."""
 
-from collections.abc import Collection, Sequence
-from hashlib import blake2b
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-import phonenumbers
-from phonenumbers import PhoneNumberFormat
+import msgspec
+from sqlalchemy import Connection, Row, select, union
 
+from connector.calls.merging import merged
 from connector.calls.record import CallRecord, read_call
-from connector.platforms.callers import read_caller
+from connector.database.connection import Database, DatabaseUnavailable
+from connector.database.rows import rows_with
+from connector.database.tables import calls, runs
 from connector.redis import keys
-from connector.redis.connection import RedisStore
-from connector.redis.paging import Page, newest
+from connector.redis.connection import RedisStore, fields_of
 from connector.runs.identity import ledger_id
 
-MOST_FOUND = 50
+WAIT_FOR_OPEN_CALL = 1.0  # Seconds for SQL, which can add only a little to what Redis has.
 
-
-def reference_key(reference: str) -> str:
-    return blake2b(reference.strip().encode(), digest_size=12).hexdigest()
+decode_fields = msgspec.json.Decoder(dict[str, str]).decode
 
 
 class Directory:
-    def __init__(self, store: RedisStore, platforms: Collection[str], region: str) -> None:
+    def __init__(self, store: RedisStore, database: Database, platforms: Collection[str]) -> None:
         self._store = store
+        self._database = database
         self._platforms = platforms
-        self._region = region
 
     def get(self, call_id: str) -> CallRecord | None:
         """By our id, or else by a platform's."""
-        return next(iter(self.many([call_id]) or self._by_platform_id(call_id)), None)
+        if not call_id.isprintable():
+            return None
+        ledgers = self._ledgers(call_id)
+        found = self._open(call_id, ledgers)
+        if found is None:
+            return self._database.read(lambda sql: self._archived(sql, call_id, ledgers, None))
+        open_id, fields, run_ids = found
+        if "dial" not in fields:  # It may be the second record of a call that SQL already has.
+            try:
+                archived = self._database.read(
+                    lambda sql: self._archived(sql, open_id, [fields["ledger"]], fields, run_ids),
+                    WAIT_FOR_OPEN_CALL,
+                )
+            except DatabaseUnavailable:
+                archived = None
+            if archived:
+                return archived
+        return read_call(open_id, fields, run_ids)
 
-    def many(self, call_ids: Sequence[str]) -> list[CallRecord]:
-        hashes = [("HGETALL", keys.CALL + call_id) for call_id in call_ids]
-        lists = [("LRANGE", keys.CALL_RUNS + call_id, 0, -1) for call_id in call_ids]
-        replies = self._store.commands([*hashes, *lists])
-        return [
-            read_call(call_id, dict(zip(flat[::2], flat[1::2], strict=True)), runs)
-            for call_id, flat, runs in zip(call_ids, replies, replies[len(hashes) :], strict=False)
-            if flat
-        ]
+    def open_call(self, call_id: str) -> CallRecord | None:
+        """From Redis alone."""
+        found = self._open(call_id, self._ledgers(call_id))
+        return read_call(*found) if found else None
 
-    def page(
-        self, number: str | None, reference: str | None, cursor: str | None, limit: int
-    ) -> Page[CallRecord]:
-        """Newest first. `number` is the other party's."""
-        forms = self._forms(number) if number else set()
-        if reference:
-            index, prefixes = keys.CALLS_BY_REFERENCE, [f"{reference_key(reference)} "]
-        elif number:
-            index, prefixes = keys.CALLS_BY_NUMBER, [f"{form} " for form in forms]
-        else:
-            index, prefixes = keys.CALLS, [""]
-        # An entry is "created id"; a cursor is the same, fit for a URL.
-        before = cursor and cursor.replace("-", " ", 1)
-        pages = [newest(self._store, [index], before, limit, prefix) for prefix in prefixes]
-        entries = sorted((entry for page in pages for entry in page.items), reverse=True)
-        more = len(entries) > limit or any(page.next_cursor for page in pages)
-        calls = self.many([entry.partition(" ")[2] for entry in entries[:limit]])
-        if reference and number:
-            calls = [call for call in calls if call.to in forms]
-        return Page(calls, entries[limit - 1].replace(" ", "-", 1) if more else None)
-
-    def find(self, text: str) -> list[CallRecord]:
-        if not (text := text.strip()):
-            return []
-        found = [
-            *self.many([text]),
-            *self._by_platform_id(text),
-            *self.page(None, text, None, MOST_FOUND).items,
-            *self.page(text, None, None, MOST_FOUND).items,
-        ]
-        return _newest_first(found)[:MOST_FOUND]
-
-    def control_url(self, call: CallRecord) -> str | None:
-        url: str | None = self._store.command("HGET", f"{keys.LEDGER}{call.ledger}", "control")
-        return url
-
-    def _by_platform_id(self, platform_id: str) -> list[CallRecord]:
-        ledgers = [ledger_id(platform, platform_id) for platform in self._platforms]
+    def _ledgers(self, call_id: str) -> list[str]:
+        ledgers = [ledger_id(platform, call_id) for platform in self._platforms]
         # A record that was joined to a dialled call is still found by the id that it had.
-        ledgers += [platform_id.removeprefix("call_")] if platform_id.startswith("call_") else []
-        aliases = self._store.command("MGET", *(keys.CALL_ALIAS + ledger for ledger in ledgers))
+        return [call_id.removeprefix("call_"), *ledgers] if call_id.startswith("call_") else ledgers
+
+    def _open(
+        self, call_id: str, ledgers: Sequence[str]
+    ) -> tuple[str, dict[str, str], list[str]] | None:
+        store = self._store
+        aliases = store.command("MGET", *(store.key(keys.CALL_ALIAS, each) for each in ledgers))
         ids = [alias or f"call_{ledger}" for alias, ledger in zip(aliases, ledgers, strict=True)]
-        return _newest_first(self.many(ids))
+        hashes = store.commands([("HGETALL", store.key(keys.CALL, each)) for each in ids])
+        found = [(each, fields_of(flat)) for each, flat in zip(ids, hashes, strict=True) if flat]
+        if not found:
+            return None
+        newest, fields = max(found, key=lambda call: int(call[1]["created"]))
+        return newest, fields, store.command("LRANGE", store.key(keys.CALL_RUNS, newest), 0, -1)
 
-    def _forms(self, number: str) -> set[str]:
-        """A tool request's caller is listed as it was sent, since parsing it would cost time."""
-        forms = {number.strip(), tidy := read_caller(number.strip(), self._region) or number}
-        try:
-            parsed = phonenumbers.parse(tidy)
-        except phonenumbers.NumberParseException:
-            return forms
-        forms |= {tidy[1:], phonenumbers.format_number(parsed, PhoneNumberFormat.INTERNATIONAL)}
-        if parsed.country_code == phonenumbers.country_code_for_region(self._region):
-            national = phonenumbers.format_number(parsed, PhoneNumberFormat.NATIONAL)
-            forms |= {national, phonenumbers.normalize_digits_only(national)}
-        return forms
+    def _archived(
+        self,
+        connection: Connection,
+        call_id: str,
+        ledgers: Sequence[str],
+        later: Mapping[str, str] | None,
+        later_runs: Sequence[str] = (),
+    ) -> CallRecord | None:
+        ours = select(calls).where(calls.c.workspace == self._store.workspace)
+        either = union(ours.where(calls.c.id == call_id), ours.where(calls.c.ledger.in_(ledgers)))
+        row = max(connection.execute(either), key=lambda row: row.position, default=None)
+        if row is None:
+            return None
+        fields = decode_fields(row.record)
+        run_ids = {*runs_of_calls(connection, self._store.workspace, [row])[row.id], *later_runs}
+        return read_call(row.id, merged(fields, later) if later else fields, list(run_ids))
 
 
-def _newest_first(calls: Sequence[CallRecord]) -> list[CallRecord]:
-    distinct = {call.id: call for call in calls}
-    return sorted(distinct.values(), key=lambda call: call.created, reverse=True)
+def runs_of_calls(
+    connection: Connection, workspace: str, rows: Sequence[Row[Any]]
+) -> dict[str, list[str]]:
+    """The ids of each call's runs. One may name its call by the id of a second record."""
+    owners = {f"call_{row.ledger}": row.id for row in rows} | {row.id: row.id for row in rows}
+    found: dict[str, list[str]] = {row.id: [] for row in rows}
+    # The workspace is checked here, or SQLite would read that workspace's index and not the call's.
+    for run in rows_with(connection, runs.c.call, owners, runs.c.id, runs.c.call, runs.c.workspace):
+        if run.workspace == workspace:
+            found[owners[run.call]].append(run.id)
+    return found

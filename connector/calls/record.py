@@ -9,6 +9,7 @@ import msgspec
 from connector.expressions.values import as_text
 from connector.model import Choice, iso_time
 from connector.platforms.calling import CallOutcome, Direction
+from connector.settings import LOOPING_REQUESTS
 
 
 class CallStatus(Choice):
@@ -44,7 +45,16 @@ class CallRecord:
     variables: Mapping[str, Any]
     runs: tuple[str, ...]
     ledger: str | None
-    is_over: bool  # False again if a call that was closed as idle turns out to be live.
+    warnings: tuple[str, ...]  # For the builder.
+    fingerprint: str | None  # Of the platform, agent and number that this host dialled.
+
+    @property
+    def is_over(self) -> bool:
+        return self.status in (CallStatus.ANALYSING, CallStatus.ENDED)
+
+    @property
+    def other_party(self) -> str | None:
+        return self.to if self.direction is Direction.OUTBOUND else self.from_
 
     def public(self) -> dict[str, Any]:
         """The call as the API, events and callbacks show it."""
@@ -71,11 +81,12 @@ class CallRecord:
             "extracted": self.extracted,
             "variables": self.variables,
             "runs": list(self.runs),
+            "warnings": list(self.warnings),
         }
 
 
 def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ()) -> CallRecord:
-    """From a call's hash. A closed call, and an event's copy, list their own runs."""
+    """From a call's hash. An event's copy lists its own runs."""
     direction = Direction(stored["direction"]) if "direction" in stored else None
     caller = stored.get("caller") or None
     outbound = direction is Direction.OUTBOUND
@@ -87,7 +98,7 @@ def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ())
         platform_call_id=stored.get("platform_id"),
         agent_id=stored.get("agent_id"),
         reference=stored.get("reference"),
-        status=_status(stored),
+        status=CallStatus(stored["state"]),
         direction=direction,
         from_=stored.get("from") or (None if outbound else caller),
         to=stored.get("to") or (caller if outbound else None),
@@ -105,20 +116,9 @@ def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ())
         variables=_variables(stored),
         runs=tuple(sorted(runs or stored.get("runs", "").split())),
         ledger=stored.get("ledger"),
-        is_over="ended" in stored,
+        warnings=_warnings(stored),
+        fingerprint=stored.get("fingerprint"),
     )
-
-
-def _status(stored: Mapping[str, str]) -> CallStatus:
-    if "closed" in stored:
-        return CallStatus.ENDED
-    if "ended" in stored:
-        return CallStatus.ANALYSING
-    if _started(stored) or stored.get("direction") != Direction.OUTBOUND:
-        return CallStatus.IN_PROGRESS
-    if "scheduled" in stored and "dialling" not in stored:
-        return CallStatus.SCHEDULED
-    return CallStatus.DIALLING
 
 
 def _started(stored: Mapping[str, str]) -> int | None:
@@ -131,6 +131,15 @@ def _started(stored: Mapping[str, str]) -> int | None:
 
 def _ended(stored: Mapping[str, str]) -> int | None:
     return _time(stored, "ended_at") or _time(stored, "ended") or _time(stored, "closed")
+
+
+def _warnings(stored: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(
+        f"The agent used {name.removeprefix('uses ')} {LOOPING_REQUESTS} times or more, so it may "
+        "be stuck in a loop. Check what that tool tells it."
+        for name, uses in stored.items()
+        if name.startswith("uses ") and int(uses) >= LOOPING_REQUESTS
+    )
 
 
 def _time(stored: Mapping[str, str], name: str) -> int | None:

@@ -15,9 +15,10 @@ from connector.platforms.base import Ability, Platform, PlatformError
 from connector.platforms.callers import read_caller
 from connector.platforms.calling import CallOutcome, CallReport, Direction, Phase
 from connector.platforms.reading import MAX_ID_LENGTH
+from connector.privacy.encryption import Cipher
 from connector.privacy.masking import Masker
 from connector.redis.connection import RedisStore
-from connector.runs.history import History
+from connector.runs.call_state import CallState
 from connector.runs.identity import ledger_id
 from connector.runs.record import StoredOutcome, to_json
 from connector.settings import MAX_CALL_FIELDS_BYTES, MAX_TRANSCRIPT_BYTES, Settings
@@ -39,8 +40,9 @@ def known_as(platform: Platform, vendor_id: str) -> dict[str, Any]:
     return {"id": vendor_id, "ledger": ledger, "asks": platform.can(Ability.FETCH_CALL)}
 
 
-def shown_fields(fields: Mapping[str, Any], masker: Masker) -> Any:
-    return fit(masker.mask(jsonable(dict(fields))), MAX_CALL_FIELDS_BYTES)[0]
+def shown_fields(fields: Mapping[str, Any], masker: Masker, *, spoken: bool = False) -> Any:
+    hide = masker.transcript if spoken else masker.text
+    return fit(masker.mask(jsonable(dict(fields)), hide), MAX_CALL_FIELDS_BYTES)[0]
 
 
 def stored_time(moment: datetime) -> str:
@@ -53,20 +55,22 @@ class Reports:
         settings: Settings,
         store: RedisStore,
         catalog: Catalog,
-        history: History,
+        call_state: CallState,
+        cipher: Cipher,
         directory: Directory,
         platforms: Mapping[str, Platform],
     ) -> None:
         self._settings = settings
         self._store = store
         self._catalog = catalog
-        self._history = history
+        self._call_state = call_state
+        self._cipher = cipher
         self._directory = directory
         self._platforms = platforms
         self._poll_ms = round(settings.call_poll_seconds * 1000)
 
-    def take(self, platform: Platform, report: CallReport, *, asked: bool = False) -> str | None:
-        """The call's id, or None if it ended long ago."""
+    def take(self, platform: Platform, report: CallReport, *, asked: bool = False) -> str:
+        """Returns the call's id."""
         vendor = known_as(platform, report.vendor_id)
         ask_now = report.fetch_adds and vendor["asks"] and not asked
         is_final = report.phase is Phase.ENDED and not (report.more_coming or ask_now)
@@ -80,16 +84,15 @@ class Reports:
             "fields": fields,
             "caller": fields.get("to" if outbound else "from", False),
             "connected": _connected(report),
-            "control": report.control_url or False,
+            "control": bool(report.control_url) and self._cipher.encrypt(report.control_url),
             "asked": asked,
             "ask_now": ask_now,
             "claim_ms": outbound and not report.call_id and CLAIM_SECONDS * 1000,
-            "dial_tool": DIAL_TOOL,
             "confirmed": CONFIRMED,
             "poll_ms": self._poll_ms,
             "analysis_ms": round(self._settings.call_analysis_seconds * 1000),
         }
-        call_id: str | None = self._store.script("report_call", arguments, STORE_TIMEOUT)
+        call_id: str = self._store.script("report_call", arguments, STORE_TIMEOUT)
         log(
             "call.reported",
             call=call_id,
@@ -101,7 +104,7 @@ class Reports:
         return call_id
 
     def ask(self, call_id: str) -> None:
-        call = self._directory.get(call_id)
+        call = self._directory.open_call(call_id)
         if call is None or call.status is CallStatus.ENDED or not call.platform_call_id:
             return
         platform = self._platforms[call.platform]
@@ -115,12 +118,13 @@ class Reports:
 
     def _fields(self, platform: Platform, report: CallReport) -> dict[str, str]:
         known = [jsonable(dict(report.variables)), jsonable(dict(report.extracted))]
-        if report.call_id and platform.omits_dial_variables and report.phase is Phase.ENDED:
-            known.append(self._history.remembered(report.call_id, STORE_TIMEOUT))
         masker = self._catalog.masker(None).knowing(known)
+        if report.transcript or report.summary or report.extracted or report.variables:
+            ledgers = filter(None, (ledger_id(platform.name, report.vendor_id), report.call_id))
+            masker = masker.with_secrets(self._call_state.secrets(ledgers, STORE_TIMEOUT))
 
         def text(value: str | None, limit: int) -> str | None:
-            return value and fit(masker.text(value), limit)[0]
+            return value and fit(masker.transcript(value[: 2 * limit]), limit)[0]
 
         def number(value: str | None) -> str | None:
             return value and read_caller(shorten(value, MAX_ID_LENGTH), self._settings.region)
@@ -138,7 +142,8 @@ class Reports:
             "summary": text(report.summary, MAX_CALL_FIELDS_BYTES),
             "transcript": text(report.transcript, MAX_TRANSCRIPT_BYTES),
             "recording_url": report.recording_url and shorten(report.recording_url),
-            "extracted": report.extracted and to_json(shown_fields(report.extracted, masker)),
+            "extracted": report.extracted
+            and to_json(shown_fields(report.extracted, masker, spoken=True)),
             "variables": report.variables and to_json(shown_fields(report.variables, masker)),
         }
         return {name: str(value) for name, value in fields.items() if value}

@@ -52,6 +52,7 @@ def _explain(error: Exception) -> str | None:
     """Words for an error that is the user's to mend. Any other is a fault of ours."""
     if isinstance(error, click.exceptions.Exit | click.Abort):
         return None
+    from connector.database.connection import DatabaseUnavailable
     from connector.model import RequestError
     from connector.redis.connection import RedisUnavailable
     from connector.settings import SettingsError
@@ -64,6 +65,8 @@ def _explain(error: Exception) -> str | None:
             return f"Error: {error}"
         case RedisUnavailable():
             return f"Error: {str(error).rstrip('.')}. Check REDIS_URL, and that Redis is running."
+        case DatabaseUnavailable():
+            return f"Error: {str(error).rstrip('.')}. Check DATABASE_URL, and that it is running."
         case OSError(filename=str(filename)):
             return f"Error: {filename}: {error.strerror}."
     return None

@@ -15,7 +15,10 @@ from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden, prints_aside, show
 from connector.host import Host
 from connector.jobs.pool import WorkerPool
+from connector.process import Process
 from connector.settings import SettingsError, load_settings
+from connector.tools.processes.process import START_SECONDS
+from connector.tools.processes.supervisor import STARTING
 
 DRAIN_SECONDS = 3
 LOCK_SECONDS = 30  # `connector serve` may be on its way up or down.
@@ -27,15 +30,21 @@ def has_stored_data() -> bool:
 
 
 @contextlib.contextmanager
-def running_host() -> Iterator[Host]:
+def running_process() -> Iterator[Process]:
     """Raises `SettingsError` if there is no Redis to go to."""
     if not is_set("REDIS_URL"):
         raise SettingsError(NOT_RUNNING)
     with logs_hidden():
         with prints_aside():
-            host = Host(load_settings(), "cli")
-        with contextlib.closing(host):
-            yield host
+            process = Process(load_settings(), "cli")
+        with contextlib.closing(process):
+            yield process
+
+
+@contextlib.contextmanager
+def running_host() -> Iterator[Host]:
+    with running_process() as process:
+        yield process.host()
 
 
 @contextlib.contextmanager
@@ -50,25 +59,31 @@ def stored_host() -> Iterator[Host]:
                 _unwind_on_signals()
                 stop_leftovers(home)
                 stack.enter_context(private_redis(home))
-        yield stack.enter_context(running_host())
+                fill_environment({"DATABASE_URL": home.database_url})
+        process = stack.enter_context(running_process())
+        process.archiver.catch_up()  # There may be no worker to have done so.
+        stack.callback(process.archiver.catch_up)
+        yield process.host()
 
 
 @contextlib.contextmanager
-def temporary_host() -> Iterator[Host]:
+def temporary_process() -> Iterator[Process]:
     """A whole deployment in this process, which keeps nothing."""
     fill_environment(new_secrets())
     _unwind_on_signals()
     drained = True
     try:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            private_redis(Home(Path(folder))),
-            running_host() as host,
-        ):
-            workers = WorkerPool(host.settings, host.store, host.process, host)
+        with contextlib.ExitStack() as stack:
+            home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            os.environ["DATABASE_URL"] = home.database_url
+            stack.enter_context(private_redis(home))
+            process = stack.enter_context(running_process())
+            workers = WorkerPool(process.settings, process.store, process.id, process)
+            process.python.start(process.host().catalog.all())
+            wait_for(lambda: process.python.problem != STARTING, START_SECONDS)
             workers.start()
             try:
-                yield host
+                yield process
             finally:
                 drained = workers.stop(DRAIN_SECONDS)
     finally:

@@ -69,7 +69,7 @@ def _sample_call(tools: Sequence[Tool]) -> tuple[str, dict[str, Any]]:
         arguments = {name: _sample(written.get(name, {})) for name in required}
         if not tool.parameters.clean(arguments, {}, datetime.now(UTC)).problems:
             return tool.name, arguments
-    return status_tool.NAME, {"reference": "none"}
+    return status_tool.free_name({tool.name for tool in tools}), {"reference": "none"}
 
 
 def _sample(parameter: Mapping[str, Any]) -> Any:

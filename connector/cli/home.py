@@ -6,13 +6,14 @@ import os
 import secrets
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 from dotenv import dotenv_values
 
 from connector.settings import SECRET_NAMES, Settings, SettingsError
 
-SHARED_SETTINGS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_")
+SHARED_SETTINGS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "DATABASE_URL")
 
 
 def is_locked(path: Path) -> bool:
@@ -45,6 +46,7 @@ class Home:
         self.folder = folder.absolute()
         self.secrets_file = self.folder / "secrets.env"
         self.redis_folder = self.folder / "redis"
+        self.database_url = f"sqlite:///{quote(str(self.folder))}/connector.sqlite"
         self._lock_file = self.folder / "lock"
         self._serving_file = self.folder / "serving.json"
 

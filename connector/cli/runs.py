@@ -8,9 +8,9 @@ import click
 from connector.cli.deployment import running_host, stored_host
 from connector.cli.home import Home
 from connector.cli.terminal import as_text, show, show_fields, show_json, show_table, typed
+from connector.history.runs import RAN
 from connector.host import Host
 from connector.model import RunStatus, iso_time
-from connector.runs.history import RAN
 from connector.runs.record import Run
 from connector.speech.data import shorten
 
@@ -51,18 +51,20 @@ def list_runs(
     if unheard and (statuses or tool):
         raise click.UsageError("--unheard cannot be used with --status or --tool.")
     with stored_host() as host:
+        cursor = before and host.history.cursor_at(host.runs.require(before.strip()).id)
         if unheard:
-            page = host.history.unheard(before, limit)
+            page = host.history.unheard(cursor, limit)
         else:
-            page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, before, limit)
+            page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, cursor, limit)
+    last = page.next_cursor and page.items[-1].id
     if as_json:
-        show_json({"data": [run.public() for run in page.items], "next_cursor": page.next_cursor})
+        show_json({"data": [run.public() for run in page.items], "next_cursor": last})
     elif not page.items:
         show("No runs.")
     else:
         show_table(("RUN", "CREATED (UTC)", "TOOL", "STATUS", "OUTCOME"), map(_row, page.items))
-        if page.next_cursor:
-            show(f"\nFor older runs, add --before {page.next_cursor}")
+        if last:
+            show(f"\nFor older runs, add --before {last}")
 
 
 @runs.command("show")

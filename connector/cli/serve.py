@@ -18,6 +18,9 @@ from connector.cli.greeting import greet
 from connector.cli.home import Home, fill_environment, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden
+from connector.database.connection import Database
+from connector.database.opening import open_database
+from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore
 from connector.settings import Settings, load_settings
 from connector.tools.definition.loading import load_tools
@@ -39,8 +42,8 @@ WATCH_SECONDS = 0.1
 def serve(host: str, port: int | None, public_url: str | None) -> None:
     """Run the web and worker processes together, until Ctrl-C.
 
-    Without REDIS_URL it also runs a private Redis. Its data, and any secrets that are not set,
-    are kept in CONNECTOR_HOME.
+    Without REDIS_URL it also runs a private Redis, and without DATABASE_URL it uses SQLite. Their
+    data, and any secrets that are not set, are kept in CONNECTOR_HOME.
     """
     given = {"PORT": port, "CONNECTOR_PUBLIC_URL": public_url}
     os.environ.update({name: str(value) for name, value in given.items() if value})
@@ -77,7 +80,7 @@ def _supervise(
     fill_environment(home.secrets())
     made = new_secrets()
     home.keep_secrets(made)
-    fill_environment(made)
+    fill_environment(made | {"DATABASE_URL": home.database_url})
 
     # The stack unwinds in reverse, which stops web, then worker, then Redis.
     with contextlib.ExitStack() as stack:
@@ -85,8 +88,10 @@ def _supervise(
         settings = load_settings()
         settings.require_secrets()
         with logs_hidden(), contextlib.closing(RedisStore(settings)) as store:
-            store.check()
+            paired_id = store.check()
             store.command("PING")
+            with contextlib.closing(Database(settings.database_url or "")) as database:
+                open_database(database, Cipher(settings.encryption_keys), paired_id)
         stack.enter_context(home.serving(settings))
         children.append(stack.enter_context(child(home, "worker", WORKER)))
         web = (*WEB, "--bind", f"fd://{listener.fileno()}", APPLICATION)

@@ -9,7 +9,12 @@ import click
 import msgspec
 
 from connector.cli.children import wait_for
-from connector.cli.deployment import has_stored_data, running_host, stored_host, temporary_host
+from connector.cli.deployment import (
+    has_stored_data,
+    running_process,
+    stored_host,
+    temporary_process,
+)
 from connector.cli.home import Home, is_set
 from connector.cli.runs import require_worker, wait_until_finished
 from connector.cli.terminal import show, typed
@@ -24,7 +29,7 @@ from connector.platforms.reading import read_object, read_variables
 from connector.settings import load_settings
 from connector.speech.plan import Listener
 from connector.tools.definition.errors import suggestion
-from connector.tools.definition.loading import load_tools, warm_up
+from connector.tools.definition.loading import load_tools
 from connector.tools.tool import Tool
 
 RECORDING_SECONDS = 2
@@ -84,7 +89,6 @@ def try_tool(
 
     is_running = Home.from_environment().adopt_settings()
     tool, is_saved = _find(name)
-    warm_up([tool])
     is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
     # In a running deployment a made-up call would set off the Zaps that wait for calls.
     if not request.call.id and (_needs_a_call(tool) or not (is_real and is_running)):
@@ -95,9 +99,11 @@ def try_tool(
                 f"{name} can run only in a running deployment. Start `connector serve`, "
                 "or use --fake."
             )
-        with running_host() if is_running else temporary_host() as host:
+        with running_process() if is_running else temporary_process() as process:
+            host = process.host()
             if is_running and not tool.runs_in_web:
                 require_worker(host)
+            process.start()
             worked = _perform(host, host.catalog.require(name), request, listener)
     else:
         ending = Fake(fake or Fake.SUCCESS)
@@ -156,7 +162,6 @@ def _needs_a_call(tool: Tool) -> bool:
 
 
 def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -> bool:
-    host.start()
     timeline = Timeline()
     # `confirmed` counts only once the host has asked, so both turns are played.
     for turn in (replace(request, confirmed=False), request):

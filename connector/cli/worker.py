@@ -8,9 +8,9 @@ import time
 
 import click
 
-from connector.host import Host
 from connector.jobs.pool import WorkerPool
 from connector.logs import capture_library_logs, log
+from connector.process import Process
 from connector.settings import load_settings
 
 DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop.
@@ -27,17 +27,18 @@ def worker() -> None:
         signal.signal(number, lambda number, frame: stops.append(number))
     sys.setswitchinterval(SWITCH_INTERVAL)
 
-    host = Host(load_settings(), "worker")
-    workers = WorkerPool(host.settings, host.store, host.process, host)
+    process = Process(load_settings(), "worker")
+    workers = WorkerPool(process.settings, process.store, process.id, process)
     gc.freeze()
-    host.start()
+    process.python.start(process.host().catalog.all())
+    process.start()
     workers.start()
-    log("worker.started", process=host.process)
+    log("worker.started", process=process.id)
     while not stops:
         time.sleep(0.05)
 
     drained = workers.stop(DRAIN_SECONDS)
-    host.close()
-    log("worker.stopped", process=host.process, drained=drained)
+    process.close()
+    log("worker.stopped", process=process.id, drained=drained)
     sys.stdout.flush()
     os._exit(0)  # A tool that never returns would hold an ordinary exit for ever.

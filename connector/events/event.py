@@ -18,5 +18,13 @@ class Event:
         _, time, kind, subject = event_id.split("_", 3)
         return cls(event_id, kind.replace("-", "."), int(time), subject)
 
+    @classmethod
+    def of(cls, kind: str, time: int, subject: str) -> Self:
+        return cls(f"evt_{time}_{kind.replace('.', '-')}_{subject}", kind, time, subject)
+
+    @property
+    def is_of_call(self) -> bool:
+        return self.type.startswith("call.")
+
     def envelope(self, data: dict[str, Any]) -> dict[str, Any]:
         return {"id": self.id, "type": self.type, "timestamp": iso_time(self.time), "data": data}

@@ -1,19 +1,25 @@
 """Who wants which events, and which Zap answers which tool."""
 
 import base64
+import contextlib
 import hashlib
 import secrets
-import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from sqlalchemy import Connection, Row, select
 from urllib3.util import parse_url
 
-from connector.model import RequestError, iso_time, new_id
+from connector.database.connection import HISTORY_LOCK, DatabaseUnavailable
+from connector.database.tables import deliveries, subscriptions
+from connector.model import RequestError, id_time, iso_time, new_id
 from connector.outbound.client import Client, OutboundError
-from connector.redis import keys
+from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore
+from connector.settings import IDEMPOTENCY_SECONDS
+from connector.workspaces.configuration import Configuration
 
 RUN_EVENTS = ("run.succeeded", "run.failed", "run.unknown", "run.unheard")
 CALL_EVENTS = ("call.started", "call.ended")
@@ -22,26 +28,42 @@ TOOL_CALLED = "tool.called"  # Not an event: subscribing to it makes a Zap the t
 
 # Zapier refuses more than 30 hooks a second, and 10,000 in five minutes, for a whole account.
 DEFAULT_RATE = 25.0
+QUICK_CHECK_SECONDS = 0.05
+IS_ZAP = subscriptions.c.events.contains(TOOL_CALLED)
 
 
-class Target(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A subscription, or with a `subject` a callback for that one run or call."""
+class Receiver(msgspec.Struct, frozen=True):
+    """Where to post, and what to sign with. It is stored encrypted."""
 
-    id: str
     url: str
     secret: str
-    pace: str  # Its own id, or the name of a rate limit that it shares with others.
-    interval_ms: float
-    created: int
-    events: tuple[str, ...] = ()
-    topics: tuple[str, ...] = ()
-    tool: str | None = None
-    subject: str | None = None
 
     @property
     def host(self) -> str:
         """All that may be shown of the URL, whose path is often a secret."""
-        return _host(self.url)
+        return parse_url(self.url.strip()).host or ""
+
+
+@dataclass(frozen=True, slots=True)
+class Subscription:
+    id: str
+    receiver: Receiver
+    events: tuple[str, ...]
+    tool: str | None
+    rate: float
+    created: int
+
+    @property
+    def url(self) -> str:
+        return self.receiver.url
+
+    @property
+    def secret(self) -> str:
+        return self.receiver.secret
+
+    @property
+    def host(self) -> str:
+        return self.receiver.host
 
     def public(self) -> dict[str, Any]:
         return {
@@ -49,25 +71,47 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True):
             "host": self.host,
             "events": self.events,
             "tool": self.tool,
-            "rate": round(1000 / self.interval_ms, 3),
+            "rate": self.rate,
             "created_at": iso_time(self.created),
         }
 
 
-def shared_pace(url: str) -> str | None:
-    return "zapier" if f".{_host(url)}".endswith(".zapier.com") else None
+def read_subscription(row: Row[Any], cipher: Cipher) -> Subscription:
+    receiver = cipher.decrypt(row.receiver, Receiver)
+    return Subscription(
+        row.id, receiver, tuple(row.events.split()), row.tool, row.rate, row.created
+    )
 
 
-def _host(url: str) -> str:
-    """Read by the parser that the HTTP client uses, so it is the host that is contacted."""
-    return parse_url(url.strip()).host or ""
+def new_receiver(client: Client, url: str, secret: bytes) -> Receiver:
+    try:
+        client.check_url(url)
+    except OutboundError as error:
+        raise RequestError(422, "url_refused", str(error)) from None
+    return Receiver(url, f"whsec_{base64.b64encode(secret).decode()}")
+
+
+def keyed_digest(secret_key: str, *parts: str) -> bytes:
+    return hashlib.sha256(msgspec.json.encode([secret_key, *parts])).digest()
 
 
 class Subscriptions:
-    def __init__(self, store: RedisStore, client: Client, secret_key: str) -> None:
+    def __init__(
+        self,
+        configuration: Configuration,
+        store: RedisStore,
+        client: Client,
+        cipher: Cipher,
+        secret_key: str,
+    ) -> None:
+        self._configuration = configuration
         self._store = store
         self._client = client
+        self._cipher = cipher
         self._secret_key = secret_key
+        self._ours = subscriptions.c.workspace == configuration.workspace
+        self._zaps: dict[str | None, Subscription] = {}
+        configuration.on_change(self._reload)
 
     def create(
         self,
@@ -77,87 +121,98 @@ class Subscriptions:
         *,
         rate: float = DEFAULT_RATE,
         idempotency_key: str | None = None,
-    ) -> Target:
+    ) -> Subscription:
         events = tuple(dict.fromkeys(events))
-        topics = tuple(
-            f"{event}:{tool}" if tool and event not in CALL_EVENTS else event for event in events
-        )
         if TOOL_CALLED in events and not tool:
             raise RequestError(422, "invalid", f"A subscription to {TOOL_CALLED} needs a `tool`.")
-        target = self._target(new_id("sub"), url, secrets.token_bytes(32), rate)
-        target = msgspec.structs.replace(target, events=events, topics=topics, tool=tool)
-        arguments = {"subscription": msgspec.json.encode(target).decode()}
-        if TOOL_CALLED in events:
-            arguments["exclusive"] = f"{TOOL_CALLED}:{tool}"
-        if idempotency_key:
-            arguments["idempotency_key"] = self._digest("subscription", idempotency_key).hex()
-        decision, raw = self._store.script("subscribe", arguments)
-        stored = msgspec.json.decode(raw, type=Target)
-        if decision == "taken":
-            raise RequestError(
-                409,
-                "tool_taken",
-                f"Another Zap already answers the tool {tool}. Switch that Zap off, or remove "
-                f"its subscription {stored.id} on the console's Zaps page.",
-            )
+        receiver = new_receiver(self._client, url, secrets.token_bytes(32))
+        wanted = Subscription(new_id("sub"), receiver, events, tool, rate, self._store.now())
+        key = idempotency_key and keyed_digest(self._secret_key, "subscription", idempotency_key)
+        digest = key.hex() if key else None
+        # Under the archiver's lock, so that no event from after this moment can pass it by.
+        stored = self._configuration.change(
+            lambda sql: self._add(sql, wanted, digest), HISTORY_LOCK
+        )
         if (stored.url, stored.events, stored.tool) != (url, events, tool):
             raise RequestError(
                 409, "conflict", f"This request repeats {stored.id}, but with other values."
             )
         return stored
 
-    def add_callback(self, subject: str, url: str) -> Target:
-        """Have the finished record of a run or a call posted to `url`, once."""
-        callback_id = f"cb_{self._digest('callback', subject, url).hex()[:24]}"
-        target = self._target(callback_id, url, self._digest("secret", subject, url), DEFAULT_RATE)
-        target = msgspec.structs.replace(target, subject=subject)
-        encoded = msgspec.json.encode(target).decode()
-        if not self._store.script(
-            "add_callback", {"id": callback_id, "subject": subject, "callback": encoded}
-        ):
-            raise RequestError(404, "not_found", f"There is no run or call {subject}.")
-        return target
-
     def delete(self, subscription_id: str) -> bool:
-        if not subscription_id.startswith("sub_"):
+        """It also drops the subscription's deliveries."""
+        if id_time(subscription_id) is None:
             return False
-        existed, left = self._store.script("unsubscribe", {"id": subscription_id})
-        while left:
-            _, left = self._store.script("unsubscribe", {"id": subscription_id})
-        return bool(existed)
 
-    def get(self, subscription_id: str) -> Target | None:
-        raw = self._store.command("HGET", keys.SUBSCRIPTIONS, subscription_id)
-        return msgspec.json.decode(raw, type=Target) if raw else None
+        def remove(connection: Connection) -> bool:
+            connection.execute(
+                deliveries.delete().where(
+                    deliveries.c.workspace == self._configuration.workspace,
+                    deliveries.c.subscription == subscription_id,
+                )
+            )
+            one = subscriptions.delete().where(self._ours, subscriptions.c.id == subscription_id)
+            return bool(connection.execute(one).rowcount)
 
-    def require(self, subscription_id: str) -> Target:
+        return self._configuration.change(remove, HISTORY_LOCK)
+
+    def get(self, subscription_id: str) -> Subscription | None:
+        if id_time(subscription_id) is None:
+            return None
+        read = self._configuration.database.read
+        return next(
+            iter(read(lambda sql: self._where(sql, subscriptions.c.id == subscription_id))), None
+        )
+
+    def require(self, subscription_id: str) -> Subscription:
         if found := self.get(subscription_id):
             return found
         raise RequestError(404, "not_found", f"There is no subscription {subscription_id[:80]!r}.")
 
-    def all(self) -> list[Target]:
+    def all(self) -> list[Subscription]:
         """Newest first."""
-        stored = self._store.command("HVALS", keys.SUBSCRIPTIONS)
-        targets = [msgspec.json.decode(raw, type=Target) for raw in stored]
-        return sorted(targets, key=lambda target: target.id, reverse=True)
+        return self._configuration.database.read(self._where)
 
-    def zap_for(self, tool: str) -> Target | None:
-        found = self._store.command("SRANDMEMBER", f"{keys.LISTENERS}{TOOL_CALLED}:{tool}")
-        return self.get(found) if found else None
+    def zap_for(self, tool: str) -> Subscription | None:
+        """Its Zap may have been changed a moment ago, so SQL is asked, but not waited for."""
+        with contextlib.suppress(DatabaseUnavailable):
+            self._configuration.refresh(QUICK_CHECK_SECONDS)
+        return self._zaps.get(tool)
 
-    def _target(self, target_id: str, url: str, secret: bytes, rate: float) -> Target:
-        try:
-            self._client.check_url(url)
-        except OutboundError as error:
-            raise RequestError(422, "url_refused", str(error)) from None
-        return Target(
-            id=target_id,
-            url=url,
-            secret=f"whsec_{base64.b64encode(secret).decode()}",
-            pace=shared_pace(url) or target_id,
-            interval_ms=1000 / rate,
-            created=round(time.time() * 1000),
-        )
+    def _add(self, connection: Connection, wanted: Subscription, key: str | None) -> Subscription:
+        """The new subscription, or the one that this request repeats."""
+        columns = subscriptions.c
+        fresh = columns.created > wanted.created - IDEMPOTENCY_SECONDS * 1000
+        if key and (same := self._where(connection, columns.idempotency_key == key, fresh)):
+            return same[0]
+        if TOOL_CALLED in wanted.events:
+            for holder in self._where(connection, IS_ZAP, columns.tool == wanted.tool):
+                if holder.url == wanted.url:
+                    return holder
+                raise RequestError(
+                    409,
+                    "tool_taken",
+                    f"Another Zap already answers the tool {wanted.tool}. Switch that Zap off, or "
+                    f"remove its subscription {holder.id} on the console's Zaps page.",
+                )
+        row = {
+            "id": wanted.id,
+            "workspace": self._configuration.workspace,
+            "created": wanted.created,
+            "events": " ".join(wanted.events),
+            "tool": wanted.tool,
+            "rate": wanted.rate,
+            "idempotency_key": key,
+            "receiver": self._cipher.encrypt(wanted.receiver),
+        }
+        connection.execute(subscriptions.insert(), row)
+        return wanted
 
-    def _digest(self, *parts: str) -> bytes:
-        return hashlib.sha256(msgspec.json.encode([self._secret_key, *parts])).digest()
+    def _where(self, connection: Connection, *conditions: Any) -> list[Subscription]:
+        query = select(subscriptions).where(self._ours, *conditions)
+        rows = connection.execute(query.order_by(subscriptions.c.id.desc()))
+        return [read_subscription(row, self._cipher) for row in rows]
+
+    def _reload(self) -> None:
+        zaps = self._configuration.database.read(lambda sql: self._where(sql, IS_ZAP))
+        self._zaps = {zap.tool: zap for zap in zaps}

@@ -1,8 +1,7 @@
-"""What every process does a few times a second: heartbeat, timers, recovery and trimming."""
+"""What every process does a few times a second: its heartbeat, due timers, and recovery."""
 
 import threading
 import time
-from collections.abc import Callable
 
 from connector.logs import log
 from connector.redis import keys
@@ -21,7 +20,6 @@ class Heartbeat:
         store: RedisStore,
         budget: MemoryBudget,
         process: str,
-        on_beat: Callable[[], object],
         outcomes: object,
     ) -> None:
         """`outcomes` are what the scripts give to runs that are abandoned."""
@@ -29,9 +27,8 @@ class Heartbeat:
         self._outcomes = outcomes
         self._budget = budget
         self._process = process
-        self._on_beat = on_beat
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._tick_forever, name="upkeep", daemon=True)
+        self._thread = threading.Thread(target=self._tick_forever, name="heartbeat", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -55,20 +52,18 @@ class Heartbeat:
                 more = self._tick(beat, steady=now - steady_since >= STEADY_AFTER)
                 if now - last_beat >= BEAT_EVERY:
                     self._budget.measure()
-                    self._on_beat()
                     last_beat = now
             except RedisUnavailable:
                 more, last_beat = False, float("-inf")
             except Exception as error:  # Whatever failed, the heartbeat must go on.
                 more = False
-                log("upkeep.failed", "error", error=str(error))
+                log("heartbeat.failed", "error", error=str(error))
 
     def _tick(self, beat: bool, steady: bool) -> bool:
         arguments = {
             "process": self._process,
             "beat": beat,
             "steady": steady,
-            "history_cap": self._budget.history_cap,
             "outcomes": self._outcomes,
         }
         return bool(self._store.script("tick", arguments, STEADY_AFTER / 2))

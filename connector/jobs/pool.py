@@ -1,4 +1,4 @@
-"""A worker process's three RQ workers, each with slots of its own."""
+"""A worker process's two RQ workers, each with slots of its own."""
 
 import time
 
@@ -6,6 +6,7 @@ import redis
 
 from connector.jobs.worker import ThreadedWorker
 from connector.redis.connection import RedisStore
+from connector.redis.keys import QUEUES
 from connector.settings import Settings
 
 
@@ -15,9 +16,8 @@ class WorkerPool:
     ) -> None:
         """Each job's function is called with `context`, then the job's arguments."""
         slots = {
-            "live": settings.live_slots,
-            "background": settings.background_slots,
-            "deliveries": settings.delivery_slots,
+            QUEUES["live"]: settings.live_slots,
+            QUEUES["background"]: settings.background_slots,
         }
         connection = redis.Redis(connection_pool=store.new_pool())
         self._workers = [

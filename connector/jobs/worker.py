@@ -20,6 +20,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 from rq.worker_registration import clean_worker_registry
 
+from connector.database.connection import DatabaseUnavailable
 from connector.logs import log
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
@@ -179,7 +180,7 @@ class ThreadedWorker(SimpleWorker):
         while True:
             try:
                 job.func(self._context, *job.args)
-            except RedisUnavailable:
+            except (RedisUnavailable, DatabaseUnavailable):
                 time.sleep(RETRY_PAUSE)  # Every job is safe to repeat, as it is after a crash.
                 continue
             except Exception as error:

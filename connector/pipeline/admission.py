@@ -1,16 +1,19 @@
 """Prepares a request with what its call remembers, and states the rules that it must pass."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from connector.model import Kind, RunStatus, ToolRequest
 from connector.pipeline.preparing import Prepared, prepare
+from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.redis.memory import MemoryBudget
-from connector.runs.history import History
-from connector.runs.identity import Fingerprints, call_context
+from connector.runs.call_state import CallState
+from connector.runs.definitions import AcceptedDefinitions
+from connector.runs.identity import Fingerprints, key_on_call, ledger_id
 from connector.runs.lifecycle import Admission
-from connector.runs.record import Input, to_json
+from connector.runs.record import Input
 from connector.tools.catalog import Catalog
 from connector.tools.tool import Tool
 
@@ -22,29 +25,61 @@ class Preparer:
     def __init__(
         self,
         catalog: Catalog,
-        history: History,
+        definitions: AcceptedDefinitions,
+        call_state: CallState,
         store: RedisStore,
         budget: MemoryBudget,
+        cipher: Cipher,
         secret_key: str,
     ) -> None:
         self._catalog = catalog
-        self._history = history
+        self._definitions = definitions
+        self._call_state = call_state
         self._store = store
         self._budget = budget
+        self._cipher = cipher
         self._fingerprints = Fingerprints(secret_key)
 
     def prepare(self, tool: Tool, request: ToolRequest) -> Prepared:
-        return prepare(tool, request, self._catalog.masker(tool), self._remembered(tool, request))
+        remembered = self._remembered(tool, request)
+        prepared = prepare(tool, request, self._catalog.masker(tool), remembered)
+        if (context := prepared.context) is None:
+            return prepared
+        if request.control_url:
+            context["control"] = self._cipher.encrypt(request.control_url)
+        if prepared.shown.masked:
+            given = [dict(request.arguments), prepared.cleaned.values, dict(request.call.variables)]
+            secrets = sorted(set(prepared.masker.secrets_in(given)))
+            context["secrets"] = self._cipher.encrypt(secrets)
+            context["secrets_digest"] = self._fingerprints.digest("secrets", secrets)
+        return prepared
+
+    def with_dialled_number(self, request: ToolRequest) -> ToolRequest:
+        """On a call that this host dialled, the other party is the number that it dialled."""
+        call = request.call
+        if call.id is None or not self._store.healthy:
+            return request
+        try:
+            ledger = ledger_id(call.platform, call.id)
+            number = self._call_state.dialled_number(ledger, MEMORY_TIMEOUT)
+        except RedisUnavailable:
+            return request
+        return replace(request, call=replace(call, caller=number)) if number else request
 
     def admission(
         self, prepared: Prepared, run_fields: Mapping[str, Any], **rules: Any
     ) -> Admission:
         """`run_fields` and `rules` add to those of the tool: see `Run` and `Admission`."""
         tool, request, context = prepared.tool, prepared.request, prepared.context
+        ledger = context["ledger"] if context else None
+        fingerprints = self._fingerprints.of(tool, request, prepared.cleaned.values)
+        snapshot = self._definitions.snapshot(tool)
         fields = {
-            "input_json": to_json(Input(prepared.cleaned.values, request.call.variables)),
-            "ledger": context and context["ledger"],
-            "fingerprints": self._fingerprints.of(tool, request, prepared.cleaned.values),
+            "values": self._cipher.encrypt(Input(prepared.cleaned.values, request.call.variables)),
+            "revision": snapshot.revision,
+            "ledger": ledger,
+            "fingerprints": fingerprints,
+            "remembers": tuple(tool.remember),
             "queue": "background" if tool.background else "live",
             "timeout_ms": round(tool.timeout * 1000),
             "safe": tool.kind is Kind.LOOKUP or tool.idempotent,
@@ -53,24 +88,29 @@ class Preparer:
             **run_fields,
         }
         key = request.idempotency_key
+        key = key and self._fingerprints.digest("key", tool.name, key)
+        if key and not rules.get("direct"):
+            key = key_on_call(key, ledger, fingerprints)
+        rules.setdefault("prerequisites", tool.prerequisites)
         return Admission(
             prepared.run(RunStatus.QUEUED, **fields),
             tool.rerun,
-            tool.prerequisites,
-            idempotency_key=key and self._fingerprints.digest("key", tool.name, key),
+            idempotency_key=key,
             confirm=tool.confirm,
             confirmed=request.confirmed,
+            # A lookup that starts at once in this process needs no copy.
+            definition=None if rules.get("owner") else snapshot.encrypted,
             full=self._budget.full,
             **rules,
         )
 
     def _remembered(self, tool: Tool, request: ToolRequest) -> Mapping[str, Any]:
         """Only a default such as "{customer_id}" needs them before the run is admitted."""
-        if tool.parameters.reads <= FROM_THE_REQUEST or not self._store.healthy:
+        call = request.call
+        if tool.parameters.reads <= FROM_THE_REQUEST or not (call.id and self._store.healthy):
             return {}
-        context = call_context(request)
         try:
-            found = self._history.remembered(context["ledger"], MEMORY_TIMEOUT) if context else {}
+            found = self._call_state.variables(ledger_id(call.platform, call.id), MEMORY_TIMEOUT)
         except RedisUnavailable:
             return {}
         return found if tool.may_read_secrets else dict(self._catalog.masker(tool).mask(found))

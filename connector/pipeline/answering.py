@@ -2,14 +2,15 @@
 
 import time
 
-from connector.model import Answer, RequestError, Rerun
-from connector.pipeline import status_tool
+from connector.database.connection import DatabaseUnavailable
+from connector.model import Answer, AnswerStatus, Reaction, RequestError, Rerun
 from connector.pipeline.admission import Preparer
 from connector.pipeline.preparing import Prepared, speech_scope
+from connector.pipeline.pushing import Pusher
 from connector.pipeline.refusals import Refuser
 from connector.pipeline.replies import PendingRequest, Replier
 from connector.pipeline.status_tool import StatusCheck
-from connector.platforms.base import LiveCall
+from connector.platforms.base import Ability, LiveCall
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
@@ -19,6 +20,7 @@ from connector.runs.waiting import Waiters, Watch
 from connector.speech import answers
 from connector.speech.answers import Refusal
 from connector.tools.catalog import Catalog
+from connector.tools.tool import Origin
 
 LOOKUP_ADMISSION = 0.5  # The longest that a lookup waits for Redis before it goes on without.
 SHORTEST_ADMISSION = 0.15
@@ -26,6 +28,7 @@ SHORTEST_ADMISSION = 0.15
 LEAD_PER_WAITER = 0.00035
 CROWD = 300
 
+QUESTIONS = (AnswerStatus.INVALID, AnswerStatus.NEEDS_CONFIRMATION)
 HOST_VARIABLES = ("caller", "call_id", "result", "status", "http_status")
 
 
@@ -48,6 +51,7 @@ class Pipeline:
         waiters: Waiters,
         journal: Journal,
         replier: Replier,
+        pusher: Pusher,
         store: RedisStore,
         max_waiting: int,
     ) -> None:
@@ -58,23 +62,33 @@ class Pipeline:
         self._waiters = waiters
         self._journal = journal
         self._replier = replier
+        self._pusher = pusher
         self._store = store
         self._max_waiting = max_waiting
-        self._refuser = Refuser(journal, replier)
+        self._refuser = Refuser(replier)
         self._status_check = StatusCheck(lifecycle, waiters, replier)
 
     def answer(self, pending: PendingRequest) -> Answer:
         """Always by the deadline. Raises `RequestError` only for an unknown tool or overload."""
         tool = self._catalog.require(pending.request.tool)
         pending.deadline = tool.deadline or pending.platform.default_deadline
-        prepared = self._preparer.prepare(tool, pending.request)
-        if prepared.context and prepared.context["ledger"] in self._journal.spent_calls:
+        # The platforms that omit a dial's variables do not say whom it rang, either.
+        if pending.platform.omits_dial_variables and pending.platform.can(Ability.DIAL):
+            pending.request = self._preparer.with_dialled_number(pending.request)
+        answer = self._answer(pending, self._preparer.prepare(tool, pending.request))
+        if answer.status in QUESTIONS and answer.reaction is Reaction.SPEAKS:
+            self._pusher.push_unsaid(pending, tool, answer)
+        return answer
+
+    def _answer(self, pending: PendingRequest, prepared: Prepared) -> Answer:
+        tool, context = prepared.tool, prepared.context
+        if context and (self._store.workspace, context["ledger"]) in self._journal.spent_calls:
             return self._refuser.unrecorded(pending, answers.refused(Refusal.TOO_MANY))
         if problems := prepared.cleaned.problems:
             return self._refuser.refuse(
                 pending, prepared, answers.invalid(problems, run_id=prepared.id)
             )
-        if tool.name == status_tool.NAME:
+        if tool.origin is Origin.BUILT_IN:
             return self._status_check.answer(pending, prepared)
         if self._needs_no_state(pending, prepared):
             return self._answer_at_once(pending, prepared)
@@ -84,7 +98,7 @@ class Pipeline:
         pending.received = min(pending.received, time.monotonic() - pending.connection.age())
         if (crowd := self._waiters.count - CROWD) > 0:
             pending.lead = min(crowd * LEAD_PER_WAITER, pending.deadline / 4)
-        with self._waiters.watch(prepared.id) as watch:
+        with self._waiters.watch(self._store.workspace, prepared.id) as watch:
             return self._admit(pending, prepared, watch)
 
     def _needs_no_state(self, pending: PendingRequest, prepared: Prepared) -> bool:
@@ -112,6 +126,8 @@ class Pipeline:
         self._replier.record(
             pending, prepared, answer, redacted.status, redacted.json, heard="reply", attempts=1
         )
+        if answer.status is AnswerStatus.FAILED:
+            self._pusher.push_unsaid(pending, tool, answer)
         return answer
 
     def _admit(self, pending: PendingRequest, prepared: Prepared, watch: Watch) -> Answer:
@@ -125,7 +141,7 @@ class Pipeline:
             decision = self._lifecycle.admit(
                 admission, min(patience, LOOKUP_ADMISSION) if can_do_without else patience
             )
-        except RedisUnavailable:
+        except (RedisUnavailable, DatabaseUnavailable):
             if can_do_without:
                 return self._run_here(pending, prepared, admission.run, watch, stored=True)
             return self._refuser.unconfirmed(pending, prepared, admission)
@@ -170,7 +186,7 @@ class Pipeline:
         self, pending: PendingRequest, run: Run, verdict: Verdict, *, background: bool
     ) -> Answer:
         if verdict is Verdict.JOIN and not background:
-            with self._waiters.watch(run.id) as watch:
+            with self._waiters.watch(self._store.workspace, run.id) as watch:
                 self._started(pending, run, repeat=True)
                 self._waiters.catch_up([run.id], pending.seconds_left)
                 run = watch.until(pending.due) or run

@@ -7,7 +7,11 @@ from connector.settings import Settings
 from connector.tools.tool import Origin, Tool
 
 
-def exported_tools(tools: Iterable[Tool], settings: Settings) -> list[Tool]:
+def exported_tools(
+    tools: Iterable[Tool], settings: Settings, status_tool: Tool | None = None
+) -> list[Tool]:
     """The tools, with `check_status` if any of them can be slow."""
     own = [tool for tool in tools if tool.origin is not Origin.BUILT_IN]
-    return own if all(tool.instant for tool in own) else [*own, build_status_tool(settings)]
+    if all(tool.instant for tool in own):
+        return own
+    return [*own, status_tool or build_status_tool(settings, {tool.name for tool in own})]

@@ -1,24 +1,33 @@
-"""Pushes a late result into the live call that is waiting for it."""
+"""Pushes a late result, or words that would go unsaid, into a live call."""
 
 import time
 from collections.abc import Mapping
 
 from connector.logs import log
-from connector.model import Reaction, RequestError, new_id
-from connector.pipeline.replies import Replier
+from connector.model import Answer, Reaction, RequestError, new_id
+from connector.pipeline.replies import PendingRequest, Replier
 from connector.platforms.base import LiveCall, Platform, PlatformError
 from connector.runs.lifecycle import Lifecycle
+from connector.runs.local import Spawn
 from connector.runs.record import Told
 from connector.speech.answers import late
+from connector.tools.tool import Tool
+
+AFTER_THE_REPLY = 0.3  # Seconds, so that the tool's own reply gets there first.
 
 
 class Pusher:
     def __init__(
-        self, lifecycle: Lifecycle, replier: Replier, platforms: Mapping[str, Platform]
+        self,
+        lifecycle: Lifecycle,
+        replier: Replier,
+        platforms: Mapping[str, Platform],
+        spawn: Spawn,
     ) -> None:
         self._lifecycle = lifecycle
         self._replier = replier
         self._platforms = platforms
+        self._spawn = spawn
 
     def push_result(self, run_id: str) -> None:
         token = new_id("push")
@@ -27,16 +36,33 @@ class Pusher:
             return
         run, control_url = begun
         answer = self._replier.finished(run)
-        text = late(run.tool, answer)
         call = LiveCall(run.request.call_id or "", control_url)
         told = None
-        try:
-            platform = self._platforms[run.request.platform]
-            platform.push(call, text, respond=answer.reaction is not Reaction.LISTENS)
-        except (PlatformError, RequestError) as error:
-            log("push.failed", "warning", run_id=run.id, call_id=call.id, error=str(error))
-        else:
-            log("push.sent", run_id=run.id, call_id=call.id)
+        if text := _push(self._platforms[run.request.platform], call, run.tool, answer):
             now = round(time.time() * 1000)
             told = Told(now, answer.status, answer.reaction, text, now - run.created, way="push")
         self._lifecycle.end_push(run_id, token, told)
+
+    def push_unsaid(self, pending: PendingRequest, tool: Tool, answer: Answer) -> None:
+        """Where the agent would stay silent after a question or a failure, prompt it to speak."""
+        platform, request = pending.platform, pending.request
+        call = LiveCall(request.call.id or "", request.control_url)
+
+        def push() -> None:
+            time.sleep(AFTER_THE_REPLY)
+            _push(platform, call, tool.name, answer)
+
+        if call.id and platform.stays_silent(tool) and platform.can_push(call):
+            self._spawn(push)
+
+
+def _push(platform: Platform, call: LiveCall, tool: str, answer: Answer) -> str | None:
+    """The text that was pushed, or None if the push failed."""
+    text = late(tool, answer)
+    try:
+        platform.push(call, text, respond=answer.reaction is not Reaction.LISTENS)
+    except (PlatformError, RequestError) as error:
+        log("push.failed", "warning", run_id=answer.run_id, call_id=call.id, error=str(error))
+        return None
+    log("push.sent", run_id=answer.run_id, call_id=call.id)
+    return text

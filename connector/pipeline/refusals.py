@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from connector.model import Answer, Kind, Outcome, RunStatus
+from connector.model import Answer, AnswerStatus, Kind, Outcome, RunStatus
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.replies import PendingRequest, Replier
 from connector.runs.attempts import UNAVAILABLE
-from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Decision, Verdict
 from connector.runs.record import StoredOutcome, to_json
 from connector.speech import answers
@@ -18,9 +17,9 @@ NO_ROOM = StoredOutcome(
     error="The system is too busy to take this request.",
     detail="Redis is nearly full, so new work is refused. Run `connector doctor`.",
 )
-NO_REDIS = StoredOutcome(
+NO_STORAGE = StoredOutcome(
     error=UNAVAILABLE,
-    detail="Redis was unavailable, so nothing was run.",
+    detail="Storage was unavailable, so nothing was run.",
 )
 NO_CALL_ID = (
     "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
@@ -29,8 +28,7 @@ NO_CALL_ID = (
 
 
 class Refuser:
-    def __init__(self, journal: Journal, replier: Replier) -> None:
-        self._journal = journal
+    def __init__(self, replier: Replier) -> None:
         self._replier = replier
 
     def not_run(self, pending: PendingRequest, prepared: Prepared, decision: Decision) -> Answer:
@@ -38,7 +36,9 @@ class Refuser:
         detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
         if decision.verdict is Verdict.IGNORE:
             return self.unrecorded(pending, answers.refused(Refusal(reason)))
-        if decision.verdict is Verdict.FULL:
+        if decision.verdict is Verdict.ARCHIVED:  # It repeats a run whose record has been erased.
+            answer = answers.finished(prepared.tool.script, Outcome(RunStatus.UNKNOWN), {})
+        elif decision.verdict is Verdict.FULL:
             answer, detail = self._failure(prepared, NO_ROOM), NO_ROOM.detail
         elif decision.verdict is Verdict.ASK:
             arguments = prepared.shown.arguments
@@ -53,21 +53,19 @@ class Refuser:
         """Redis may yet store the run. If it does not, history gets a failed one in its place."""
         run = admission.run
         if run.kind is Kind.LOOKUP:
-            answer = self._failure(prepared, NO_REDIS)
+            answer = self._failure(prepared, NO_STORAGE)
         else:
             unknown = Outcome(RunStatus.UNKNOWN)
             answer = answers.finished(prepared.tool.script, unknown, {}, run_id=run.id)
         failed = structs.replace(
             run,
             status=RunStatus.FAILED,
-            outcome_json=to_json(NO_REDIS),
-            input_json=None,
+            outcome_json=to_json(NO_STORAGE),
+            values=None,
             finished=run.created,
             unadmitted=admission.idempotency_key or "",
-            history="kept",
         )
-        self._journal.record(failed, prepared.context)
-        self._journal.tell(failed, self._replier.note(pending, answer), None)
+        self._replier.record_unadmitted(pending, prepared, answer, failed)
         return answer
 
     def _failure(self, prepared: Prepared, why: StoredOutcome) -> Answer:
@@ -84,7 +82,10 @@ class Refuser:
         *,
         counted: bool = False,
     ) -> Answer:
-        answer = replace(answer, data=prepared.masker.text(answer.data))
+        # A read-back's amount must survive a PIN that happens to equal it.
+        reads_back = answer.status is AnswerStatus.NEEDS_CONFIRMATION
+        hide = prepared.masker.text if reads_back else prepared.masker.refusal
+        answer = replace(answer, data=hide(answer.data))
         outcome = to_json(StoredOutcome(error=answer.data, detail=detail))
         self._replier.record(pending, prepared, answer, RunStatus.REFUSED, outcome, counted=counted)
         return answer

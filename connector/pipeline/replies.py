@@ -55,7 +55,8 @@ class PendingRequest:
 
 
 class Replier:
-    def __init__(self, catalog: Catalog, journal: Journal) -> None:
+    def __init__(self, catalog: Catalog, journal: Journal, workspace: str) -> None:
+        self._workspace = workspace
         self._catalog = catalog
         self._journal = journal
 
@@ -95,11 +96,19 @@ class Replier:
             elif check and answer.reaction is not Reaction.SPEAKS:
                 answer = replace(answer, reaction=Reaction.SPEAKS)  # The caller asked.
         elif script.background and not check:
-            answer = answers.accepted(script, run_id=run.id)
+            answer = answers.accepted(
+                script, run_id=run.id, status_tool=self._catalog.status_tool.name
+            )
         else:
             will_push = run.push and Ability.DOCUMENTED_PUSH in pending.platform.abilities
-            answer = answers.pending(script, self.scope(run), run_id=run.id, will_push=will_push)
-        self._journal.tell(run, self.note(pending, answer, way), heard)
+            answer = answers.pending(
+                script,
+                self.scope(run),
+                run_id=run.id,
+                will_push=will_push,
+                status_tool=self._catalog.status_tool.name,
+            )
+        self._journal.tell(self._workspace, run, self.note(pending, answer, way), heard)
         return answer
 
     def record(
@@ -123,9 +132,15 @@ class Replier:
             finished=told.time,
             heard=heard,
             attempts=attempts,
-            history="kept",
         )
-        self._journal.record(run, prepared.context, counted=counted)
+        self._journal.record(self._workspace, run, prepared.context, counted=counted)
+
+    def record_unadmitted(
+        self, pending: PendingRequest, prepared: Prepared, answer: Answer, run: Run
+    ) -> None:
+        """Keep `run`, unless its admission reached Redis after all. Note the answer either way."""
+        self._journal.record(self._workspace, run, prepared.context)
+        self._journal.tell(self._workspace, run, self.note(pending, answer), None)
 
     def note(self, pending: PendingRequest, answer: Answer, way: str = "reply") -> Told:
         request = pending.request
@@ -140,7 +155,6 @@ class Replier:
             way,
             pending.warnings + answer.warnings,
         )
-        self._journal.count(told, request.tool, request.call.id is not None)
         log(
             "tool.answered",
             "warning" if answer.status is AnswerStatus.UNKNOWN else "info",

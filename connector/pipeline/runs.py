@@ -1,15 +1,18 @@
-"""What a person or a Zap does with runs: start one, answer it, replay it, settle it."""
+"""What a person or a Zap does with runs: start one, answer it, replay, settle or dismiss it."""
 
 import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from connector.history.runs import RunHistory
 from connector.logs import log
-from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
+from connector.model import Call, Kind, Outcome, RequestError, Rerun, RunStatus, ToolRequest
 from connector.pipeline.admission import Preparer
+from connector.privacy.encryption import Cipher
 from connector.privacy.masking import MASK
 from connector.runs.callback_urls import CallbackUrls
-from connector.runs.history import History
+from connector.runs.definitions import AcceptedDefinitions, CannotRun, mismatch_of
+from connector.runs.execution import ending_of
 from connector.runs.lifecycle import Lifecycle, Verdict
 from connector.runs.record import Request, Run, to_json
 from connector.runs.redaction import redact
@@ -23,7 +26,7 @@ REFUSALS = {
     "prerequisites": (409, "The call's prerequisites for this tool are no longer on record."),
     "once_per_call": (409, "This tool runs once a call, and has since run on this one."),
     "other_arguments": (409, "This Idempotency-Key was already used with other arguments."),
-    "replayed": (409, "This run was already run again."),
+    "archived": (409, "This repeats an earlier run, whose record is no longer kept."),
     "full": (429, "Redis is nearly full, so new work is refused. Nothing was run."),
 }
 
@@ -34,13 +37,17 @@ class Runs:
         catalog: Catalog,
         preparer: Preparer,
         lifecycle: Lifecycle,
-        history: History,
+        history: RunHistory,
+        definitions: AcceptedDefinitions,
+        cipher: Cipher,
         callback_urls: CallbackUrls,
     ) -> None:
         self._catalog = catalog
         self._preparer = preparer
         self._lifecycle = lifecycle
         self._history = history
+        self._definitions = definitions
+        self._cipher = cipher
         self._callback_urls = callback_urls
 
     def require(self, run_id: str) -> Run:
@@ -71,11 +78,14 @@ class Runs:
         """Admit a run for which nobody is on the line. The fields are `Run`'s and `Admission`'s."""
         prepared = self._preparer.prepare(tool, request)
         if problems := prepared.cleaned.problems:
-            raise RequestError(422, "invalid_arguments", prepared.masker.text(" ".join(problems)))
+            raise RequestError(
+                422, "invalid_arguments", prepared.masker.refusal(" ".join(problems))
+            )
         admission = self._preparer.admission(prepared, run_fields, direct=True, **rules)
         decision = self._lifecycle.admit(admission)
         if decision.run is None:
-            code = "full" if decision.verdict is Verdict.FULL else decision.reason.split()[0]
+            has_reason = decision.verdict in (Verdict.REFUSE, Verdict.CONFLICT)
+            code = decision.reason.split()[0] if has_reason else decision.verdict.value
             status, message = REFUSALS[code]
             raise RequestError(status, code, message)
         log("run.submitted", run_id=decision.run.id, tool=tool.name, verdict=decision.verdict)
@@ -94,11 +104,20 @@ class Runs:
             raise RequestError(
                 409, "values_not_kept", "This run had sensitive values, which are not kept."
             )
+        tool = self._catalog.require(run.tool)
+        if not run.replaced_by:
+            self._check_replay(tool, run)
         call = Call(asked.call_id, asked.caller, {**asked.variables, **run.known}, asked.platform)
         request = ToolRequest(run.tool, asked.arguments, call)
-        return self.queue(
-            self._catalog.require(run.tool), request, {"call": run.call}, replays=run.id
-        )
+        # A run that was admitted had met its prerequisites, and its call may be long gone.
+        unproven = () if run.unadmitted is None else tool.prerequisites
+        return self.queue(tool, request, {"call": run.call}, replays=run.id, prerequisites=unproven)
+
+    def dismiss(self, run_id: str) -> Run:
+        """Note that a person has dealt with a failed action or an unheard result."""
+        if run := self._lifecycle.dismiss(run_id):
+            return run
+        raise _no_such_run(run_id)
 
     def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
         """Record what a person found out about an unknown run."""
@@ -116,7 +135,7 @@ class Runs:
         if run_id.startswith(SAMPLE_RUN):
             return self._answered_sample(run_id, fields)
         run = self.require(run_id)
-        tool = self._catalog.get(run.tool)
+        tool = self._accepted_tool(run)
         is_zap = run.status is RunStatus.WAITING or (tool and tool.handler.style == "zap")
         return self._give(
             run, read_answer(tool, run.kind, fields), "answer" if is_zap else "person"
@@ -124,6 +143,21 @@ class Runs:
 
     def answer_callback(self, token: str, fields: Mapping[str, Any]) -> Run:
         return self.answer(self._callback_urls.run_id(token), fields)
+
+    def _check_replay(self, tool: Tool, run: Run) -> None:
+        if mismatch := mismatch_of(tool, run):
+            message = f"The tool has changed since this run: {mismatch} Nothing was run."
+            raise RequestError(409, "tool_changed", message)
+        if tool.rerun is Rerun.NEVER and run.call:
+            others = (each for each in self._history.of_call(run.call) if each.tool == tool.name)
+            if any(each.status not in (RunStatus.FAILED, RunStatus.REFUSED) for each in others):
+                raise RequestError(409, "once_per_call", REFUSALS["once_per_call"][1])
+
+    def _accepted_tool(self, run: Run) -> Tool | None:
+        try:
+            return self._definitions.tool_for(run)
+        except CannotRun:
+            return self._catalog.known(run.tool)
 
     def _answered_sample(self, run_id: str, fields: Mapping[str, Any]) -> Run:
         """A Zap editor's test is checked like a real answer, and nothing is stored."""
@@ -138,11 +172,12 @@ class Runs:
         )
 
     def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person"]) -> Run:
-        masker = self._catalog.masker(self._catalog.known(run.tool))
-        if run.input_json:
-            arguments, call = run.real_values()
+        tool = self._accepted_tool(run)
+        masker = self._catalog.masker(tool)
+        if run.values:
+            arguments, call = run.real_values(self._cipher)
             masker = masker.knowing([arguments, call.variables])
-        reply = self._lifecycle.settle(run.id, redact(outcome, masker), by)
+        reply = self._lifecycle.settle(run.id, ending_of(tool, outcome, masker), by)
         if reply is None:
             raise _no_such_run(run.id)
         taken, run = reply

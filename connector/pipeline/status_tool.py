@@ -1,5 +1,8 @@
 """The built-in tool `check_status`, which fetches the result of a run that was slow."""
 
+from collections.abc import Container
+
+from connector.database.connection import DatabaseUnavailable
 from connector.model import Answer, Outcome, RunStatus
 from connector.pipeline.preparing import Prepared
 from connector.pipeline.replies import PendingRequest, Replier
@@ -12,7 +15,7 @@ from connector.speech.answers import Refusal
 from connector.tools.definition.building import build_tool
 from connector.tools.tool import Origin, Tool
 
-NAME = "check_status"
+NAME = answers.STATUS_TOOL
 DEFINITION = {
     "description": "Get the result of an earlier request that was still in progress.",
     "kind": "lookup",
@@ -28,8 +31,16 @@ CANNOT_CHECK = Outcome(
 LONGEST_WAIT = 2.0  # The caller has waited once already, and is owed a word soon.
 
 
-def build_status_tool(settings: Settings) -> Tool:
-    return build_tool(NAME, DEFINITION, origin=Origin.BUILT_IN, settings=settings)
+def free_name(taken: Container[str]) -> str:
+    """It gives way to a user's tool of the same name, and becomes `host_check_status`."""
+    name = NAME
+    while name in taken:
+        name = f"host_{name}"
+    return name
+
+
+def build_status_tool(settings: Settings, taken: Container[str] = ()) -> Tool:
+    return build_tool(free_name(taken), DEFINITION, origin=Origin.BUILT_IN, settings=settings)
 
 
 class StatusCheck:
@@ -41,10 +52,10 @@ class StatusCheck:
     def answer(self, pending: PendingRequest, prepared: Prepared) -> Answer:
         run_id = prepared.cleaned.values["reference"].strip(" \"'.").lower()
         pending.deadline = min(pending.deadline, LONGEST_WAIT)
-        with self._waiters.watch(run_id) as watch:
+        with self._waiters.watch(self._lifecycle.workspace, run_id) as watch:
             try:
                 decision = self._lifecycle.claim(run_id, prepared.context, pending.seconds_left)
-            except RedisUnavailable:
+            except (RedisUnavailable, DatabaseUnavailable):
                 answer = answers.finished(prepared.tool.script, CANNOT_CHECK, {})
             else:
                 if run := decision.run:
@@ -54,6 +65,7 @@ class StatusCheck:
                     return self._replier.reply(
                         pending, run, NAME, already_done=told_before, check=True
                     )
-                answer = answers.refused(Refusal(decision.reason))
+                gone = decision.verdict is Verdict.ARCHIVED
+                answer = answers.refused(Refusal.NO_SUCH_RUN if gone else Refusal(decision.reason))
         self._replier.note(pending, answer)
         return answer

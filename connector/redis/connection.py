@@ -1,121 +1,72 @@
-"""The process's one connection for Redis commands.
+"""Redis as the rest of the product uses it: commands and scripts, on behalf of one workspace."""
 
-Callers queue commands, and one sender pipelines whatever is waiting. So any number of requests
-share a connection without starving, and each can stop waiting at its own deadline.
-"""
-
-import queue
-import threading
+import copy
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import redis
-from redis.backoff import NoBackoff
-from redis.connection import AbstractConnection
-from redis.retry import Retry
 
-from connector.logs import log
 from connector.redis import keys
 from connector.redis.scripting import load_scripts
+from connector.redis.sender import (
+    RETRY_PAUSE,
+    SOCKET_TIMEOUT,
+    Command,
+    RedisFull,
+    RedisUnavailable,
+    Sender,
+)
 from connector.settings import Settings, SettingsError
 
-SOCKET_TIMEOUT = 5.0
-STALLED_AFTER = 1.0
-RETRY_PAUSE = 0.1
-LARGEST_BATCH = 256
-
-Command = Sequence[str | bytes | int | float]
-
-
-class RedisUnavailable(Exception):
-    """Redis did not answer in time. The command may still take effect."""
-
-
-class RedisFull(RedisUnavailable):
-    """Redis refused a write for lack of memory. The command took no effect."""
-
-
-class Pending:
-    """A command on its way."""
-
-    __slots__ = ("abandoned", "command", "done", "reply")
-
-    def __init__(self, command: Command) -> None:
-        self.command = command
-        self.abandoned = False
-        self.reply: Any = None
-        self.done = threading.Lock()
-        self.done.acquire()
-
-    def resolve(self, reply: Any) -> None:
-        self.reply = reply
-        self.done.release()
-
-    def result(self, timeout: float) -> Any:
-        if not self.done.acquire(timeout=max(timeout, 0.001)):
-            self.abandoned = True
-            raise RedisUnavailable("Redis did not answer in time.")
-        if isinstance(self.reply, Exception):
-            raise self.reply
-        return self.reply
+__all__ = ["SOCKET_TIMEOUT", "RedisFull", "RedisStore", "RedisUnavailable", "fields_of"]
 
 
 class RedisStore:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.workspace = keys.DEFAULT_WORKSPACE
         self._scripts = load_scripts(settings)
-        self._waiting: queue.SimpleQueue[Pending | None] = queue.SimpleQueue()
-        self._connection = self.new_connection()
-        self._ready = False
-        self._failing = False
-        self._busy_since: float | None = None
-        threading.Thread(target=self._send_forever, name="redis", daemon=True).start()
+        self._sender = sender = Sender(settings, self._scripts.values())
+        self.send = sender.send
+        self.new_pool = sender.new_pool
+        self.new_connection = sender.new_connection
+
+    def for_workspace(self, workspace: str) -> Self:
+        """It shares this store's connection."""
+        other = copy.copy(self)
+        other.workspace = workspace
+        return other
 
     @property
     def healthy(self) -> bool:
-        """False while Redis is known to be down or stalled, so that nobody waits to find out."""
-        since = self._busy_since
-        return not self._failing and (since is None or time.monotonic() - since < STALLED_AFTER)
+        return self._sender.healthy
 
-    def new_pool(self, **options: Any) -> redis.ConnectionPool:
-        url = self._settings.redis_url or ""
-        if url.startswith("rediss:") and not self._settings.redis_tls_verify:
-            options |= {"ssl_cert_reqs": "none", "ssl_check_hostname": False}
-        return redis.ConnectionPool.from_url(
-            url,
-            protocol=2,
-            socket_timeout=SOCKET_TIMEOUT,
-            socket_connect_timeout=SOCKET_TIMEOUT,
-            retry=Retry(NoBackoff(), 0),
-            **options,
-        )
-
-    def new_connection(self) -> AbstractConnection:
-        """A connection of the caller's own, for a command that blocks."""
-        connection: Any = self.new_pool(decode_responses=True).make_connection()
-        return connection  # type: ignore[no-any-return]
-
-    def send(self, *command: str | bytes | int | float) -> Pending:
-        pending = Pending(command)
-        self._waiting.put(pending)
-        return pending
+    def key(self, name: keys.WorkspaceKey, subject: str = "") -> str:
+        return keys.key_in(self.workspace, name, subject)
 
     def command(self, *command: str | bytes | int | float, timeout: float = SOCKET_TIMEOUT) -> Any:
         return self.send(*command).result(timeout)
 
-    def commands(self, commands: Sequence[Command]) -> list[Any]:
+    def commands(self, commands: Sequence[Command], timeout: float = SOCKET_TIMEOUT) -> list[Any]:
         sent = [self.send(*command) for command in commands]
-        return [pending.result(SOCKET_TIMEOUT) for pending in sent]
+        return [pending.result(timeout) for pending in sent]
 
-    def script(self, name: str, arguments: object, timeout: float = SOCKET_TIMEOUT) -> Any:
-        """Run a script, and again after a lost connection: each one is safe to repeat."""
-        command = ("EVALSHA", self._scripts[name].sha, 0, msgspec.json.encode(arguments))
+    def script(
+        self, name: str, arguments: object, timeout: float = SOCKET_TIMEOUT, payload: str = ""
+    ) -> Any:
+        """Run a script, and again after a lost connection: each one is safe to repeat.
+
+        `payload` is bulk text that the script stores without decoding it.
+        """
+        script, encoded = self._scripts[name], msgspec.json.encode(arguments)
+        command = ("EVALSHA", script.sha, 0, encoded, self.workspace, payload)
         give_up = time.monotonic() + timeout
         while True:
             try:
                 return self.send(*command).result(give_up - time.monotonic())
+            except redis.ResponseError as error:
+                raise redis.ResponseError(script.locate(str(error))) from None
             except RedisFull:
                 raise
             except RedisUnavailable:
@@ -131,91 +82,33 @@ class RedisStore:
             except RedisUnavailable:
                 time.sleep(RETRY_PAUSE)
 
-    def check(self) -> None:
-        """Raise `SettingsError` for a fault that waiting will not mend."""
+    def now(self) -> int:
+        """Milliseconds since the epoch by Redis's clock, which times every event."""
+        seconds, microseconds = self.command("TIME")
+        return int(seconds) * 1000 + int(microseconds) // 1000
+
+    def check(self) -> str | None:
+        """The id of the database that this Redis belongs with, if it answers and has one.
+
+        Raises `SettingsError` for a fault that waiting will not mend.
+        """
         try:
-            self.command("PING", timeout=2)
+            database_id: str | None = self.command("GET", keys.DATABASE, timeout=2)
         except RedisUnavailable as error:
             if isinstance(error.__cause__, SettingsError):
                 raise error.__cause__ from None
+            return None
+        return database_id
+
+    def pair_with(self, database_id: str) -> None:
+        """From now on, use Redis only while it belongs with this database. A new one is made to."""
+        self._sender.pair_with(database_id)
+        self.check()
 
     def close(self) -> None:
-        self._waiting.put(None)
-
-    def _send_forever(self) -> None:
-        while pending := self._waiting.get():
-            batch = [pending]
-            while len(batch) < LARGEST_BATCH and not self._waiting.empty():
-                if (pending := self._waiting.get()) is None:
-                    self._waiting.put(None)
-                    break
-                batch.append(pending)
-            self._busy_since = time.monotonic()
-            self._exchange([pending for pending in batch if not pending.abandoned])
-            self._busy_since = None
-        self._connection.disconnect()  # type: ignore[no-untyped-call]
-
-    def _exchange(self, batch: list[Pending]) -> None:
-        connection: Any = self._connection
-        answered = 0
-        try:
-            if not self._ready:
-                self._prepare(connection)
-            packed = connection.pack_commands([pending.command for pending in batch])
-            connection.send_packed_command(packed, check_health=False)
-            for pending in batch:
-                pending.resolve(self._read(connection))
-                answered += 1
-        except Exception as error:
-            connection.disconnect()
-            failure = _explain(error)
-            if not self._failing:
-                log("redis.unavailable", "error", cause=str(failure))
-            self._ready, self._failing = False, True
-            for pending in batch[answered:]:
-                pending.resolve(_explain(error))
-
-    def _read(self, connection: Any) -> Any:
-        try:
-            return connection.read_response()
-        except redis.exceptions.OutOfMemoryError:
-            return RedisFull("Redis is out of memory.")
-        except redis.ResponseError as error:
-            # A failover, a flushed script cache or a failing disk: a new connection may do better.
-            if isinstance(error, redis.exceptions.NoScriptError | redis.ReadOnlyError):
-                raise
-            if any(word in str(error) for word in ("MISCONF", "BUSY ", "READONLY")):
-                raise
-            return error
-
-    def _prepare(self, connection: Any) -> None:
-        connection.connect()
-        connection.send_command("GET", keys.FORMAT)
-        found = connection.read_response()
-        if found is None:
-            connection.send_command("SET", keys.FORMAT, keys.FORMAT_VERSION, "NX")
-            self._read(connection)
-        elif found != str(keys.FORMAT_VERSION):
-            raise SettingsError(
-                f"Redis holds data in format {found}, and this release reads format "
-                f"{keys.FORMAT_VERSION}. Run the release that wrote it, or a later one."
-            )
-        for script in self._scripts.values():
-            connection.send_command("SCRIPT", "LOAD", script.source)
-            connection.read_response()
-        if self._failing:
-            log("redis.available")
-        self._ready, self._failing = True, False
+        self._sender.close()
 
 
-def _explain(error: Exception) -> RedisUnavailable:
-    if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        error = SettingsError(
-            "Redis's TLS certificate could not be verified. If it is self-signed, as Heroku's is, "
-            "set REDIS_TLS_VERIFY=false."
-        )
-    elif isinstance(error, redis.AuthenticationError):
-        error = SettingsError("Redis refused the user name or password in REDIS_URL.")
-    failure = RedisUnavailable(f"Redis is unavailable: {error}")
-    failure.__cause__ = error
-    return failure
+def fields_of(flat: Sequence[str]) -> dict[str, str]:
+    """A hash, from the list that HGETALL gives."""
+    return dict(zip(flat[::2], flat[1::2], strict=True))

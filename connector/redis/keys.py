@@ -1,64 +1,60 @@
-"""Every Redis key. A name that ends in a colon takes an id. Scripts write `$run` for `RUN`."""
+"""Every Redis key. A name that ends in a colon takes an id. Scripts write `keys.run` for `RUN`."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PREFIX = "vc:"
+DEFAULT_WORKSPACE = "default"
 
+# The keys of the whole deployment.
 FORMAT = PREFIX + "format"  # The format version of everything below.
+DATABASE = PREFIX + "database"  # The id of the SQL database that belongs with this Redis.
 RESERVE = PREFIX + "reserve"  # Never set; see `use_reserve` in the scripts.
-TIMERS = PREFIX + "timers"  # Sorted set: "kind subject" by due time.
+TIMERS = PREFIX + "schedule"  # Sorted set: "kind workspace subject" by due time.
 FINISHED = PREFIX + "finished"  # Channel: each finished run that a request waits for.
-PUBLIC_URL = PREFIX + "public-url"  # Learned from the operator's requests.
-
-TOOLS = PREFIX + "tools"  # Hash: name to definition.
-TOOLS_VERSION = PREFIX + "tools-version"
-
-RUN = PREFIX + "run:"  # JSON record.
-RUNS = PREFIX + "runs:"  # Sorted sets of ids, under "status" and under "status:tool".
-UNHEARD = PREFIX + "unheard"  # Sorted set of run ids.
-
-LEDGER = PREFIX + "ledger:"  # Hash, one a call: what tells a repeat from a new request.
-MEMORY = PREFIX + "memory:"  # Hash, one a call: remembered variables, unmasked.
-IDEMPOTENCY = PREFIX + "idempotency:"  # Digest of a key to the id it created.
-RECENT = PREFIX + "recent:"  # Fingerprint to run id, for actions with no call id.
-ASKED = PREFIX + "asked:"  # Fingerprints put to the caller, for actions with no call id.
-
-CALL = PREFIX + "call:"  # Hash.
-CALL_RUNS = PREFIX + "call-runs:"  # List of run ids.
-CALL_ALIAS = PREFIX + "call-alias:"  # Ledger id to the id of a call that was dialled or trimmed.
-CALLS = PREFIX + "calls"  # Sorted set of "created id".
-CALLS_BY_NUMBER = PREFIX + "calls-by-number"  # Sorted set of "number created id".
-CALLS_BY_REFERENCE = PREFIX + "calls-by-reference"  # Sorted set of "digest created id".
-CALLS_SWEPT = PREFIX + "calls-swept"  # The last of `CALLS` that was checked for idleness.
-
-HISTORY = PREFIX + "history"  # List of "time id": what may be trimmed, oldest first.
-HISTORY_BYTES = PREFIX + "history-bytes"
+CHANGES = PREFIX + "changes"  # Stream: events, and the ids of changed records, for the archiver.
+LOOKUPS = PREFIX + "lookups"  # Stream: the records of lookups and refusals, for the archiver.
 JOURNAL = PREFIX + "journal:"  # The last batch that a process wrote.
-STATS = PREFIX + "stats:"  # Hash of counters, one an hour.
-
-EVENTS = PREFIX + "events"  # Sorted set of event ids.
-PAYLOAD = PREFIX + "payload:"  # Hash: an event's record as it was, while deliveries need it.
-SUBSCRIPTIONS = PREFIX + "subscriptions"  # Hash: id to JSON.
-LISTENERS = PREFIX + "listeners:"  # Sets of subscription ids, under "type" and "type:tool".
-CALLBACKS = PREFIX + "callbacks:"  # Hash, one a run or call: id to JSON.
-DELIVERY = PREFIX + "delivery:"  # JSON record.
-DELIVERIES = PREFIX + "deliveries:"  # Sorted sets of ids, under a subscription and under "dead".
-OUTBOX = PREFIX + "outbox:"  # Sorted set, one a lane: delivery ids by due time.
-LANE = PREFIX + "lane:"  # Hash: a lane's deliveries in flight, and its health.
-PACE = PREFIX + "pace:"  # When a rate limit next has room.
-
-PROCESSES = PREFIX + "processes"  # Sorted set: process ids by last heartbeat.
-PROCESS_RUNS = PREFIX + "process-runs:"  # Set of the runs that a process is executing.
+LEASE = PREFIX + "lease:"  # The process that has a duty, such as archiving.
+PROCESSES = PREFIX + "heartbeats"  # Sorted set: process ids by last heartbeat.
+PROCESS_RUNS = PREFIX + "process-runs:"  # Set of "workspace id": what a process is executing.
 PROCESS_JOBS = PREFIX + "process-jobs:"  # List, under "process:queue": the jobs it has taken.
 JOB_COUNT = PREFIX + "job-count"
-
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
 
-# RQ's own keys.
+# RQ's own keys, and the names of our queues there.
 RQ_QUEUES = "rq:queues"
 RQ_QUEUE = "rq:queue:"
 RQ_JOB = "rq:job:"
+QUEUES = {"live": "voice-connector-live", "background": "voice-connector-background"}
+
+
+class WorkspaceKey(str):
+    """A key that each workspace has one of. As it stands, it is the default workspace's."""
+
+
+RUN = WorkspaceKey(PREFIX + "run:")  # JSON record.
+DEFINITION = WorkspaceKey(PREFIX + "definition:")  # By revision: what queued runs go by, encrypted.
+LEDGER = WorkspaceKey(PREFIX + "ledger:")  # Hash, one a call: see runs/lua/lib/ledger.lua.
+SPENT = WorkspaceKey(PREFIX + "spent:")  # Sets: what is left of the ledgers of ended calls.
+VARIABLES = WorkspaceKey(PREFIX + "variables:")  # Hash, one a call: what it remembers, encrypted.
+IDEMPOTENCY = WorkspaceKey(PREFIX + "idempotency:")  # Digest of a key to the id that it created.
+RECENT = WorkspaceKey(PREFIX + "recent:")  # Fingerprint to run id, for actions with no call id.
+ASKED = WorkspaceKey(PREFIX + "asked:")  # Fingerprints put to a caller who has no call id.
+CALL = WorkspaceKey(PREFIX + "call:")  # Hash.
+CALL_RUNS = WorkspaceKey(PREFIX + "call-runs:")  # List of run ids.
+CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a call that we dialled.
+CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
+DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awaits its reply.
+
+
+def workspace_prefix(workspace: str) -> str:
+    return PREFIX if workspace == DEFAULT_WORKSPACE else f"{PREFIX}w:{workspace}:"
+
+
+def key_in(workspace: str, name: WorkspaceKey, subject: str = "") -> str:
+    return f"{workspace_prefix(workspace)}{name.removeprefix(PREFIX)}{subject}"
 
 
 def by_name() -> dict[str, str]:
-    return {name.lower(): str(value) for name, value in globals().items() if name.isupper()}
+    named = globals().items()
+    return {name.lower(): key for name, key in named if name.isupper() and isinstance(key, str)}

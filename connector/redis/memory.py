@@ -5,16 +5,14 @@ from typing import Any
 from redis._parsers.helpers import parse_info
 
 from connector.redis.connection import RedisStore
-from connector.settings import MIB, Settings
 
 FULL_AT = 0.85
-HISTORY_SHARE = 0.35
+CROWDED_AT = 0.7  # From here on, the records of lookups give way to actions.
 
 
 class MemoryBudget:
-    def __init__(self, store: RedisStore, settings: Settings) -> None:
+    def __init__(self, store: RedisStore) -> None:
         self._store = store
-        self._wanted = round(settings.history_mb * MIB)
         self.used = 0
         self.limit = 0  # 0 when Redis sets none.
 
@@ -23,8 +21,8 @@ class MemoryBudget:
         return self.used >= FULL_AT * self.limit > 0
 
     @property
-    def history_cap(self) -> int:
-        return min(self._wanted, round(HISTORY_SHARE * self.limit) or self._wanted)
+    def crowded(self) -> bool:
+        return self.used >= CROWDED_AT * self.limit > 0
 
     def measure(self) -> None:
         memory = self.info("memory")

@@ -1,6 +1,6 @@
 """Digests that say when two requests, or two calls, are the same."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -28,9 +28,12 @@ def call_context(request: ToolRequest) -> dict[str, str] | None:
     }
     if call.caller:
         context["caller"] = call.caller
-    if request.control_url:
-        context["control"] = request.control_url
     return context
+
+
+def key_on_call(digest: str, ledger: str | None, fingerprints: Sequence[str]) -> str:
+    """Agents reuse keys such as `1`, so theirs belong to one call and one set of arguments."""
+    return f"{digest}:{ledger or ''}:{fingerprints[0]}"
 
 
 class Fingerprints:

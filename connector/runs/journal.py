@@ -1,13 +1,17 @@
-"""Writes what was answered to history in batches, off the path of the answer."""
+"""Writes what was answered to Redis in batches, off the path of the answer."""
 
 import threading
-import time
-from collections import Counter, deque
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import redis
+
+from connector.jobs.loops import Loop
 from connector.logs import log
-from connector.model import new_id
-from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.model import RunStatus, new_id
+from connector.redis.connection import RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.record import Run, Told, to_json
 from connector.settings import MIB
@@ -16,9 +20,7 @@ FLUSH_EVERY = 0.025
 LARGEST_BATCH = 250
 MOST_HELD_BYTES = 32 * MIB  # While Redis is away. Past this, only the log has a lookup.
 MOST_SPENT_CALLS = 10_000
-
-# Answer times are counted by the share of the deadline that they used.
-DEADLINE_SHARES = (10, 25, 50, 90)
+NEVER_CHANGE = (RunStatus.SUCCEEDED, RunStatus.REFUSED)
 
 
 class Finished(NamedTuple):
@@ -28,99 +30,127 @@ class Finished(NamedTuple):
     counted: bool
 
 
+@dataclass(slots=True)
+class Batch:
+    """One workspace's entries, in the form that journal.lua takes."""
+
+    groups: dict[str | None, dict[str, Any]] = field(default_factory=dict)  # By ledger.
+    replies: list[dict[str, Any]] = field(default_factory=list)
+    lookups: list[str] = field(default_factory=list)
+    id: str = field(default_factory=lambda: new_id("batch"))
+
+    def add(self, entry: Finished) -> None:
+        run, encoded, context, counted = entry
+        ledger = context["ledger"] if context else None
+        if (group := self.groups.get(ledger)) is None:
+            group = {"index": len(self.groups), "contexts": [], "tools": [], "lookups": []}
+            group["runs"] = []
+            self.groups[ledger] = group
+        if context and (not group["contexts"] or "secrets" in context):
+            group["contexts"].append(context)
+        if not counted:
+            group["tools"].append(run.tool)
+        if run.told_json and run.status in NEVER_CHANGE:
+            group["lookups"].append(run.id)
+            self.lookups.append(f"{group['index']} {encoded}")
+        else:
+            group["runs"].append(encoded)
+
+
+def read_lookups(entry: Mapping[str, str]) -> Iterator[str]:
+    """The records in one entry of the lookups stream, each with the id of its call put in."""
+    calls = entry["calls"].split()
+    for line in entry["records"].split("\n"):
+        index, _, raw = line.partition(" ")
+        call = calls[int(index)]
+        yield raw if call == "-" else f'{{"call":"{call}",{raw[1:]}'
+
+
 class Journal:
     def __init__(self, store: RedisStore, budget: MemoryBudget, process: str) -> None:
         self._store = store
         self._budget = budget
         self._process = process
-        self._entries: deque[tuple[int, Finished | dict[str, Any]]] = deque()
+        self._entries: deque[tuple[str, int, Finished | dict[str, Any]]] = deque()
         self._held_bytes = 0
-        self._counts: Counter[str] = Counter()
-        self._unsent: dict[str, Any] | None = None
+        self._unsent: dict[str, Batch] = {}
+        self._dropped: dict[str, int] = {}
         self._flushing = threading.Lock()
-        self._closed = False
-        self._dropped = 0
-        self.spent_calls: dict[str, None] = {}  # Ledgers of calls at their limit, oldest first.
-        threading.Thread(target=self._flush_forever, name="journal", daemon=True).start()
+        # The workspace and ledger of each call that is at its limit, oldest first.
+        self.spent_calls: dict[tuple[str, str], None] = {}
+        self._loop = Loop("journal", self._step)
 
-    def record(self, run: Run, context: dict[str, str] | None, *, counted: bool = False) -> None:
+    def start(self) -> None:
+        self._loop.start()
+
+    def record(
+        self, workspace: str, run: Run, context: dict[str, str] | None, *, counted: bool = False
+    ) -> None:
         """Keep a run that Redis has not seen. `counted` says that its call has counted it."""
         encoded = to_json(run)
-        self._hold(len(encoded), Finished(run, encoded, context, counted))
+        self._hold(workspace, len(encoded), Finished(run, encoded, context, counted))
 
-    def tell(self, run: Run, told: Told, way: str | None) -> None:
+    def tell(self, workspace: str, run: Run, told: Told, way: str | None) -> None:
         """Note what was said of a stored run. `way` is how its outcome was heard, or was not."""
         encoded = to_json(told)
-        telling = {"id": run.id, "told": encoded, "status": run.status, "way": way or False}
-        self._hold(len(encoded), telling)
-
-    def count(self, told: Told, tool: str, has_call_id: bool) -> None:
-        used = told.milliseconds / (told.deadline * 10)
-        share = next((limit for limit in DEADLINE_SHARES if used <= limit), 100)
-        self._counts[f"deadline:{share}"] += 1
-        self._counts[f"answers:{told.status}"] += 1
-        self._counts["microseconds"] += round(told.milliseconds * 1000)
-        if not has_call_id:
-            self._counts[f"no_call_id:{tool}"] += 1
+        reply = {"id": run.id, "told": encoded, "status": run.status, "way": way or False}
+        self._hold(workspace, len(encoded), reply)
 
     def flush(self) -> None:
+        """Write all that is held at this moment."""
         with self._flushing:
-            while self._unsent or self._entries or self._counts:
-                batch = self._unsent = self._unsent or self._take_batch()
-                spent = self._store.script("journal", batch)
-                self._unsent = None
-                self.spent_calls.update(dict.fromkeys(spent))
-                while len(self.spent_calls) > MOST_SPENT_CALLS:
-                    del self.spent_calls[next(iter(self.spent_calls))]
-                if len(self._entries) < LARGEST_BATCH and not self._closed:
-                    break
-        if self._dropped:
-            log("history.dropped", "error", entries=self._dropped)
-            self._dropped = 0
+            self._send()
+            for _ in range(0, len(self._entries), LARGEST_BATCH):
+                self._take_batches()
+                self._send()
 
     def close(self) -> None:
-        self._closed = True
+        self._loop.stop(0)
         self.flush()
 
-    def _hold(self, size: int, entry: Finished | dict[str, Any]) -> None:
+    def _step(self) -> float:
+        self.flush()
+        return FLUSH_EVERY
+
+    def _hold(self, workspace: str, size: int, entry: Finished | dict[str, Any]) -> None:
         if self._held_bytes > MOST_HELD_BYTES:
-            self._dropped += 1
+            self._dropped[workspace] = self._dropped.get(workspace, 0) + 1
             return
         self._held_bytes += size
-        self._entries.append((size, entry))
+        self._entries.append((workspace, size, entry))
 
-    def _take_batch(self) -> dict[str, Any]:
-        groups: dict[str | None, dict[str, Any]] = {}
-        tellings = []
+    def _take_batches(self) -> None:
         for _ in range(min(len(self._entries), LARGEST_BATCH)):
-            size, entry = self._entries.popleft()
+            workspace, size, entry = self._entries.popleft()
             self._held_bytes -= size
+            if (batch := self._unsent.get(workspace)) is None:
+                batch = self._unsent[workspace] = Batch()
             if isinstance(entry, dict):
-                tellings.append(entry)
-                continue
-            run, encoded, context, counted = entry
-            ledger = context["ledger"] if context else None
-            if (group := groups.get(ledger)) is None:
-                group = groups[ledger] = {"context": context or False, "requests": 0, "runs": []}
-            group["requests"] += not counted
-            group["runs"] += (run.id, run.tool, run.status, encoded)
-        counts, self._counts = self._counts, Counter()
-        return {
-            "process": self._process,
-            "batch": new_id("batch"),
-            "groups": list(groups.values()),
-            "tellings": tellings,
-            "counts": counts,
-            "history_cap": self._budget.history_cap,
-        }
+                batch.replies.append(entry)
+            else:
+                batch.add(entry)
 
-    def _flush_forever(self) -> None:
-        while not self._closed:
-            time.sleep(FLUSH_EVERY)
+    def _send(self) -> None:
+        """A batch stays in `_unsent`, under the same id, until Redis is known to have it."""
+        for workspace, batch in list(self._unsent.items()):
+            arguments = {
+                "process": self._process,
+                "batch": batch.id,
+                "groups": list(batch.groups.values()),
+                "replies": batch.replies,
+                "lookup_count": len(batch.lookups),
+                "dropped": self._dropped.get(workspace, 0),
+                "crowded": self._budget.crowded,
+            }
+            store = self._store.for_workspace(workspace)
             try:
-                self.flush()
-            except RedisUnavailable:
-                continue
-            except Exception as error:  # One bad batch must not stop all later ones.
-                self._unsent = None
+                spent = store.script("journal", arguments, payload="\n".join(batch.lookups))
+            except redis.ResponseError as error:  # One bad batch must not stop all later ones.
                 log("history.failed", "error", error=str(error))
+                spent = []
+            del self._unsent[workspace]
+            if dropped := self._dropped.pop(workspace, 0):
+                log("history.dropped", "error", entries=dropped)
+            self.spent_calls.update(((workspace, ledger), None) for ledger in spent)
+        while len(self.spent_calls) > MOST_SPENT_CALLS:
+            del self.spent_calls[next(iter(self.spent_calls))]

@@ -1,5 +1,6 @@
 """Every change of a run's state. Each is one script, atomic with the events that it causes."""
 
+import time
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
@@ -7,8 +8,10 @@ from typing import Any, Literal
 import msgspec
 
 from connector.model import Rerun, new_id
+from connector.privacy.encryption import Cipher
 from connector.redis.connection import SOCKET_TIMEOUT, RedisFull, RedisStore
-from connector.runs.record import Run, Told, decode_run, to_json
+from connector.runs.finding import RunFinder
+from connector.runs.record import Run, Told, decode_run, to_json, variable_forms
 from connector.runs.redaction import ABANDONED, Redacted
 
 
@@ -22,6 +25,7 @@ class Verdict(StrEnum):
     IGNORE = "ignore"  # A refusal that is not worth recording again.
     CONFLICT = "conflict"
     FULL = "full"
+    ARCHIVED = "archived"  # The run that it needs has left Redis.
 
 
 class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -38,6 +42,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     replays: str | None = None
     wait_ms: int | None = None  # How long the request will wait for the outcome.
     owner: str | None = None  # The process that runs it at once, instead of a worker.
+    definition: str | None = None  # The tool as it stands, encrypted, for a worker to go by.
     full: bool = False
 
 
@@ -47,6 +52,15 @@ class Decision:
     run: Run | None = None
     reason: str = ""
     call: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """An outcome that is ready to be stored."""
+
+    redacted: Redacted
+    unlocks: bool = True  # Whether, as a success, it meets other tools' prerequisites.
+    attempts: int | None = None
 
 
 WITH_RUN = (Verdict.NEW, Verdict.JOIN, Verdict.CLAIM, Verdict.DONE)
@@ -59,19 +73,24 @@ def _decision(verdict: str, value: str = "", call: str | None = None) -> Decisio
 
 
 class Lifecycle:
-    def __init__(self, store: RedisStore, process: str) -> None:
+    """A run that has left Redis is first brought back, which can raise `DatabaseUnavailable`."""
+
+    def __init__(self, store: RedisStore, finder: RunFinder, cipher: Cipher, process: str) -> None:
         self._store = store
+        self._finder = finder
+        self._cipher = cipher
         self.process = process
+        self.workspace = store.workspace
 
     def admit(self, admission: Admission, timeout: float = SOCKET_TIMEOUT) -> Decision:
         try:
-            return _decision(*self._store.script("admit", admission, timeout))
+            return self._decide("admit", admission, timeout)
         except RedisFull:
             return Decision(Verdict.FULL)
 
     def claim(self, run_id: str, context: dict[str, str] | None, wait: float) -> Decision:
         arguments = {"id": run_id, "wait_ms": round(wait * 1000), "context": context or False}
-        return _decision(*self._store.script("claim", arguments, wait))
+        return self._decide("claim", arguments, wait)
 
     def start(self, run_id: str, token: str) -> tuple[Run, float] | None:
         """The run and the seconds that it has left, if this attempt may execute it."""
@@ -89,22 +108,36 @@ class Lifecycle:
             arguments["delay_ms"] = round(delay * 1000)
         return bool(self._store.insist("suspend", arguments))
 
-    def finish(self, run_id: str, token: str, redacted: Redacted, attempts: int) -> bool:
+    def finish(self, run_id: str, token: str, ending: Ending) -> bool:
         """Store an attempt's outcome, however long Redis is away. False if there is no such run."""
-        arguments = _finishing(run_id, token, redacted, "attempt") | {"attempts": attempts}
+        arguments = self._finishing(run_id, token, ending, "attempt")
         return bool(self._store.insist("finish", arguments))
 
+    def finish_late(self, run_id: str, token: str, ending: Ending) -> None:
+        """For an attempt that so outlasted its run that Redis has let the run go."""
+        if self.restore(run_id):
+            self.finish(run_id, token, ending)
+
     def settle(
-        self, run_id: str, redacted: Redacted, by: Literal["answer", "person"]
+        self, run_id: str, ending: Ending, by: Literal["answer", "person"]
     ) -> tuple[bool, Run] | None:
         """Give a run an outcome from outside. Says whether it was taken, and how the run stands."""
-        reply = self._store.script("finish", _finishing(run_id, new_id(by), redacted, by))
+        reply = self._change("finish", self._finishing(run_id, new_id(by), ending, by))
         return (bool(reply[0]), decode_run(reply[1])) if reply else None
+
+    def dismiss(self, run_id: str) -> Run | None:
+        raw = self._change("dismiss", {"id": run_id})
+        return decode_run(raw) if raw else None
+
+    def restore(self, run_id: str, timeout: float = SOCKET_TIMEOUT) -> bool:
+        return self._finder.restore(run_id, ABANDONED, timeout)
 
     def begin_push(self, run_id: str, token: str) -> tuple[Run, str | None] | None:
         """The run and its call's control URL, if its result is still to be told."""
         reply = self._store.insist("push", {"id": run_id, "token": token, "step": "begin"})
-        return (decode_run(reply[0]), reply[1]) if reply else None
+        if not reply:
+            return None
+        return decode_run(reply[0]), reply[1] and self._cipher.decrypt(reply[1])
 
     def end_push(self, run_id: str, token: str, told: Told | None) -> None:
         step = "done" if told else "failed"
@@ -112,19 +145,34 @@ class Lifecycle:
             "push", {"id": run_id, "token": token, "step": step, "told": to_json(told)}
         )
 
+    def _decide(self, script: str, arguments: object, timeout: float) -> Decision:
+        """The verdict is `ARCHIVED` only for a run that SQL does not have either."""
+        give_up = time.monotonic() + timeout
+        while True:
+            decision = _decision(*self._store.script(script, arguments, timeout))
+            timeout = max(give_up - time.monotonic(), 0)
+            if decision.verdict is not Verdict.ARCHIVED:
+                return decision
+            if not self.restore(decision.reason, timeout):
+                return decision
 
-def _finishing(run_id: str, token: str, redacted: Redacted, by: str) -> dict[str, Any]:
-    masked = redacted.stored.remembered or {}
-    remembered = {
-        name: (to_json(value), to_json(masked[name]))
-        for name, value in (redacted.remembered or {}).items()
-    }
-    return {
-        "id": run_id,
-        "token": token,
-        "by": by,
-        "status": redacted.status,
-        "outcome": redacted.json,
-        "remembered": remembered or False,
-        "provisional": redacted.provisional,
-    }
+    def _change(self, script: str, arguments: dict[str, Any]) -> Any:
+        reply = self._store.script(script, arguments)
+        if not reply and self.restore(arguments["id"]):
+            return self._store.script(script, arguments)
+        return reply
+
+    def _finishing(self, run_id: str, token: str, ending: Ending, by: str) -> dict[str, Any]:
+        redacted = ending.redacted
+        real, masked = redacted.remembered or {}, redacted.stored.remembered or {}
+        return {
+            "id": run_id,
+            "token": token,
+            "by": by,
+            "status": redacted.status,
+            "outcome": redacted.json,
+            "remembered": variable_forms(real, masked, self._cipher) or False,
+            "provisional": redacted.provisional,
+            "unlocks": ending.unlocks,
+            "attempts": ending.attempts or False,
+        }

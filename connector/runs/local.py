@@ -7,11 +7,12 @@ from typing import Any
 from msgspec import structs
 
 from connector.model import Call
+from connector.privacy.encryption import Cipher
 from connector.privacy.masking import Masker
 from connector.runs.attempts import Attempts
 from connector.runs.execution import Executor
 from connector.runs.journal import Journal
-from connector.runs.lifecycle import Lifecycle
+from connector.runs.lifecycle import Ending, Lifecycle
 from connector.runs.record import Run
 from connector.runs.redaction import Redacted, redact
 from connector.runs.waiting import Waiters
@@ -28,6 +29,7 @@ class LocalRunner:
         lifecycle: Lifecycle,
         waiters: Waiters,
         journal: Journal,
+        cipher: Cipher,
         spawn: Spawn,
     ) -> None:
         self._executor = executor
@@ -35,6 +37,7 @@ class LocalRunner:
         self._lifecycle = lifecycle
         self._waiters = waiters
         self._journal = journal
+        self._cipher = cipher
         self._spawn = spawn
         self._running: set[str] = set()
 
@@ -57,32 +60,28 @@ class LocalRunner:
 
     def _run(self, tool: Tool, run: Run, context: dict[str, str] | None, stored: bool) -> None:
         try:
-            if ended := self._executor.execute(tool, run, run.id if stored else None, tool.timeout):
-                self._finish(run, *ended, context, stored)
+            values = run.real_values(self._cipher, with_secrets=tool.may_read_secrets)
+            token = run.id if stored else None
+            if ending := self._executor.execute(tool, run, token, tool.timeout, *values):
+                self._finish(run, ending, context, stored)
         finally:
             self._running.discard(run.id)
 
     def _finish(
-        self,
-        run: Run,
-        redacted: Redacted,
-        attempts: int,
-        context: dict[str, str] | None,
-        stored: bool,
+        self, run: Run, ending: Ending, context: dict[str, str] | None, stored: bool
     ) -> None:
         finished = structs.replace(
             run,
-            status=redacted.status,
-            outcome_json=redacted.json,
-            input_json=None,
-            memory=None,
-            attempts=attempts,
+            status=ending.redacted.status,
+            outcome_json=ending.redacted.json,
+            values=None,
+            variables=None,
+            attempts=ending.attempts,
             finished=round(time.time() * 1000),
-            history="kept",
         )
         # What the call's next request depends on must be stored before this one is answered.
-        if not (run.started and (redacted.remembered or run.unlocks)):
+        if not (run.started and (ending.redacted.remembered or run.unlocks)):
             self._waiters.wake(finished)
-        if not (stored and self._lifecycle.finish(run.id, run.id, redacted, attempts)):
-            self._journal.record(finished, context)
+        if not (stored and self._lifecycle.finish(run.id, run.id, ending)):
+            self._journal.record(self._lifecycle.workspace, finished, context)
         self._waiters.wake(finished)

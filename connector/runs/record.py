@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus, iso_time
+from connector.privacy.encryption import Cipher
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 HEARD = ("reply", "repeat", "check_status", "push")
@@ -31,7 +32,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Input(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The real values, kept only until the run ends."""
+    """The real values, kept encrypted, and only until the run ends."""
 
     arguments: Mapping[str, Any]
     variables: Mapping[str, Any] = {}
@@ -59,42 +60,76 @@ class StoredOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
     http_status: int | None = None
     omitted: int = 0
     remembered: Mapping[str, Any] | None = None  # Masked.
+    warnings: tuple[str, ...] = ()
 
     def outcome(self, status: RunStatus) -> Outcome:
-        return Outcome(status, *msgspec.structs.astuple(self))
+        return Outcome(status, **msgspec.structs.asdict(self))
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
+    """Every field that Python or Lua gives a run. Times are milliseconds since the epoch."""
+
     id: str
     tool: str
     kind: Kind
     status: RunStatus
-    created: int  # Times are milliseconds since the epoch.
+    created: int
     request_json: str = msgspec.field(name="request")
     outcome_json: str | None = msgspec.field(name="outcome", default=None)
-    input_json: str | None = msgspec.field(name="input", default=None)
-    told_json: tuple[str, ...] = msgspec.field(name="told", default=())
-    memory: Mapping[str, str] | None = None  # The call's remembered variables, each as JSON.
-    masked_memory: Mapping[str, str] | None = None
-    started: int | None = None
-    finished: int | None = None
-    attempts: int = 0
+    version: int = 0  # Goes up with each change, so that SQL keeps the latest.
+
+    # What it runs with. The first two are encrypted, and dropped when it ends.
+    values: str | None = None  # Its `Input`.
+    variables: Mapping[str, str] | None = None  # What its call had remembered when it began.
+    masked_memory: Mapping[str, str] | None = None  # The same, masked, each as JSON.
+    revision: str | None = None  # Of the definition that it was accepted under.
+
+    # Its place on its call, and among its repeats.
     call: str | None = None  # The id of the call's record.
     ledger: str | None = None
+    in_ledger: bool = False  # A later request of the call may be a repeat of it.
     fingerprints: tuple[str, ...] = ()
+    confirmed: bool = False  # The caller was asked, and agreed.
+    unlocks: bool = False  # Another tool has this one as a prerequisite.
+    remembers: tuple[str, ...] = ()  # The call variables that it replaces.
+    replaced_by: str | None = None  # The run that repeated this one after it failed.
+    key_expires: int | None = None  # An Idempotency-Key names it until then.
+    keep_until: int | None = None  # A repeat with no call id may need it in Redis until then.
+    unadmitted: str | None = None  # Set if Redis missed the request: its key's digest, or "".
+
+    # Executing it.
     queue: str | None = None
     timeout_ms: int = 0
+    due: int | None = None  # It may not start before then.
+    started: int | None = None
+    expires: int | None = None  # It is given up then.
+    attempts: int = 0
+    owner: str | None = None  # The process that is executing it.
+    token: str | None = None  # Only the attempt that holds this may change it.
+    suspended: str | None = None  # The token of the attempt that last made it wait.
+    losses: int = 0  # How many of its owners have died.
     safe: bool = False  # It may be run again after an unclear end.
     doubtful: bool = False  # An earlier attempt may have taken effect.
-    unlocks: bool = False  # Another tool has this one as a prerequisite.
+
+    # Its end.
+    finished: int | None = None
+    finished_by: str | None = None  # The token of whatever gave it its outcome.
     optional_answer: bool = False  # A background Zap, which need not answer.
+    provisional: bool = False  # Such a Zap took the work, and may yet say how it went.
+    answered: bool = False  # Its Zap has answered.
+    follow_up: str | None = None  # A job to queue when it ends.
+    dismissed: bool = False  # A person has dealt with its failure, or its unheard result.
+
+    # Telling the caller.
     expects: str | None = None  # What the caller must learn: the "result", or only a "failure".
-    push: bool = False
-    heard: str | None = None
-    follow_up: str | None = None  # A job to queue when the run ends.
-    replaced_by: str | None = None  # The run that repeated this one after it failed.
-    history: str | None = None
-    unadmitted: str | None = None  # Set if Redis missed the request: its key's digest, or "".
+    waiting_until: int | None = None  # A request waits for its outcome until then,
+    publish: bool = False  # in another process than the one that ends it.
+    told_json: tuple[str, ...] = msgspec.field(name="told", default=())
+    heard: str | None = None  # See lua/lib/hearing.lua.
+    heard_early: bool = False  # The caller was answered before the outcome could be stored.
+    replied: bool = False  # The platform has the outcome, whether or not the caller heard it.
+    push: bool = False  # A late result can be pushed into the call,
+    pusher: str | None = None  # and this is the token of the push that is under way.
 
     @property
     def is_finished(self) -> bool:
@@ -112,7 +147,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def known(self) -> dict[str, Any]:
         """The variables that the call had remembered when this run began, masked."""
-        return decode_memory(self.masked_memory or {})
+        masked = self.masked_memory or {}
+        return {name: msgspec.json.decode(value) for name, value in masked.items()}
 
     @property
     def told(self) -> list[Told]:
@@ -121,20 +157,33 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def warnings(self) -> list[str]:
         late = (warning for told in self.told for warning in told.warnings)
-        return list(dict.fromkeys((*self.request.warnings, *late)))
+        return list(dict.fromkeys((*self.request.warnings, *self.outcome.warnings, *late)))
 
     @property
     def was_heard(self) -> bool | None:
         """None while that is open, or where no caller was waiting to hear."""
         return True if self.heard in HEARD else False if self.heard == "unheard" else None
 
-    def real_values(self, *, with_secrets: bool = True) -> tuple[Mapping[str, Any], Call]:
+    @property
+    def is_unheard(self) -> bool:
+        return self.heard == "unheard" and not self.dismissed
+
+    @property
+    def needs_person(self) -> bool:
+        """History keeps such a run until it is settled, replayed or dismissed."""
+        failed_action = self.status is RunStatus.FAILED and self.kind is Kind.ACTION
+        unhandled = failed_action and not (self.replaced_by or self.dismissed)
+        return unhandled or self.is_unheard or self.status is RunStatus.UNKNOWN
+
+    def real_values(
+        self, cipher: Cipher, *, with_secrets: bool = True
+    ) -> tuple[Mapping[str, Any], Call]:
         """The unmasked arguments and call of an unfinished run.
 
         Without `with_secrets`, what other tools remembered stays masked.
         """
-        given = msgspec.json.decode(self.input_json or "", type=Input)
-        remembered = decode_memory(self.memory or {}) if with_secrets else self.known
+        given = cipher.decrypt(self.values or "", Input)
+        remembered = decrypt_variables(self.variables or {}, cipher) if with_secrets else self.known
         variables = {**given.variables, **remembered}
         request = self.request
         return given.arguments, Call(
@@ -167,5 +216,12 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 decode_run = msgspec.json.Decoder(Run).decode
 
 
-def decode_memory(memory: Mapping[str, str]) -> dict[str, Any]:
-    return {name: msgspec.json.decode(value) for name, value in memory.items()}
+def decrypt_variables(variables: Mapping[str, str], cipher: Cipher) -> dict[str, Any]:
+    return {name: cipher.decrypt(value) for name, value in variables.items()}
+
+
+def variable_forms(
+    real: Mapping[str, Any], masked: Mapping[str, Any], cipher: Cipher
+) -> dict[str, tuple[str, str]]:
+    """Each variable as the scripts take it: encrypted, and masked."""
+    return {name: (cipher.encrypt(value), to_json(masked[name])) for name, value in real.items()}

@@ -18,15 +18,16 @@ RECONNECT_PAUSE = 0.1
 class Watch:
     """One request's wait for one run."""
 
-    __slots__ = ("_arrived", "_run_id", "_waiters")
+    __slots__ = ("_arrived", "_run_id", "_waiters", "_workspace")
 
-    def __init__(self, waiters: "Waiters", run_id: str) -> None:
+    def __init__(self, waiters: "Waiters", workspace: str, run_id: str) -> None:
+        self._workspace = workspace
         self._waiters = waiters
         self._run_id = run_id
         self._arrived: queue.SimpleQueue[Run] = queue.SimpleQueue()
 
     def __enter__(self) -> "Watch":
-        self._waiters.add(self._run_id, self._arrived)
+        self._waiters.add(self._workspace, self._run_id, self._arrived)
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -44,18 +45,20 @@ class Waiters:
     def __init__(self, store: RedisStore) -> None:
         self._store = store
         self._waiting: dict[str, list[queue.SimpleQueue[Run]]] = {}
+        self._workspaces: dict[str, str] = {}  # Of each run that is waited for.
         self._lock = threading.Lock()
         self._listening = False
         self._closed = False
         self._behind = False
         self.count = 0
 
-    def watch(self, run_id: str) -> Watch:
-        return Watch(self, run_id)
+    def watch(self, workspace: str, run_id: str) -> Watch:
+        return Watch(self, workspace, run_id)
 
-    def add(self, run_id: str, arrived: "queue.SimpleQueue[Run]") -> None:
+    def add(self, workspace: str, run_id: str, arrived: "queue.SimpleQueue[Run]") -> None:
         with self._lock:
             self._waiting.setdefault(run_id, []).append(arrived)
+            self._workspaces.setdefault(run_id, workspace)
             self.count += 1
             first, self._listening = not self._listening, True
         if first:
@@ -66,7 +69,7 @@ class Waiters:
             self.count -= 1
             self._waiting[run_id].remove(arrived)
             if not self._waiting[run_id]:
-                del self._waiting[run_id]
+                del self._waiting[run_id], self._workspaces[run_id]
 
     def wake(self, run: Run) -> None:
         for arrived in tuple(self._waiting.get(run.id, ())):
@@ -74,10 +77,9 @@ class Waiters:
 
     def catch_up(self, run_ids: list[str], timeout: float) -> None:
         """Look for runs that ended before their watch began, or while nobody was subscribed."""
+        names = [keys.key_in(self._workspaces.get(id, ""), keys.RUN, id) for id in run_ids]
         try:
-            stored = self._store.command(
-                "MGET", *(keys.RUN + id for id in run_ids), timeout=timeout
-            )
+            stored = self._store.command("MGET", *names, timeout=timeout)
         except RedisUnavailable:
             self._behind = True
             return

@@ -1,41 +1,40 @@
-"""All the tools that a process knows: from files, built in, and saved in Redis."""
+"""All the tools that a process knows: from files, built in, and saved in SQL."""
 
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
-import msgspec
-
+from connector.database.connection import DatabaseUnavailable
 from connector.logs import log
 from connector.model import RequestError
 from connector.privacy.masking import Masker
-from connector.redis import keys
-from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.settings import Settings
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.errors import DefinitionError, Mistake
-from connector.tools.maskers import Maskers
+from connector.tools.maskers import Maskers, own_secrets
+from connector.tools.saved import Saved, SavedDefinitions
 from connector.tools.tool import Origin, Tool
-
-
-class Saved(msgspec.Struct):
-    origin: Origin
-    source: dict[str, Any]
+from connector.workspaces.configuration import Configuration
 
 
 class Catalog:
     def __init__(
-        self, settings: Settings, store: RedisStore, from_files: Mapping[str, Tool]
+        self,
+        settings: Settings,
+        configuration: Configuration,
+        saved: SavedDefinitions,
+        from_files: Mapping[str, Tool],
+        build_status_tool: Callable[[Settings, Container[str]], Tool],
     ) -> None:
         self._settings = settings
-        self._store = store
+        self._configuration = configuration
+        self.saved = saved
         self._from_files = from_files
+        self._build_status_tool = build_status_tool
         self._internal: dict[str, Tool] = {}
-        self._saved: dict[str, tuple[str, Tool]] = {}
-        self._version: str | None = None
-        self._refreshing = threading.Lock()
+        self._saved: dict[str, tuple[Saved, Tool]] = {}
         self.broken: dict[str, str] = {}  # Saved tools that cannot be built here, and why.
         self._publish()
+        configuration.on_change(self._reload)
 
     def add_internal(self, tool: Tool) -> None:
         """A tool that the host runs for itself, and that no request can name."""
@@ -45,11 +44,11 @@ class Catalog:
         return sorted(self._tools.values(), key=lambda tool: tool.name)
 
     def get(self, name: str) -> Tool | None:
-        """A name that is not known may have been saved a moment ago, so Redis is asked."""
-        if name not in self._tools and self._store.healthy:
+        """A name that is not known may have been saved a moment ago, so SQL is asked."""
+        if name not in self._tools:
             try:
                 self.refresh(timeout=0.5)
-            except RedisUnavailable:
+            except DatabaseUnavailable:
                 return None
         return self._tools.get(name)
 
@@ -61,10 +60,10 @@ class Catalog:
         raise RequestError(404, "unknown_tool", f"There is no tool named {name[:80]!r}.")
 
     def for_run(self, name: str) -> Tool | None:
-        return self._internal.get(name) or self.get(name)
+        return self._internal.get(name) or self.known(name)
 
     def known(self, name: str) -> Tool | None:
-        """Without asking Redis."""
+        """Without asking SQL."""
         return self._tools.get(name)
 
     def shares_call_state(self, tool: Tool) -> bool:
@@ -82,45 +81,33 @@ class Catalog:
         self._require_changeable(name)
         tool = build_tool(name, source, origin=origin, settings=self._settings)
         self._check_prerequisites(tool)
-        saved = msgspec.json.encode(Saved(origin, dict(tool.source))).decode()
-        self._store.script("save_tool", {"name": name, "definition": saved})
-        self.refresh()
+        self.saved.put(name, Saved(origin, dict(tool.source)))
         return tool
 
     def delete(self, name: str) -> None:
         self._require_changeable(name)
-        if name not in self.broken:
-            self.require(name)
+        if name not in self.broken and self.require(name).origin is Origin.BUILT_IN:
+            raise RequestError(409, "read_only", f"The tool {name} is built in.")
         if needing := [tool.name for tool in self.all() if name in tool.prerequisites]:
             raise RequestError(
                 409,
                 "in_use",
                 f"{name} is a prerequisite of {', '.join(needing)}. Change that first.",
             )
-        self._store.script("save_tool", {"name": name})
-        self.refresh()
+        self.saved.delete(name)
 
     def refresh(self, timeout: float = 5) -> None:
-        if self._store.command("GET", keys.TOOLS_VERSION, timeout=timeout) == self._version:
-            return
-        with self._refreshing:
-            version, flat = self._store.commands(
-                [("GET", keys.TOOLS_VERSION), ("HGETALL", keys.TOOLS)]
-            )
-            if version != self._version:
-                self._rebuild(dict(zip(flat[::2], flat[1::2], strict=True)))
-                self._version = version
+        self._configuration.refresh(timeout)
 
-    def _rebuild(self, stored: Mapping[str, str]) -> None:
+    def _reload(self) -> None:
         built, broken = {}, {}
-        for name, raw in stored.items():
-            if name in self._saved and self._saved[name][0] == raw:
+        for name, saved in self.saved.all().items():
+            if name in self._saved and self._saved[name][0] == saved:
                 built[name] = self._saved[name]
                 continue
-            saved = msgspec.json.decode(raw, type=Saved)
             try:
                 tool = build_tool(name, saved.source, origin=saved.origin, settings=self._settings)
-                built[name] = (raw, tool)
+                built[name] = (saved, tool)
             except DefinitionError as error:
                 broken[name] = str(error)
                 log("tool.broken", "error", tool=name, error=str(error))
@@ -129,23 +116,23 @@ class Catalog:
 
     def _publish(self) -> None:
         tools = {name: tool for name, (_, tool) in self._saved.items()} | dict(self._from_files)
+        self.status_tool = self._build_status_tool(self._settings, tools)
+        tools[self.status_tool.name] = self.status_tool
         self._prerequisites = {name for tool in tools.values() for name in tool.prerequisites}
         remembered = {name for tool in tools.values() for name in tool.remember}
         self._sharing = self._prerequisites | {
             tool.name for tool in tools.values() if tool.remember or _reads_any(tool, remembered)
         }
-        self._maskers = Maskers(tools.values(), self._settings.tool_secrets)
+        self._maskers = Maskers(
+            tools.values(), self._settings.tool_secrets, own_secrets(self._settings)
+        )
         self._tools = tools
 
     def _require_changeable(self, name: str) -> None:
         self.refresh()
-        if tool := self._from_files.get(name):
-            why = (
-                "comes from a file. Change it there"
-                if tool.origin is Origin.FILE
-                else "is built in"
-            )
-            raise RequestError(409, "read_only", f"The tool {name} {why}.")
+        if name in self._from_files:
+            message = f"The tool {name} comes from a file. Change it there."
+            raise RequestError(409, "read_only", message)
 
     def _check_prerequisites(self, tool: Tool) -> None:
         needed, visited = list(tool.prerequisites), set()

@@ -3,7 +3,6 @@ import json
 import psutil
 import pytest
 
-from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, unique
 from tests.support.waiting import until
@@ -96,9 +95,7 @@ def test_the_api_key_cannot_define_a_tool_that_reads_a_secret(host, reading):
 def test_the_api_key_can_neither_read_nor_replace_the_tools_of_files_and_the_console(host):
     for name, secret in (("from_the_console", "SHOP"), ("lacks_its_secret", "UNSET")):
         http = {"url": "http://127.0.0.1:9/hidden-path", "headers": {"K": f"{{secrets.{secret}}}"}}
-        saved = {"origin": "console", "source": {"description": "For a test.", "http": http}}
-        host.redis.client.hset(keys.TOOLS, name, json.dumps(saved))
-    host.redis.client.set(keys.TOOLS_VERSION, unique("version"))
+        host.save_unchecked(name, {"description": "For a test.", "http": http})
     for name in ("from_a_file", "from_the_console", "lacks_its_secret"):
         assert refusal(host.api("PUT", f"/tools/{name}", REPLY), 409)["code"] == "read_only"
         assert refusal(host.api("DELETE", f"/tools/{name}"), 409)["code"] == "read_only"

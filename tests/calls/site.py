@@ -1,14 +1,10 @@
 """A deployment, its mocked vendors, a subscriber to its events, and a `Host` that joins it."""
 
-import os
 import uuid
 from contextlib import ExitStack
-from unittest import mock
 
 import requests
 
-from connector.host import Host
-from connector.settings import load_settings
 from tests.support.deployment import TOOL_TOKEN, Deployment
 from tests.support.upstream import Upstream
 from tests.support.vendors import AGENT_ID, CALLER, OUR_NUMBER, Vendors
@@ -32,9 +28,7 @@ class Site(ExitStack):
             }
             environment = self.vendors.environment | settings
             self.deployment = stack.enter_context(Deployment(files, environment))
-            with mock.patch.dict(os.environ, self.deployment.environment, clear=True):
-                self.host = Host(load_settings(), "cli")
-            stack.callback(self.host.close)
+            self.host = self.deployment.host
             self.calls = self.host.calls
             self.redis = self.deployment.redis.client
             self.subscription = self.host.subscriptions.create(
@@ -78,7 +72,11 @@ class Site(ExitStack):
 
     def known(self, call_id):
         """The record of a call whose first tool request may not be stored yet."""
-        return until(lambda: self.calls.find(call_id))[0]
+        return until(lambda: self.find(call_id))[0]
+
+    def find(self, text):
+        self.deployment.process.archiver.catch_up()
+        return self.host.call_history.search(text).items
 
     def delivered(self, kind, subject):
         """The data of the events of one type about a run or a call, by either of its ids."""
@@ -100,6 +98,8 @@ class Site(ExitStack):
     def settle(self):
         """Wait until every event so far has been delivered, so that a count of them is final."""
 
+        self.deployment.process.archiver.catch_up()
+
         def delivered():
             page = self.host.deliveries.page(self.subscription.id, limit=100)
             return all(delivery.status == "delivered" for delivery in page.items)
@@ -109,7 +109,7 @@ class Site(ExitStack):
     def await_outcome(self, call):
         """Ask for a callback, as a waiting Zap does. Returns a function that lists what came."""
         path = f"/resume/{uuid.uuid4().hex}"
-        self.host.subscriptions.add_callback(call.id, self.upstream.url + path)
+        self.host.callbacks.add_for_call(call, self.upstream.url + path)
         return lambda: [request.json for request in self.upstream.received(path)]
 
     def holds(self, text):
@@ -120,6 +120,7 @@ class Site(ExitStack):
             "set": self.redis.smembers,
             "list": lambda key: self.redis.lrange(key, 0, -1),
             "zset": lambda key: self.redis.zrange(key, 0, -1),
+            "stream": self.redis.xrange,
             "none": lambda key: "",
         }
         keys = self.redis.keys("vc:*")

@@ -117,7 +117,7 @@ def test_a_replay_after_a_lost_reply_from_redis_gives_the_call_that_was_stored(s
         site.start(idempotency_key=key, reference=key)
 
     call, _ = site.dial(idempotency_key=key, reference=key)
-    assert [(found.id, len(found.runs)) for found in site.calls.find(key)] == [(call.id, 1)]
+    assert [(found.id, len(found.runs)) for found in site.find(key)] == [(call.id, 1)]
 
 
 def test_a_key_that_is_reused_for_another_number_is_refused(site):
@@ -212,7 +212,7 @@ def test_requests_that_outrun_the_dials_reply_join_the_same_call(site, platform,
     assert (data["id"], data["outcome"]) == (call.id, outcome)
     assert len(data["runs"]) == (2 if outcome == "completed" else 1)
     assert {run.call for run in site.host.history.of_call(call.id)} == {call.id}
-    assert [found.id for found in site.calls.find(theirs.id)] == [call.id]
+    assert [found.id for found in site.find(theirs.id)] == [call.id]
     assert len(site.delivered("call.started", theirs.id)) == (outcome == "completed")
 
 

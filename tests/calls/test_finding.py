@@ -18,8 +18,8 @@ def test_a_call_is_found_by_either_id_and_by_its_whole_reference(site):
     call, theirs = site.dial(reference="lead 12")
     site.dial(reference="lead 12 b")
     for text in (call.id, f" {theirs.id} ", "lead 12"):
-        assert ids(site.calls.find(text)) == [call.id]
-    assert site.calls.find("lead") == site.calls.find(" ") == []
+        assert ids(site.find(text)) == [call.id]
+    assert site.find("lead") == site.calls.find(" ") == []
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_a_caller_is_found_however_the_number_was_sent_or_typed(site, stored, ty
     call_id = new_call_id()
     site.use_tool("flowbot", call_id, "hours", caller=stored)
     call = site.known(call_id)
-    assert ids(site.calls.find(typed)) == [call.id]
+    assert ids(site.find(typed)) == [call.id]
 
 
 @pytest.mark.parametrize("narrowed", [{}, {"number": "415 555 0199"}, {"reference": "paged"}])
@@ -44,10 +44,10 @@ def test_pages_list_each_call_once_newest_first(site, narrowed):
     made = [site.dial(to="+14155550199", reference="paged")[0] for _ in range(3)]
     listed, cursor = [], None
     while cursor or not listed:
-        page = site.calls.page(cursor=cursor, limit=2, **narrowed)
+        page = site.host.call_history.page(cursor=cursor, limit=2, **narrowed)
         listed, cursor = listed + page.items, page.next_cursor
     assert ids(listed[:3]) == ids(reversed(made))
-    assert ids(listed) == ids(site.calls.page(**narrowed).items)
+    assert ids(listed) == ids(site.host.call_history.page(**narrowed).items)
 
 
 def test_events_of_one_type_are_found_behind_thousands_of_others(site):

@@ -167,7 +167,7 @@ def test_an_event_that_fails_a_check_is_refused_and_the_log_says_which(site, pla
 
     causes = {entry["cause"] for entry in site.deployment.logged("request.refused")[-len(faulty) :]}
     assert len(causes) == len(faulty)
-    assert site.calls.find(call.id) == []
+    assert site.find(call.id) == []
 
 
 def test_a_signed_event_that_is_ten_minutes_old_is_refused(site):

@@ -56,9 +56,8 @@ def test_each_fault_is_found_by_info_alone_and_has_a_mend(project):
 def test_a_saved_tool_whose_secret_is_gone_is_a_failure(project):
     with Deployment(workers=0) as deployment:
         project.environment = deployment.environment
-        source = '{"description": "A.", "http": {"url": "https://a.example/{secrets.GONE}"}}'
-        deployment.redis.client.hset("vc:tools", "old", f'{{"origin":"console","source":{source}}}')
-        deployment.redis.client.incr("vc:tools-version")
+        source = {"description": "A.", "http": {"url": "https://a.example/{secrets.GONE}"}}
+        deployment.save_unchecked("old", source)
         tools = diagnosis(project, 1)["Tools"]
         assert tools["level"] == "failure" and "GONE" in tools["summary"]
 

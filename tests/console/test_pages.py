@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from connector.database.tables import deliveries
 from connector.platforms.registry import PLATFORMS
-from connector.redis import keys
 from tests.console.visitors import hidden, saved_definition
 from tests.support.deployment import TOOL_TOKEN, new_call_id
 from tests.support.upstream import Respond
@@ -84,7 +84,7 @@ def test_a_tool_from_a_file_is_read_only(owner, deployment):
 
 def test_creating_overwrites_nothing(owner, deployment):
     assert owner.post("/new-tool", REPLY_TOOL | {"name": "first"}).status_code == 303
-    for name in ("first", "book", "check_status"):
+    for name in ("first", "book"):
         reply = owner.post("/new-tool", REPLY_TOOL | {"name": name, "reply": "Another."})
         assert reply.status_code == 422
         assert 'id="name-error"' in reply.text and "Another." in reply.text
@@ -108,9 +108,7 @@ def test_an_edit_warns_before_it_undoes_a_later_one(owner, deployment):
 
 def test_a_saved_tool_that_no_longer_builds_can_be_opened(owner, deployment):
     source = {"description": "Old.", "http": {"url": "https://example.com/{secrets.GONE}"}}
-    client = deployment.redis.client
-    client.hset(keys.TOOLS, "stale", json.dumps({"origin": "console", "source": source}))
-    client.set(keys.TOOLS_VERSION, "changed")
+    deployment.save_unchecked("stale", source)
     assert "stale has a mistake" in owner.read("/tools")
     assert 'id="http.url-error"' in owner.read("/tools/stale/edit")
     assert "has a mistake" not in owner.follow(owner.post("/tools/stale/delete"))
@@ -236,9 +234,8 @@ def test_an_event_that_was_given_up_on_needs_a_person(owner, deployment, other_s
     other_system.on("/orders", {"state": "shipped"})
     deployment.call("order_status", {"order_id": "1"}, new_call_id())
     until(lambda: "HTTP 503" in owner.read(path))
-    delivery, client = hidden(owner.read(path), "delivery"), deployment.redis.client
-    long_tried = json.loads(client.get(keys.DELIVERY + delivery)) | {"since": 0, "tries": 30}
-    client.set(keys.DELIVERY + delivery, json.dumps(long_tried))
+    delivery = hidden(owner.read(path), "delivery")
+    deployment.sql(deliveries.update().where(deliveries.c.id == delivery).values(since=0, tries=30))
     owner.post(f"{path}/redeliver", {"delivery": delivery})
     until(lambda: "Gave up" in owner.read("/zaps/dead"))
     assert "1 event that never reached a Zap" in owner.read("/")

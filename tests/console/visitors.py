@@ -2,14 +2,12 @@
 
 import contextlib
 import html
-import json
 import re
 import shutil
 
 import requests
 from playwright.sync_api import sync_playwright
 
-from connector.redis import keys
 from tests.support.deployment import ADMIN_PASSWORD
 
 OFFLINE = (
@@ -24,8 +22,8 @@ def hidden(page, name):
 
 
 def saved_definition(deployment, name):
-    stored = deployment.redis.client.hget(keys.TOOLS, name)
-    return stored and json.loads(stored)["source"]
+    saved = deployment.host.catalog.saved.get(name)
+    return saved and saved.source
 
 
 class Visitor:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from connector.redis import keys
 from tests.support.waiting import until
 
 PAST_THE_LEASE = 11
@@ -64,10 +63,7 @@ def test_a_long_pause_of_redis_is_not_taken_for_the_death_of_a_worker(site):
     note.gate.set()
 
     assert note.ends() == "succeeded"
-    events = [
-        event for event in site.redis.client.zrange(keys.EVENTS, 0, -1) if note.run_id in event
-    ]
-    assert [event.split("_")[2] for event in events] == ["run-succeeded"]
+    assert site.events_of(note.run_id) == ["run.succeeded"]
 
 
 def test_work_goes_on_after_redis_forgets_its_scripts_and_connections(site):

@@ -1,6 +1,6 @@
 """A worker stalls between Redis giving it a run and its hearing so."""
 
-from connector.host import Host
+from connector.process import Process
 from connector.runs.redaction import ABANDONED
 from connector.settings import load_settings
 
@@ -11,13 +11,14 @@ def test_a_run_given_up_before_its_attempt_began_is_failed_not_unknown(site, mon
     note.ask()
     for name, value in site.environment.items():
         monkeypatch.setenv(name, value)
-    host = Host(load_settings(), "worker")
+    process = Process(load_settings(), "worker")
+    host = process.host()
     insist = host.store.insist
 
     def lose_the_first_reply(name, arguments):
         if name == "start":
             insist(name, arguments)
-            insist("leave", {"process": host.process, "outcomes": ABANDONED})
+            insist("leave", {"process": process.id, "outcomes": ABANDONED})
             assert note.run.status == "unknown"
         return insist(name, arguments)
 
@@ -25,7 +26,7 @@ def test_a_run_given_up_before_its_attempt_began_is_failed_not_unknown(site, mon
     try:
         host.executor.execute_queued(note.run_id)
     finally:
-        host.close()
+        process.close()
 
     assert note.run.status == "failed"
     assert note.arrivals == []

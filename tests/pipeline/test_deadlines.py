@@ -26,8 +26,7 @@ def check_status(host, reply, call_id):
 
 
 def unheard_events(host, reply):
-    events = host.redis.client.zrange("vc:events", 0, -1)
-    return [event for event in events if event.endswith(f"run-unheard_{run_id(reply)}")]
+    return [kind for kind in host.events_of(run_id(reply)) if kind == "run.unheard"]
 
 
 def test_at_the_deadline_the_agent_is_told_to_hold_and_the_work_goes_on(host, slow, gate, call_id):

@@ -72,7 +72,7 @@ def test_secrets_reach_the_upstream_but_not_the_model_history_or_log(host, log_i
     assert upstream.received[0].json["password"] == PASSWORD
     assert data(login) == {"access_token": "***", "customer_id": 41, "plan": "gold"}
     shown = "".join(reply.text for reply in (login, echoed, refusal, invalid))
-    kept = everything_stored(host, apart_from="vc:memory:") + host.log.read_text()
+    kept = everything_stored(host, apart_from="vc:variables:") + host.log.read_text()
     for secret in (TOKEN, PASSWORD, '"480917', "shop-secret-value"):
         assert secret not in shown
         assert secret not in kept
@@ -81,7 +81,7 @@ def test_secrets_reach_the_upstream_but_not_the_model_history_or_log(host, log_i
 def test_remembered_values_expire_with_the_call(host, log_in):
     reply, _ = log_in()
 
-    assert 0 < host.redis.client.ttl(f"vc:memory:{host.run(reply).ledger}") <= 3600
+    assert 0 < host.redis.client.ttl(f"vc:variables:{host.run(reply).ledger}") <= 3600
 
 
 def test_a_tool_made_with_the_api_key_is_not_given_a_remembered_secret(

@@ -77,5 +77,21 @@ def test_a_reply_that_cannot_be_tested_is_not_asked_for_again(site, call_id, rep
     assert (status(answer), requests) == ("unknown", 1)
 
 
+@pytest.mark.parametrize(
+    ("reply", "is_read"),
+    [
+        ({"status": "error", "message": "Wrong PIN"}, False),
+        ({"valid": False, "name": "Dana"}, False),
+        ([], False),
+        ({"valid": True, "name": "Dana"}, True),
+    ],
+)
+def test_only_a_yes_unlocks_the_balance(site, call_id, reply, is_read):
+    host, call = site
+    call("log_in", reply, call_id)
+
+    assert ("150 dollars" in result(host.call("balance", {}, call_id))) == is_read
+
+
 def test_a_parameter_named_status_is_said(site):
     assert "Say: Set to open." in result(site[0].call("set_status", {"status": "open"}))

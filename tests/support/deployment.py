@@ -10,13 +10,21 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from unittest import mock
 
 import redis
 import requests
+from sqlalchemy import select
 
-from connector.redis import keys
-from connector.runs.record import decode_run
+from connector.database.connection import HISTORY_LOCK
+from connector.database.tables import events
+from connector.process import Process as ConnectorProcess
+from connector.settings import Settings, load_settings
+from connector.tools.saved import Saved
+from connector.tools.tool import Origin
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -25,7 +33,8 @@ TOOL_TOKEN = "tool-token-for-tests"
 API_KEY = "api-key-for-tests"
 ADMIN_PASSWORD = "admin-password-for-tests"
 SECRET_KEY = "secret-key-for-tests"
-OURS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "PORT", "WEB_CONCURRENCY")
+ENCRYPTION_KEY = "encryption-key-for-tests"
+OURS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "DATABASE_URL", "PORT", "WEB_CONCURRENCY")
 VENDORS = ("FLOWBOT_", "ULTRAVOX_", "LIVEHUB_", "VAPI_", "RETELL_", "ELEVENLABS_")
 
 
@@ -116,12 +125,15 @@ class Deployment:
         (self.folder / "tools").mkdir()
         for name, text in (tools or {}).items():
             (self.folder / "tools" / name).write_text(text, encoding="utf-8")
+        self.own_tools = Settings().tool_paths  # None: `process` does not import the tool files.
         self.redis = RedisServer(self.folder, *redis_options)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / "host.log"
         self.environment = clean_environment() | {
             "REDIS_URL": self.redis.url,
+            "DATABASE_URL": f"sqlite:///{self.folder}/connector.sqlite",
+            "CONNECTOR_ENCRYPTION_KEY": ENCRYPTION_KEY,
             "PORT": str(self.port),
             "WEB_CONCURRENCY": str(webs),
             "CONNECTOR_PUBLIC_URL": self.url,
@@ -142,6 +154,35 @@ class Deployment:
     def worker(self):
         return self.workers[0]
 
+    @cached_property
+    def process(self):
+        """The product within the test's own process, on this deployment's stores."""
+        with mock.patch.dict(os.environ, self.environment, clear=True):
+            return ConnectorProcess(replace(load_settings(), tool_paths=self.own_tools), "cli")
+
+    @property
+    def host(self):
+        return self.process.host()
+
+    def sql(self, statement):
+        """For what no interface can do, such as making a record old. Gives a query's rows."""
+
+        def execute(connection):
+            result = connection.execute(statement)
+            return result.all() if result.returns_rows else None
+
+        return self.process.database.write(execute, HISTORY_LOCK)
+
+    def save_unchecked(self, name, source, origin="console"):
+        """Store a definition as an earlier day might have, whether or not it builds today."""
+        self.host.catalog.saved.put(name, Saved(Origin(origin), source))
+
+    def events_of(self, subject):
+        """The types of the events about one run or call so far, oldest first."""
+        self.process.archiver.catch_up()
+        query = select(events.c.type).where(events.c.subject == subject)
+        return [row.type for row in self.sql(query.order_by(events.c.position))]
+
     def __enter__(self):
         try:
             for process in (self.redis, self.web, *self.workers):
@@ -153,6 +194,8 @@ class Deployment:
         return self
 
     def __exit__(self, *details):
+        if "process" in vars(self):
+            self.process.close()
         for process in (self.web, *self.workers, self.redis):
             process.kill()
         if self.log.exists():
@@ -189,7 +232,7 @@ class Deployment:
     def run(self, run):
         """The stored run with this id, or behind this tool response."""
         run_id = run if isinstance(run, str) else run.headers["X-Connector-Run-Id"]
-        return decode_run(until(lambda: self.redis.client.get(keys.RUN + run_id)))
+        return until(lambda: self.host.history.get(run_id))
 
     def finished(self, run, timeout=15):
         until(lambda: self.run(run).is_finished, timeout)

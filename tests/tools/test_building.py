@@ -26,7 +26,6 @@ def parameter(**spec):
         ({"description": " "}, "description", "required"),
         ({"deadline": 26}, "deadline", "at most 25"),
         ({"timezone": "Chicago"}, "timezone", "America/Chicago"),
-        ({"name": "check_status"}, "name", "built-in"),
         ({"name": "order status"}, "name", "letters"),
         ({"reply": None}, "", "add one of"),
         ({"reply": "a", "zap": {}}, "zap", "Keep either"),
@@ -126,10 +125,6 @@ def test_call_variables_are_not_taken_for_slips(build):
     specs = {"address": {}, "line1": {}, "result": {}}
     tool = build(parameters=specs, reply="{new_address} {line2} {caller} {call_id} {result}")
     assert tool.handler.reads == {"new_address", "line2"}
-
-
-def test_built_in_tool_may_use_the_reserved_name(build):
-    assert build("check_status", Origin.BUILT_IN).name == "check_status"
 
 
 JUNK = st.recursive(

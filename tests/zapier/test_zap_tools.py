@@ -1,12 +1,10 @@
 """Agent Calls a Tool and Answer Tool Call."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from standardwebhooks import Webhook
 
-from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.replies import data, reaction, result, status
 from tests.support.waiting import until
@@ -102,8 +100,7 @@ def test_a_typed_tool_never_replaces_one_that_no_zap_made(zapier, host):
 
 
 def test_a_tool_refined_in_the_console_keeps_its_changes_and_its_zap(zapier, host):
-    saved = {"origin": "console", "source": {"description": "Refined.", "zap": {}}}
-    host.redis.client.hset(keys.TOOLS, "refined", json.dumps(saved))
+    host.save_unchecked("refined", {"description": "Refined.", "zap": {}})
     zapier.switch_on("tool_called", **typed("announces_a_change")).switch_off()
     with zapier.switch_on("tool_called", **typed("refined")):
         assert host.api("GET", "/tools/refined").json()["description"] == "Refined."

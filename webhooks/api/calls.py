@@ -6,7 +6,7 @@ from flask import Response
 
 from connector.admin import listing
 from connector.calls.record import CallRecord
-from connector.redis.paging import Page
+from connector.database.paging import Page
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, listed, repeat_key
 from webhooks.context import current_host, json_response
@@ -57,5 +57,5 @@ def end_call(call_id: str) -> Response:
 def add_call_callback(call_id: str, url: str) -> Response:
     """Have the ended call posted to a URL, at once if it has already ended"""
     host = current_host()
-    callback = host.subscriptions.add_callback(host.calls.require(call_id).id, url)
+    callback = host.callbacks.add_for_call(host.calls.require(call_id), url)
     return json_response({"id": callback.id, "secret": callback.secret}, 201)

@@ -1,14 +1,13 @@
 """Routes for subscriptions, their deliveries, and the log of events."""
 
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from flask import Response
 
 from connector.admin import listing, subscriptions
+from connector.database.paging import Page
 from connector.events.deliveries import Delivery
-from connector.redis.paging import Page
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, listed, repeat_key
 from webhooks.context import current_host, json_response
@@ -56,10 +55,8 @@ def list_deliveries(
 ) -> Response:
     """List a subscription's deliveries, newest first"""
     host = current_host()
-    read = partial(host.deliveries.page, host.subscriptions.require(subscription_id).id)
-    page = listing.narrowed(
-        read, lambda delivery: status in (None, delivery.status), attrgetter("id"), cursor, limit
-    )
+    subscription = host.subscriptions.require(subscription_id)
+    page = host.deliveries.page(subscription.id, cursor, limit, status)
     return listed(page, Delivery.public)
 
 
@@ -80,5 +77,5 @@ def redeliver(delivery_id: str) -> Response:
 
 @routes.serve("GET /events", schemas.page(schemas.Event), takes=inputs.EventFilter)
 def list_events(**filters: Any) -> Response:
-    """List events, newest first, each with its run or call as that stands now"""
+    """List events, newest first, each with its run or call as that stood then"""
     return listed(current_host().events.page(**filters))

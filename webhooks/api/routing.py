@@ -8,9 +8,9 @@ from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
+from connector.database.paging import Page
 from connector.platforms.auth import require_token
 from connector.platforms.plain import read_fields
-from connector.redis.paging import Page
 from connector.speech.data import shorten
 from connector.tools.arguments.forms import is_unexpanded
 from connector.tools.definition.errors import DefinitionError, KeyPath, flattened

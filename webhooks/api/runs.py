@@ -6,8 +6,8 @@ from flask import Response
 
 from connector.admin import listing
 from connector.admin.tools import current_tool
+from connector.history.runs import RAN
 from connector.model import RunStatus
-from connector.runs.history import RAN
 from connector.runs.record import Run
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, body_fields, listed, repeat_key
@@ -62,5 +62,5 @@ def settle_run(run_id: str, status: str, note: str | None = None) -> Response:
 def add_run_callback(run_id: str, url: str) -> Response:
     """Have the finished run posted to a URL, at once if it is already finished"""
     host = current_host()
-    callback = host.subscriptions.add_callback(host.runs.require(run_id).id, url)
+    callback = host.callbacks.add_for_run(host.runs.require(run_id), url)
     return json_response({"id": callback.id, "secret": callback.secret}, 201)

@@ -74,6 +74,7 @@ class ListedTool(Schema):
     answered_by_app = fields.Boolean(**ALWAYS)
     parameters = fields.List(fields.Nested(ListedParameter), **ALWAYS)
     json_schema = fields.Dict(**ALWAYS)
+    warnings = fields.List(fields.String(), **ALWAYS)
     definition = fields.Dict(**OR_NULL)
 
 
@@ -180,3 +181,4 @@ class Call(Schema):
     extracted = fields.Dict(**ALWAYS)
     variables = fields.Dict(**ALWAYS)
     runs = fields.List(fields.String(), **ALWAYS)
+    warnings = fields.List(fields.String(), **ALWAYS)

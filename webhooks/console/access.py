@@ -11,6 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from connector.admin import login
 from connector.model import RequestError
+from connector.settings import KIB
 from webhooks.context import current_host, learn_address
 
 blueprint = Blueprint("access", __name__)
@@ -18,6 +19,7 @@ blueprint = Blueprint("access", __name__)
 ROOT = "/console"
 BROWSER_COOKIE = "connector_browser"
 OPEN_ENDPOINTS = ("static", "access.sign_in")
+LARGEST_SIGN_IN = 32 * KIB
 OWN_PAGE = re.compile(rf"{ROOT}(/[\w-]+)*/?(\?[!-~]*)?", re.ASCII)
 
 
@@ -50,6 +52,8 @@ def sign_in() -> ResponseReturnValue:
         token = login.sign_in(host, password, _address(), request.cookies.get(BROWSER_COOKIE))
     except RequestError as error:
         return login_page(error.message), error.status
+    host.address.learn(request.headers.get("Origin", ""), from_browser=True)
+    learn_address(request)
     if "login" not in session:
         session.clear()  # A new CSRF secret. After a lapse the old one stays, for open forms.
     session["login"] = token
@@ -75,10 +79,10 @@ def sign_out() -> ResponseReturnValue:
 
 def _require_login() -> ResponseReturnValue | None:
     if request.endpoint in OPEN_ENDPOINTS:
+        request.max_content_length = LARGEST_SIGN_IN
         return None
     if "login" in session and login.is_signed_in(current_host(), session["login"]):
         g.signed_in = True
-        learn_address(request)
         return None
     if request.method == "POST":
         # Not a redirect: once signed in again, a reload sends what was typed.

@@ -10,11 +10,13 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
+from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
 from connector.logs import log
 from connector.model import RequestError
 from connector.redis.connection import RedisUnavailable
 from connector.settings import MIB
+from webhooks.bodies import BoundedRequest
 from webhooks.console import access, calls, editing, overview, runs, tools, trying, zaps
 from webhooks.console.wording import install_wording
 
@@ -46,6 +48,7 @@ EXPIRED = (
 def build_console(host: Host) -> Flask:
     app = Flask("webhooks.console", static_url_path=f"{ROOT}/static")
     app.extensions["host"] = host
+    app.request_class = BoundedRequest
     app.url_map.strict_slashes = False
     app.config.update(
         SECRET_KEY=host.settings.secret_key,
@@ -59,8 +62,8 @@ def build_console(host: Host) -> Flask:
     release = _fingerprint(Path(app.root_path) / "static")
     app.jinja_env.globals.update(release=release)
     install_wording(app.jinja_env, ZoneInfo(host.settings.timezone))
+    access.guard(app)  # First, because the CSRF check reads the body.
     CSRFProtect(app)
-    access.guard(app)
     for part in (access, overview, tools, editing, trying, calls, runs, zaps):
         app.register_blueprint(part.blueprint, url_prefix=ROOT)
     app.after_request(_add_headers)
@@ -90,7 +93,10 @@ def _error_page(error: Exception) -> tuple[str, int]:
         status, message = error.status, error.message
     elif isinstance(error, RedisUnavailable):
         status, title = 503, "Redis is unavailable"
-        message = f"The console keeps everything in Redis. Reload this page in a moment. {error}"
+        message = f"Reload this page in a moment. {error}"
+    elif isinstance(error, DatabaseUnavailable):
+        status, title = 503, "The database is unavailable"
+        message = f"Calls are still being answered. Reload this page in a moment. {error}"
     elif isinstance(error, HTTPException):
         status = error.code or 500
         message = MESSAGES.get(status) or error.description or error.name

@@ -4,8 +4,8 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from connector.calls.record import CallRecord, CallStatus
+from connector.database.paging import Page
 from connector.platforms.calling import CallOutcome
-from connector.redis.paging import Page
 from webhooks.console.listing import PAGE_SIZE
 from webhooks.context import current_host
 
@@ -33,9 +33,13 @@ def index() -> ResponseReturnValue:
         return redirect(url_for("runs.show", run_id=run.id))
     status, platform = request.args.get("status"), request.args.get("platform")
     limit = MOST_SIFTED if status or platform else PAGE_SIZE
-    page = host.calls.page(number=wanted, cursor=cursor, limit=limit)
-    # A number can have many pages of calls. Anything else names only a few.
-    calls = host.calls.find(wanted) if wanted and not (cursor or page.next_cursor) else page.items
+    history = host.call_history
+    page = (
+        history.search(wanted, cursor, limit)
+        if wanted
+        else history.page(cursor=cursor, limit=limit)
+    )
+    calls = page.items
     if status:
         calls = [call for call in calls if standing(call) == status]
     if platform:

@@ -8,11 +8,9 @@ import msgspec
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
 from connector.model import RequestError, Sound
-from connector.redis import keys
-from connector.redis.connection import RedisUnavailable
-from connector.tools.catalog import Saved
 from connector.tools.definition.building import STYLES, build_tool
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
@@ -25,7 +23,7 @@ blueprint = Blueprint("editing", __name__)
 CHANGED_MEANWHILE = (
     "This tool was changed or deleted after you opened it. Save again to keep your version."
 )
-NOT_STORED = "Redis is unavailable, so the tool may not have been saved. Save again in a moment."
+NOT_STORED = "The database is unavailable, so the tool may not have been saved. Save again soon."
 
 
 @blueprint.route("/new-tool", methods=["GET", "POST"])
@@ -75,7 +73,8 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
     source = _check(host, name, form)
     try:
         stored = _saved_source(host, name)
-        if not existing and (stored is not None or host.catalog.known(name)):
+        known = host.catalog.known(name)
+        if not existing and (stored is not None or (known and known.origin is not Origin.BUILT_IN)):
             form.errors["name"] = ["A tool with this name exists. Choose another name."]
         if form.errors:
             return _page(form, existing), 422
@@ -88,7 +87,7 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
         return _page(form, existing), 422
     except RequestError as error:
         return _page(form, existing, problem=error.message), error.status
-    except RedisUnavailable:
+    except DatabaseUnavailable:
         return _page(form, existing, problem=NOT_STORED), 503
     flash(f"{name} was saved, and is live.", "good")
     return redirect(url_for("tools.show", name=name), 303)
@@ -106,12 +105,12 @@ def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
 
 
 def _saved_source(host: Host, name: str) -> dict[str, Any] | None:
-    """From Redis, which also has the tools that no longer build. A file hides a saved tool."""
+    """From SQL, which also has the tools that no longer build. A file hides a saved tool."""
     tool = host.catalog.known(name)
     if tool and tool.origin in (Origin.FILE, Origin.BUILT_IN):
         return None
-    stored = host.store.command("HGET", keys.TOOLS, name)
-    return msgspec.json.decode(stored, type=Saved).source if stored else None
+    saved = host.catalog.saved.get(name)
+    return saved.source if saved else None
 
 
 def _version(source: Mapping[str, Any] | None) -> str:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from flask import request
 
-from connector.redis.paging import Page
+from connector.database.paging import Page
 
 PAGE_SIZE = 50
 

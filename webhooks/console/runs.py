@@ -60,6 +60,6 @@ def settle(run_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/runs/<run_id>/dismiss")
 def dismiss(run_id: str) -> ResponseReturnValue:
-    current_host().history.dismiss_unheard(run_id)
+    current_host().runs.dismiss(run_id)
     flash("The run was taken off this list.", "good")
     return redirect(url_for(".index", status="unheard"), 303)

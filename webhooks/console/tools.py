@@ -6,7 +6,6 @@ from flask.typing import ResponseReturnValue
 from connector.admin.tools import answered_by_app, current_tool, current_tools, send_sample
 from connector.model import RequestError, RunStatus
 from connector.pipeline.exports import exported_tools
-from connector.tools.tool import Origin
 from webhooks.console.listing import requested_page
 from webhooks.console.wording import as_text
 from webhooks.console.yaml_text import without_secrets, write_yaml
@@ -52,7 +51,7 @@ def connect(name: str) -> str:
     platform = host.platforms.get(request.args.get("platform", "flowbot"))
     if platform is None:
         raise RequestError(404, "not_found", "There is no such platform.")
-    tools = exported_tools([tool], host.settings) if tool.origin is not Origin.BUILT_IN else [tool]
+    tools = exported_tools([tool], host.settings, host.catalog.status_tool) or [tool]
     export = platform.export(tools, token=host.settings.tool_tokens[0] if revealed else None)
     return render_template(
         "tool_connect.html",

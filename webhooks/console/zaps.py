@@ -19,7 +19,7 @@ def index() -> str:
     page = requested_page(host.subscriptions.all())
     backlog = host.deliveries.backlog([target.id for target in page.items])
     return render_template(
-        "zaps.html", page=page, backlog=backlog, dead=host.deliveries.count("dead")
+        "zaps.html", page=page, backlog=backlog, dead=host.deliveries.count_dead()
     )
 
 
@@ -34,7 +34,7 @@ def deliveries(group: str) -> str:
         group=group,
         target=target,
         page=host.deliveries.page(group, request.args.get("cursor"), limit=25),
-        dead=host.deliveries.count("dead"),
+        dead=host.deliveries.count_dead(),
     )
 
 

@@ -27,7 +27,6 @@ from connector.tools.tool import Handler, Origin, Tool
 __all__ = ["RESERVED_KEYS", "build_tool"]
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-RESERVED_NAMES = ("check_status",)
 STYLES = ("reply", "http", "zap")
 USUAL_TIMEOUT = 30
 LONG_TIMEOUT = 600
@@ -50,7 +49,7 @@ def build_tool(
         raise DefinitionError([Mistake((), message, name)])
     source = jsonable(source)
     findings = Findings()
-    _check_name(name, origin, findings)
+    _check_name(name, findings)
     keys = _sound_keys(source, findings)
     if not isinstance(source, dict):
         raise DefinitionError(Mistake(*found, name) for found in findings.mistakes)
@@ -111,15 +110,13 @@ def _sound_keys(source: Any, findings: Findings) -> dict[str, Any]:
         return {key: value for key, value in loaded.items() if key not in error.messages}
 
 
-def _check_name(name: str, origin: Origin, findings: Findings) -> None:
+def _check_name(name: str, findings: Findings) -> None:
     if not TOOL_NAME.fullmatch(name):
         findings.add(
             ("name",),
             "Platforms take only names of up to 64 letters (a to z), digits, _ and - that start "
             "with a letter, such as order_status.",
         )
-    elif name in RESERVED_NAMES and origin is not Origin.BUILT_IN:
-        findings.add(("name",), f"{name!r} is a built-in tool. Choose another name.")
 
 
 def _check_style(

@@ -1,0 +1,1 @@
+"""SQL: the connection, the tables and their migrations."""

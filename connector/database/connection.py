@@ -1,0 +1,153 @@
+"""The process's few SQL connections.
+
+Each belongs to a real thread. A caller hands over a function and waits with a time limit, so a
+locked SQLite file or a frozen server never blocks gevent's loop, or anyone past their deadline.
+"""
+
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, exc, func, make_url, select
+
+from connector.logs import log
+from connector.settings import SettingsError
+
+THREADS = 3
+TIMEOUT = 10.0
+LOCK_SECONDS = 8
+HISTORY_LOCK = "history"  # For every write to runs, calls, events, deliveries and usage.
+
+Value = TypeVar("Value")
+Work = Callable[[Connection], Value]
+NewExecutor = Callable[[int], Executor]  # Its threads must be real ones, also under gevent.
+
+
+class DatabaseUnavailable(Exception):
+    """SQL did not answer in time. A write may still take effect."""
+
+
+class Database:
+    def __init__(self, url: str, new_executor: NewExecutor = ThreadPoolExecutor) -> None:
+        self.url = read_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._engine = create_engine(
+            self.url,
+            poolclass=NullPool,
+            hide_parameters=True,  # An error must not quote a caller's details.
+            connect_args=SQLITE_OPTIONS if self.is_sqlite else POSTGRES_OPTIONS,
+        )
+        event.listen(self._engine, "connect", _tune_sqlite if self.is_sqlite else _tune_postgres)
+        self._executor = new_executor(THREADS)
+        self._free_threads = threading.Semaphore(THREADS)
+        self._idle: list[Connection] = []
+        self._failing = False
+
+    def read(self, work: Work[Value], timeout: float = TIMEOUT) -> Value:
+        """Run `work` on a connection. It must use nothing else that waits, such as Redis."""
+        return self._run(work, None, timeout)
+
+    def write(self, work: Work[Value], lock: str, timeout: float = TIMEOUT) -> Value:
+        """Run `work` in one transaction. Writes that name the same `lock` go one at a time."""
+        return self._run(work, lock, timeout)
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        while self._idle:
+            self._idle.pop().close()
+
+    def _run(self, work: Work[Value], lock: str | None, timeout: float) -> Value:
+        give_up = time.monotonic() + timeout
+        try:
+            if not self._free_threads.acquire(timeout=timeout):
+                raise TimeoutError
+            future = self._executor.submit(self._on_thread, work, lock)
+            future.add_done_callback(lambda _: self._free_threads.release())
+            value, error = future.result(max(give_up - time.monotonic(), 0.001))
+            if error:
+                raise error
+        except (TimeoutError, exc.OperationalError, exc.InterfaceError) as cause:
+            reason = " ".join(str(getattr(cause, "orig", "it did not answer in time")).split())
+            if not self._failing:
+                log("database.unavailable", "error", cause=reason)
+            self._failing = True
+            raise DatabaseUnavailable(f"The SQL database is unavailable: {reason}") from None
+        if self._failing:
+            log("database.available")
+            self._failing = False
+        return value  # type: ignore[no-any-return]
+
+    def _on_thread(self, work: Work[Any], lock: str | None) -> tuple[Any, Exception | None]:
+        """An error is returned, because gevent would print one that is raised here."""
+        try:
+            connection = self._begin(lock)
+        except Exception as error:
+            return None, error
+        try:
+            value = work(connection)
+            connection.commit()
+        except Exception as error:
+            connection.invalidate()  # Closing it rolls back, and cannot fail.
+            return None, error
+        self._idle.append(connection)
+        return value, None
+
+    def _begin(self, lock: str | None) -> Connection:
+        while True:
+            try:
+                connection, is_new = self._idle.pop(), False
+            except IndexError:
+                connection, is_new = self._engine.connect(), True
+            try:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if lock else "BEGIN")
+                elif lock:
+                    connection.execute(
+                        select(func.pg_advisory_xact_lock(zlib.crc32(lock.encode())))
+                    )
+                else:
+                    connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+                return connection
+            except exc.DBAPIError as error:
+                connection.invalidate()
+                if is_new or not error.connection_invalidated:
+                    raise  # Otherwise the server had closed it while it was idle: take another.
+
+
+def read_url(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        raise SettingsError("DATABASE_URL cannot be read. Check its host and port.") from None
+    if url.drivername != "sqlite":
+        return url.set(drivername="postgresql+psycopg")
+    if url.host or url.database in (None, "", ":memory:"):
+        raise SettingsError("DATABASE_URL must name a file, as in sqlite:////var/lib/voice.db.")
+    return url
+
+
+SQLITE_OPTIONS = {"timeout": LOCK_SECONDS, "isolation_level": None, "check_same_thread": False}
+POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "application_name": "voice-connector",
+    "client_encoding": "utf8",
+    "keepalives_idle": 10,  # So that a thread does not wait long for a server that has vanished.
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "prepare_threshold": None,  # The best plan for a filter or a search depends on its values.
+}
+
+
+def _tune_sqlite(connection: sqlite3.Connection, record: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")  # Redis forgets a record once SQL has it.
+    connection.execute("PRAGMA secure_delete = ON")
+
+
+def _tune_postgres(connection: Any, record: object) -> None:
+    # A process that is frozen in a transaction must not hold its lock for ever.
+    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+    connection.commit()

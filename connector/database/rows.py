@@ -1,0 +1,81 @@
+"""Writes and reads many rows at a time, as quickly as each database can."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import Column, Connection, Row, Table, bindparam, exc, select
+
+CHUNK = 500  # Values in one IN list.
+MOST_SQLITE_VALUES = 4000
+
+Item = TypeVar("Item")
+
+
+def chunks(items: Collection[Item], size: int = CHUNK) -> Iterator[list[Item]]:
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Each row has a value for every column, in order."""
+    if not rows:
+        return
+    names = ", ".join(f'"{column.name}"' for column in table.columns)
+    if connection.dialect.name == "sqlite":
+        # Not executemany, which waits for the GIL again after every row.
+        marks = f"({', '.join('?' * len(table.columns))})"
+        for chunk in chunks(rows, MOST_SQLITE_VALUES // len(table.columns)):
+            statement = (
+                f"INSERT INTO {table.name} ({names}) VALUES {', '.join([marks] * len(chunk))}"
+            )
+            connection.exec_driver_sql(statement, tuple(value for row in chunk for value in row))
+        return
+    driver: Any = connection.connection.driver_connection
+    try:
+        with driver.cursor().copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except driver.OperationalError as error:
+        raise exc.OperationalError("COPY", None, error) from None
+
+
+def free_positions(connection: Connection, table: Table, wanted: Sequence[int]) -> list[int]:
+    """For each wanted position, the first from there on that no row has."""
+    taken: set[int] = set()
+    positions = list(wanted)
+    unsettled = sorted(range(len(positions)), key=positions.__getitem__)
+    while unsettled:
+        following = 0
+        for index in unsettled:
+            position = max(positions[index], following)
+            while position in taken:
+                position += 1
+            positions[index], following = position, position + 1
+        tried = [positions[index] for index in unsettled]
+        used = {row[0] for row in rows_with(connection, table.c.position, tried, table.c.position)}
+        taken.update(tried)
+        unsettled = [index for index in unsettled if positions[index] in used]
+    return positions
+
+
+def rows_with(
+    connection: Connection,
+    column: Column[Any],
+    values: Collection[Any],
+    *wanted: Any,
+    where: Any = None,
+) -> list[Row[Any]]:
+    """The `wanted` columns of the rows whose `column` is one of `values`."""
+    query = select(*wanted) if where is None else select(*wanted).where(where)
+    query = query.where(column.in_(bindparam("values", expanding=True)))
+    return [row for chunk in chunks(values) for row in connection.execute(query, {"values": chunk})]
+
+
+def delete_rows(connection: Connection, table: Table, positions: Collection[int]) -> None:
+    for chunk in chunks(positions):
+        connection.execute(table.delete().where(table.c.position.in_(chunk)))
+
+
+def storable(text: str | None) -> str | None:
+    """PostgreSQL's text cannot hold a NUL. A record can, since JSON writes it as an escape."""
+    return text and text.replace("\0", "")

@@ -1,0 +1,194 @@
+"""Sends due deliveries from SQL, on one worker at a time.
+
+A lane is one subscription, or the callbacks to one host. It has a pace, and few deliveries in
+flight, so a receiver that hangs holds up no other. An attempt is stored after it is made, so a
+crash can repeat a delivery and never lose one.
+"""
+
+import contextlib
+import math
+import queue
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy import Connection
+
+from connector.database.connection import HISTORY_LOCK, Database
+from connector.events import backlog
+from connector.events.outbox import CALLBACKS
+from connector.events.sending import GONE, Outgoing, Sent
+from connector.events.subscriptions import DEFAULT_RATE
+from connector.jobs.loops import Loop
+from connector.privacy.encryption import Cipher
+from connector.redis.leases import Lease
+
+POLL_EVERY = 0.1
+IN_FLIGHT = 4
+CALLBACKS_IN_FLIGHT = 32  # Each has a URL of its own, so one's failure says nothing of the next.
+BURST = 0.12  # Seconds by which a lane may run ahead of its pace.
+CATCH_UP_EVERY = 30
+FORGET_LANE_AFTER = 2 * 3600
+
+
+@dataclass(slots=True)
+class Lane:
+    limit: int
+    rate: float = DEFAULT_RATE
+    ready: deque[Outgoing] = field(default_factory=deque)
+    in_flight: int = 0
+    healthy: bool | None = (
+        None  # Until its receiver has taken one, a subscription sends one at a time.
+    )
+    next_free: float = 0
+    last_sent: float = field(default_factory=time.monotonic)
+    caught_up: float = -math.inf
+
+    @property
+    def has_room(self) -> bool:
+        is_wary = self.limit == IN_FLIGHT and not self.healthy
+        return self.in_flight < (1 if is_wary else self.limit)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        database: Database,
+        cipher: Cipher,
+        lease: Lease,
+        slots: int,
+        send: Callable[[Outgoing], Sent],
+        unsubscribe: Callable[[str, str], object],
+    ) -> None:
+        """`unsubscribe` takes a workspace, and the id of a subscription whose receiver is gone."""
+        self._database = database
+        self._cipher = cipher
+        self._lease = lease
+        self._free_slots = slots
+        self._send = send
+        self._unsubscribe = unsubscribe
+        self._threads = ThreadPoolExecutor(slots, "deliveries")
+        self._lanes: dict[str, Lane] = {}
+        self._busy: dict[int, str] = {}  # Positions that are in flight or unstored, to their lanes.
+        self._returned: queue.SimpleQueue[Sent] = queue.SimpleQueue()
+        self._unstored: list[Sent] = []
+        self._recovered: set[str] = set()
+        self._zapier_free = 0.0  # Zapier limits a whole account, so all its lanes share one pace.
+        self._next_poll = 0.0
+        self._loop = Loop("deliveries", self._step)
+
+    def start(self) -> None:
+        self._loop.start()
+
+    def wake(self) -> None:
+        """There may be new deliveries."""
+        self._next_poll = 0
+        self._loop.wake()
+
+    def stop(self) -> None:
+        self._loop.stop()
+        self._collect()
+        self._store_attempts()
+        self._lease.release()
+
+    def _step(self) -> float:
+        self._collect()
+        if time.monotonic() >= self._next_poll:
+            self._next_poll = time.monotonic() + POLL_EVERY
+            for lane in self._lanes.values():
+                lane.ready.clear()  # A subscription that has ended is sent no more.
+            self._store_attempts()
+            if self._lease.hold():
+                self._load()
+        return max(min(self._send_ready(), self._next_poll) - time.monotonic(), 0)
+
+    def _collect(self) -> None:
+        while not self._returned.empty():
+            sent = self._returned.get()
+            lane, now = self._lanes[sent.outgoing.lane], time.monotonic()
+            lane.in_flight -= 1
+            self._free_slots += 1
+            self._unstored.append(sent)
+            was_healthy, lane.healthy = lane.healthy, sent.status == "delivered"
+            is_back = lane.healthy and not was_healthy and sent.outgoing.subscription
+            if is_back and now - lane.caught_up > CATCH_UP_EVERY:
+                self._recovered.add(sent.outgoing.lane)
+                # The first success that a worker sees need not end an outage.
+                lane.caught_up = -math.inf if was_healthy is None else now
+
+    def _store_attempts(self) -> None:
+        if not self._unstored:
+            return
+        attempts, recovered = list(self._unstored), set(self._recovered)
+        self._database.write(
+            lambda sql: backlog.store_attempts(sql, attempts, recovered), HISTORY_LOCK
+        )
+        self._unstored.clear()
+        self._recovered.clear()
+        for sent in attempts:
+            del self._busy[sent.outgoing.position]
+        for sent in attempts:
+            if sent.attempt.http_status == GONE and sent.outgoing.subscription:
+                self._unsubscribe(sent.outgoing.workspace, sent.outgoing.subscription)
+
+    def _load(self) -> None:
+        full = {name for name, lane in self._lanes.items() if lane.in_flight and not lane.healthy}
+        due = self._database.read(partial(self._read_due, dict(self._busy), full))
+        for name, rate, ready in due:
+            limit = CALLBACKS_IN_FLIGHT if name.startswith(CALLBACKS) else IN_FLIGHT
+            self._lanes.setdefault(name, Lane(limit, rate)).ready = deque(ready)
+        long_ago = time.monotonic() - FORGET_LANE_AFTER
+        for name, lane in list(self._lanes.items()):
+            if lane.last_sent < long_ago and not (lane.ready or lane.in_flight):
+                del self._lanes[name]
+
+    def _read_due(
+        self, busy: dict[int, str], waiting: set[str], connection: Connection
+    ) -> list[tuple[str, float, list[Outgoing]]]:
+        now, found = round(time.time() * 1000), []
+        for name in backlog.due_lanes(connection, now):
+            if name in waiting and not name.startswith(CALLBACKS):
+                continue  # Its one attempt has not come back.
+            rate = backlog.rate_of(connection, name)
+            most = math.ceil(rate * (POLL_EVERY + BURST)) + 1
+            taken = [position for position, lane in busy.items() if lane == name]
+            ready = backlog.due_deliveries(connection, self._cipher, name, now, taken, most)
+            found.append((name, rate, ready))
+        return found
+
+    def _send_ready(self) -> float:
+        """Returns when a pace next has room. Lanes take turns, the longest unserved first."""
+        wake_at = math.inf
+        while lanes := [lane for lane in self._lanes.values() if lane.ready and lane.has_room]:
+            now = time.monotonic()
+            allowed = [lane for lane in lanes if self._next_turn(lane) <= now]
+            if not (allowed and self._free_slots):
+                return min(map(self._next_turn, lanes)) if self._free_slots else wake_at
+            self._start(min(allowed, key=lambda lane: lane.last_sent), now)
+        return wake_at
+
+    def _next_turn(self, lane: Lane) -> float:
+        shared = self._zapier_free if _is_zapier(lane.ready[0]) else 0
+        return max(lane.next_free, shared) - BURST
+
+    def _start(self, lane: Lane, now: float) -> None:
+        outgoing = lane.ready.popleft()
+        lane.in_flight += 1
+        lane.last_sent, lane.next_free = now, max(lane.next_free, now) + 1 / lane.rate
+        if _is_zapier(outgoing):
+            self._zapier_free = max(self._zapier_free, now) + 1 / DEFAULT_RATE
+        self._free_slots -= 1
+        self._busy[outgoing.position] = outgoing.lane
+        with contextlib.suppress(RuntimeError):  # With no thread to be had, the pool keeps it.
+            self._threads.submit(self._attempt, outgoing)
+
+    def _attempt(self, outgoing: Outgoing) -> None:
+        self._returned.put(self._send(outgoing))
+        self._loop.wake()
+
+
+def _is_zapier(outgoing: Outgoing) -> bool:
+    return f".{outgoing.receiver.host}".endswith(".zapier.com")

@@ -1,0 +1,227 @@
+"""Writes one workspace's changes to SQL. Writing the same changes again changes nothing."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from connector.calls.directory import decode_fields
+from connector.calls.merging import merged
+from connector.calls.record import CallRecord, read_call
+from connector.database import tables
+from connector.database.rows import delete_rows, free_positions, insert_rows, rows_with, storable
+from connector.database.search import words_of
+from connector.events.event import Event
+from connector.events.outbox import Listeners, Queued, due_callbacks, queue_deliveries
+from connector.history.changes import Changes
+from connector.history.usage import Totals
+from connector.model import RunStatus, id_time
+from connector.runs.record import Run, decode_run, to_json
+
+ENDINGS = ("run.succeeded", "run.failed", "run.unknown", "call.ended")
+
+
+@dataclass(slots=True)
+class StoredCall:
+    id: str
+    fields: Mapping[str, str]
+    latest: tuple[int, int]  # The `opened` and `version` of its row.
+    position: int | None = None
+
+    @property
+    def record(self) -> CallRecord:
+        return read_call(self.id, self.fields)
+
+
+class Writer:
+    """For one transaction, under `HISTORY_LOCK`."""
+
+    def __init__(self, connection: Connection, workspace: str) -> None:
+        self._connection = connection
+        self._workspace = workspace
+        self._totals = Totals()
+        self._call_ids: dict[str, str] = {}  # From the id of a second record to its call's.
+        self.queued_deliveries = False
+
+    def write(self, changes: Changes) -> dict[str, Any]:
+        """Returns the versions that SQL now has, as release.lua takes them."""
+        runs = [(decode_run(raw), raw) for raw in changes.runs.values()]
+        lookups = [(decode_run(raw), raw) for raw in changes.lookups]
+        new_ids = self._write_runs([*runs, *lookups])
+        self._write_calls(changes.calls)
+        new_lookups = [(run, raw) for run, raw in lookups if run.id in new_ids]
+        self._write_events(changes.events, new_lookups)
+        for time, count in changes.dropped.items():
+            self._totals.add(time, "dropped", count)
+        self._totals.store(self._connection, self._workspace)
+        return {
+            "runs": {run.id: run.version for run, _ in runs if run.is_finished},
+            "calls": {
+                call_id: f"{fields['created']} {fields['version']}"
+                for call_id, fields in changes.calls.items()
+                if fields["state"] == "ended"
+            },
+        }
+
+    def _write_runs(self, runs: list[tuple[Run, str]]) -> set[str]:
+        """Returns the ids of those that SQL did not have."""
+        table, connection = tables.runs, self._connection
+        by_id = {run.id: (run, raw) for run, raw in reversed(runs)}
+        wanted = (table.c.id, table.c.position, table.c.version, table.c.record)
+        replaced = {}
+        for row in rows_with(connection, table.c.id, by_id, *wanted):
+            run, _ = found = by_id.pop(row.id)
+            if run.version > row.version:
+                replaced[row.position] = found
+                self._totals.count_run(decode_run(row.record), -1)
+        times = [id_time(run.id) or run.created * 1000 for run, _ in by_id.values()]
+        new = dict(zip(free_positions(connection, table, times), by_id.values(), strict=True))
+        delete_rows(connection, table, replaced)
+        rows = []
+        for position, (run, raw) in sorted((replaced | new).items()):
+            self._totals.count_run(run)
+            rows.append(_run_row(position, self._workspace, run, raw))
+        insert_rows(connection, table, rows)
+        return set(by_id)
+
+    def _write_calls(self, calls: Mapping[str, Mapping[str, str]]) -> None:
+        stored = self._stored_calls(calls)
+        by_ledger = {call.fields.get("ledger"): call for call in stored.values()}
+        changed: dict[str, StoredCall] = {}
+        outdated: list[StoredCall] = []
+        for call_id, fields in calls.items():
+            latest = (int(fields["created"]), int(fields["version"]))
+            twin = by_ledger.get(fields["ledger"]) if "ledger" in fields else None
+            call = stored.get(call_id)
+            if twin and twin.id != call_id and "dial" in fields:
+                outdated.append(twin)  # The dialled call has adopted it.
+                changed.pop(twin.id, None)
+            elif twin:
+                call = twin
+            if call is None:
+                call = StoredCall(call_id, fields, latest)
+            elif latest > call.latest:
+                outdated += [] if call.id in changed else [call]
+                call = StoredCall(call.id, merged(call.fields, fields), latest, call.position)
+            else:
+                self._call_ids[call_id] = call.id
+                continue
+            self._call_ids[call_id] = call.id
+            changed[call.id] = stored[call.id] = by_ledger[fields.get("ledger")] = call
+        self._replace_calls([call for call in outdated if call.position], list(changed.values()))
+
+    def _stored_calls(self, calls: Mapping[str, Mapping[str, str]]) -> dict[str, StoredCall]:
+        table = tables.calls
+        ours = table.c.workspace == self._workspace
+        ledgers = [fields["ledger"] for fields in calls.values() if "ledger" in fields]
+        dialled = [call_id for call_id, fields in calls.items() if "dial" in fields]
+        rows = rows_with(self._connection, table.c.ledger, ledgers, table, where=ours)
+        rows += rows_with(self._connection, table.c.id, dialled, table, where=ours)
+        return {
+            row.id: StoredCall(
+                row.id, decode_fields(row.record), (row.opened, row.version), row.position
+            )
+            for row in rows
+        }
+
+    def _replace_calls(self, outdated: list[StoredCall], calls: list[StoredCall]) -> None:
+        new = [call for call in calls if call.position is None]
+        times = [int(call.fields["created"]) * 1000 for call in new]
+        for call, position in zip(
+            new, free_positions(self._connection, tables.calls, times), strict=True
+        ):
+            call.position = position
+        for call in outdated:
+            self._totals.count_call(call.record, -1)
+        delete_rows(self._connection, tables.calls, [call.position or 0 for call in outdated])
+        rows = []
+        for call in calls:
+            record = call.record
+            self._totals.count_call(record)
+            rows.append(_call_row(self._workspace, call, record))
+        insert_rows(self._connection, tables.calls, rows)
+
+    def _write_events(
+        self, emitted: list[tuple[Event, str]], lookups: list[tuple[Run, str]]
+    ) -> None:
+        listeners = Listeners(self._connection, self._workspace)
+        entries: list[tuple[int, str, str, str | None, list[str]]] = []
+        finished: dict[str, tuple[Event, str]] = {}
+        emitted = [(self._of_first_record(event), record) for event, record in emitted]
+        for event, record in emitted:  # A call that ends a second time still owes its callbacks.
+            if event.type in ENDINGS:
+                finished.setdefault(event.subject, (event, record))
+        for event, record in self._unseen(emitted):
+            tool = None if event.is_of_call else decode_run(record).tool
+            targets = listeners.of(event.type, event.time, tool)
+            entries.append((event.time, event.type, event.subject, record, targets))
+        for run, raw in lookups:
+            if run.status is RunStatus.SUCCEEDED:
+                time = run.finished or run.created
+                targets = listeners.of("run.succeeded", time, run.tool)
+                entries.append((time, "run.succeeded", run.id, raw if targets else None, targets))
+
+        position = self._connection.scalar(select(func.max(tables.events.c.position))) or 0
+        rows, queued = [], due_callbacks(self._connection, self._workspace, finished)
+        for time, kind, subject, snapshot, targets in sorted(entries, key=lambda entry: entry[0]):
+            position = max(position + 1, time * 1000)
+            rows.append((position, self._workspace, kind, time, subject, snapshot))
+            for target in targets:
+                queued.append(Queued(Event.of(kind, time, subject), target, target, position))
+        insert_rows(self._connection, tables.events, rows)
+        queue_deliveries(self._connection, self._workspace, queued)
+        self.queued_deliveries = bool(queued)
+
+    def _unseen(self, emitted: list[tuple[Event, str]]) -> Iterator[tuple[Event, str]]:
+        """A call starts once and ends once, however many records it has had."""
+        columns = tables.events.c
+        subjects = {event.subject for event, _ in emitted}
+        wanted = (columns.workspace, columns.subject, columns.type, columns.time)
+        rows = rows_with(self._connection, columns.subject, subjects, *wanted)
+        seen = {
+            _identity(row.type, row.time, row.subject)
+            for row in rows
+            if row.workspace == self._workspace
+        }
+        for event, record in emitted:
+            identity = _identity(event.type, event.time, event.subject)
+            if identity not in seen and _identity("call.ended", 0, event.subject) not in seen:
+                seen.add(identity)
+                yield event, record
+
+    def _of_first_record(self, event: Event) -> Event:
+        return Event.of(event.type, event.time, self._call_ids.get(event.subject, event.subject))
+
+
+def _identity(kind: str, time: int, subject: str) -> tuple[str, int, str]:
+    return kind, 0 if kind.startswith("call.") else time, subject
+
+
+def _run_row(position: int, workspace: str, run: Run, raw: str) -> tuple[Any, ...]:
+    request = run.request
+    words = words_of([request.caller or "", *_texts(request.arguments)])
+    return (
+        *(position, workspace, run.id, run.version, run.tool, run.kind.value, run.status.value),
+        *(run.call, run.was_heard, run.needs_person, run.key_expires, words, raw),
+    )
+
+
+def _call_row(workspace: str, stored: StoredCall, call: CallRecord) -> tuple[Any, ...]:
+    texts = [call.from_, call.to, call.reference, call.summary, call.transcript]
+    words = words_of([*filter(None, texts), *_texts(call.extracted), *_texts(call.variables)])
+    key_expires = stored.fields.get("key_expires")
+    return (
+        *(stored.position, workspace, call.id, *stored.latest, call.ledger, call.platform),
+        *(call.status.value, call.outcome and call.outcome.value),
+        *map(storable, (call.agent_id, call.other_party, call.reference)),
+        *(key_expires and int(key_expires), words, to_json(stored.fields)),
+    )
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

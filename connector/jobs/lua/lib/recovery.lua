@@ -1,0 +1,19 @@
+-- Takes over from a process that is gone: its runs are settled or run again, and its jobs go back.
+local function recover(process)
+  for _, held in ipairs(redis.call('SMEMBERS', keys.process_runs .. process)) do
+    local owner, id = string.match(held, '(%S+) (.+)')
+    enter_workspace(owner)
+    local run = load_run(id)
+    if run and run.status == 'running' and run.owner == process then
+      lose_run(run)
+    end
+  end
+  for _, queue in pairs(settings.queues) do
+    local taken = keys.process_jobs .. process .. ':' .. queue
+    for _ = 1, redis.call('LLEN', taken) do
+      redis.call('LMOVE', taken, keys.rq_queue .. queue, 'RIGHT', 'LEFT')
+    end
+  end
+  redis.call('DEL', keys.process_runs .. process)
+  redis.call('ZREM', keys.processes, process)
+end

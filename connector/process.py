@@ -1,0 +1,146 @@
+"""The composition root: one process's connections and threads, which all its workspaces share."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from connector.database.connection import Database, DatabaseUnavailable, NewExecutor
+from connector.database.opening import open_database
+from connector.events.dispatcher import Dispatcher
+from connector.events.sending import Outgoing, Sent, send
+from connector.history.archiver import Archiver, make_room
+from connector.history.events import present
+from connector.host import Host, Shared
+from connector.jobs.heartbeat import Heartbeat
+from connector.jobs.loops import Loop
+from connector.logs import log
+from connector.model import new_id
+from connector.outbound.client import Client
+from connector.privacy.encryption import Cipher
+from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.redis.keys import DEFAULT_WORKSPACE
+from connector.redis.leases import Lease
+from connector.redis.memory import MemoryBudget
+from connector.runs.journal import Journal
+from connector.runs.local import Spawn
+from connector.runs.redaction import ABANDONED
+from connector.runs.waiting import Waiters
+from connector.settings import Settings
+from connector.tools.definition.loading import load_tools
+from connector.tools.processes.supervisor import PythonSupervisor
+
+LOOKUP_DRAIN = 1.0  # A lookup that takes longer at shutdown is handed to a worker.
+REFRESH_EVERY = 0.4
+LEASE_SECONDS = 3
+
+
+def spawn_thread(function: Callable[..., object], *arguments: Any) -> None:
+    threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+class Process:
+    """`role` is "web", "worker" or "cli". Raises `SettingsError` or `DefinitionError`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        role: str,
+        spawn: Spawn = spawn_thread,
+        new_executor: NewExecutor = ThreadPoolExecutor,
+    ) -> None:
+        settings.require_secrets()
+        self.python = PythonSupervisor(settings.python_mb)  # Before a tool file can chdir.
+        self.database = database = Database(settings.database_url or "", new_executor)
+        tools = load_tools(settings)
+        self.id = new_id(role)
+        self.settings = settings
+        self.cipher = cipher = Cipher(settings.encryption_keys)
+        self.store = store = RedisStore(settings)
+        store.pair_with(open_database(database, cipher, store.check()))
+        self.budget = budget = MemoryBudget(store)
+
+        self._journal = Journal(store, budget, self.id)
+        self._waiters = Waiters(store)
+        self._heartbeat = Heartbeat(store, budget, self.id, ABANDONED)
+        self._is_worker = role == "worker"
+        self._dispatcher = Dispatcher(
+            database,
+            cipher,
+            Lease(store, "deliveries", self.id, LEASE_SECONDS),
+            settings.delivery_slots,
+            self._deliver,
+            self._unsubscribe,
+        )
+        self.archiver = Archiver(
+            store,
+            database,
+            Lease(store, "archiver", self.id, LEASE_SECONDS),
+            self._dispatcher.wake,
+            leads=self._is_worker,
+        )
+        self._loops = [Loop("configuration", self._refresh), Loop("memory", self._make_room)]
+
+        shared = Shared(
+            self.id,
+            store,
+            database,
+            cipher,
+            budget,
+            Client(settings.allow_hosts),
+            self._journal,
+            self._waiters,
+            self.python,
+            spawn,
+        )
+        self._hosts = {DEFAULT_WORKSPACE: Host(shared, DEFAULT_WORKSPACE, settings, tools)}
+        self._journal.start()
+        if store.healthy:
+            with contextlib.suppress(RedisUnavailable):
+                budget.measure()
+
+    def host(self, workspace: str = DEFAULT_WORKSPACE) -> Host:
+        return self._hosts[workspace]
+
+    def start(self) -> None:
+        """Join the deployment: send heartbeats, and take a share of its housekeeping."""
+        self._heartbeat.start()
+        self.archiver.start()
+        for loop in self._loops:
+            loop.start()
+        if self._is_worker:
+            self._dispatcher.start()
+
+    def close(self) -> None:
+        self.python.close()
+        for host in self._hosts.values():
+            host.local.drain(LOOKUP_DRAIN)
+        for loop in self._loops:
+            loop.stop(0)
+        try:
+            self._journal.close()
+            self._heartbeat.stop()
+            self.archiver.stop()
+            self._dispatcher.stop()
+        except (RedisUnavailable, DatabaseUnavailable) as error:
+            log("stop.unrecorded", "error", cause=str(error))
+        self._waiters.close()
+        self.store.close()
+        self.database.close()
+
+    def _refresh(self) -> float:
+        for host in self._hosts.values():
+            host.configuration.refresh()
+        return REFRESH_EVERY
+
+    def _make_room(self) -> float:
+        make_room(self.store, self.budget)
+        return REFRESH_EVERY
+
+    def _deliver(self, outgoing: Outgoing) -> Sent:
+        return send(self.host(outgoing.workspace).client, outgoing, present)
+
+    def _unsubscribe(self, workspace: str, subscription_id: str) -> None:
+        if self.host(workspace).subscriptions.delete(subscription_id):
+            log("subscription.gone", subscription_id=subscription_id)

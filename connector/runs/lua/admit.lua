@@ -1,0 +1,116 @@
+-- Decides what one request means, and stores a new run before anyone is told of it.
+-- Invariant: an action that is in flight, done or unknown is not started again, unless its `rerun`
+-- allows that, or the host has asked and the agent has confirmed.
+-- Returns a `Verdict`, then a run's record or a reason, then the call's record id.
+local request, run = input, input.run
+local from_agent = not request.direct
+local may_doubt = from_agent and run.kind == 'action'
+
+local function reply(verdict, value)
+  return {verdict, value or '', run.call}
+end
+
+local function share(verdict, prior)
+  if request.idempotency_key then
+    prior.key_expires = remember_key(request.idempotency_key, prior.id)
+  end
+  return reply(verdict, save_run(prior))
+end
+
+local function start_run(prior)
+  forget_question(request)
+  register_run(request)
+  if run.ledger then
+    copy_variables(run, request.ledger)
+    forget_variables(run)
+  end
+  if run.call then
+    add_to_call(run.call, run.id)
+  end
+  if request.definition then
+    keep_definition(run, request.definition)
+  end
+  if prior and prior.status == 'failed' then
+    prior.replaced_by = run.id
+    save_run(prior)
+  end
+  run.waiting_until = request.wait_ms and now + request.wait_ms
+  if request.owner then
+    take_run(run, request.owner, run.id)
+  else
+    run.publish = true
+    set_expiry(run, now + run.timeout_ms)
+    queue_run(run)
+  end
+  return reply('new', save_run(run))
+end
+
+local _, stored = load_run(run.id)
+if stored then
+  return {'new', stored} -- This is the script's second run, after a lost reply.
+end
+
+-- A write that changes nothing, and that only a full Redis refuses. A repeat is still answered.
+if type(redis.pcall('SETRANGE', keys.reserve, 0, '')) == 'table' then
+  use_reserve()
+  request.full = true
+end
+
+if request.context then
+  local requests
+  run.call, requests = touch_call(request.context, {run.tool})
+  if requests > settings.max_requests then
+    return reply(requests == settings.max_requests + 1 and 'refuse' or 'ignore', 'too_many')
+  end
+end
+request.ledger = run.ledger and open_ledger(run.ledger) or {}
+
+local prior, named, archived = find_prior(request)
+if archived then
+  return reply('archived', archived)
+end
+if prior and request.direct and not request.replays and not has_same_arguments(run, prior) then
+  return reply('conflict', 'other_arguments')
+end
+
+local doubt
+if prior then
+  local verdict = join_or_claim(prior, request.wait_ms, from_agent and 'repeat')
+  if verdict or named or prior.status == 'unknown' then
+    return share(verdict or 'done', prior)
+  end
+  if prior.status == 'succeeded' and request.rerun ~= 'always' then
+    if not (may_doubt and request.rerun ~= 'never' and was_overtaken(prior, request.ledger)) then
+      return share('done', prior)
+    end
+    doubt = 'done_before'
+  end
+end
+
+local refusal = refusal_of(request)
+if refusal then
+  return reply('refuse', refusal)
+end
+
+local twin = may_doubt and not run.ledger and recent_twin(run)
+if twin and twin.status == 'failed' then
+  prior = twin
+elseif twin and twin.confirmed and request.confirmed then
+  return reply('refuse', 'just_confirmed')
+elseif twin then
+  doubt = 'recent'
+end
+doubt = doubt or may_doubt and similar_run_doubt(request)
+doubt = doubt or from_agent and request.confirm and 'confirm'
+if doubt then
+  if not (request.confirmed and was_asked(request)) then
+    note_question(run)
+    return reply('ask', doubt)
+  end
+  run.confirmed = true
+end
+
+if request.full then
+  return reply('full')
+end
+return start_run(prior)

@@ -1,0 +1,8 @@
+-- Notes that a person has dealt with a failed run or an unheard result, which may then be trimmed.
+-- Returns the record, or nothing if Redis lacks it.
+local run = load_run(input.id)
+if not run then
+  return false
+end
+run.dismissed = true
+return save_run(run)

@@ -1,0 +1,35 @@
+-- Stores an outcome. Invariant: the first true outcome wins; only an unknown or provisional one is
+-- ever replaced. `by` is "attempt", "answer" (a Zap) or "person".
+-- Returns whether it was stored, and for all but an attempt the record.
+
+use_reserve()
+local run, raw = load_run(input.id)
+if not run then
+  return false
+end
+local function reply(stored)
+  return {stored, input.by ~= 'attempt' and raw}
+end
+
+if run.finished_by == input.token then
+  return reply(1)
+end
+
+local open = run.status == 'unknown' and input.status ~= 'unknown'
+if input.by == 'attempt' then
+  -- That a Zap took the work says less than the Zap's own answer, which can come first.
+  local holds_run = run.token == input.token and not (input.provisional and run.answered)
+  open = (holds_run and (open or run.status == 'running')) or
+    (input.status == 'succeeded' and not input.provisional and (open or UNFINISHED[run.status]))
+elseif input.by == 'answer' then
+  open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
+end
+if not open then
+  return reply(0)
+end
+
+run.finished_by, run.provisional = input.token, input.provisional or nil
+run.answered = input.by == 'answer' or nil
+run.attempts = input.attempts or run.attempts
+raw = finish_run(run, input)
+return reply(1)

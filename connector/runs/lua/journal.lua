@@ -1,0 +1,96 @@
+-- Writes a batch of what was answered: requests that were over before Redis heard of them, and what
+-- the agent was told about other runs. Invariant: a batch is applied once.
+-- Returns the ledgers of the calls that have reached their limit.
+local MOST_TOLD = 8
+
+local function store_run(raw, call_id)
+  local run = cjson.decode(raw)
+  if redis.call('EXISTS', keys.run .. run.id) == 1 then
+    return -- Its admission reached Redis after all.
+  end
+  run.call = call_id or run.call
+  if run.unadmitted and run.kind == 'action' then
+    link_to_twin(run)
+  end
+  if run.ledger then
+    forget_variables(run)
+  end
+  if call_id then
+    add_to_call(call_id, run.id)
+  end
+  emit('run.' .. run.status, run.id, save_run(run))
+end
+
+-- In a crowded Redis, lookups alone open no new call: the room is kept for actions.
+local function has_room_for(context)
+  return not input.crowded or state_of(call_id_of(context.ledger))
+end
+
+local function note_hearing(run, reply)
+  if UNFINISHED[run.status] and reply.way == 'reply' then
+    -- The process that ran it answered before it could store the outcome.
+    mark_heard(run, 'reply')
+    run.heard_early = true
+  elseif reply.status ~= run.status or not (UNTOLD[run.heard] or run.heard == 'unheard') then
+    return
+  elseif reply.way == 'missed' then
+    if run.heard == 'due' then
+      mark_late(run)
+    end
+  elseif reply.way == 'silenced' then
+    run.replied = true
+    if run.push and run.heard == 'due' then
+      mark_late(run) -- The push makes the agent speak.
+    elseif run.heard ~= 'unheard' and not run.push then
+      mark_unheard(run)
+    end
+  elseif reply.way and not (run.heard == 'unheard' and call_has_ended(run)) then
+    mark_heard(run, reply.way)
+  end
+end
+
+if redis.call('GET', keys.journal .. input.process) == input.batch then
+  return {}
+end
+use_reserve()
+redis.call('SET', keys.journal .. input.process, input.batch, 'EX', 3600)
+
+local spent, call_ids = {}, {}
+for index, group in ipairs(input.groups) do
+  local call_id, requests
+  for _, context in ipairs(group.contexts) do
+    if context.secrets or group.runs[1] or has_room_for(context) then
+      call_id, requests = touch_call(context, requests and {} or group.tools)
+    end
+  end
+  if call_id and requests >= settings.max_requests then
+    spent[#spent + 1] = group.contexts[1].ledger
+  end
+  if call_id and group.lookups[1] then
+    add_to_call(call_id, unpack(group.lookups))
+  end
+  for _, raw in ipairs(group.runs) do
+    store_run(raw, call_id)
+  end
+  call_ids[index] = call_id or '-'
+end
+
+-- Lookups and refusals that will never change get no key. They go straight to their own stream.
+if input.lookup_count > 0 then
+  redis.call('XADD', keys.lookups, '*', 'workspace', workspace, 'count', input.lookup_count,
+    'calls', table.concat(call_ids, ' '), 'records', ARGV[3])
+end
+if input.dropped > 0 then
+  note_change('dropped', now_text .. ' ' .. input.dropped)
+end
+
+for _, reply in ipairs(input.replies) do
+  local run = load_run(reply.id)
+  if run then
+    run.told = run.told or {}
+    run.told[math.min(#run.told + 1, MOST_TOLD)] = reply.told
+    note_hearing(run, reply)
+    save_run(run)
+  end
+end
+return spent

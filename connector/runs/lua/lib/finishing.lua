@@ -1,0 +1,104 @@
+-- The end of a run, with everything it causes, in one step. An action is failed only when it surely
+-- did nothing.
+local MOST_LOSSES = 3
+
+local function update_ledger(run, ending)
+  if run.in_ledger then
+    rest_ledger(run)
+  end
+  if run.status ~= 'succeeded' then
+    return
+  end
+  if run.unlocks and ending.unlocks then
+    redis.call('HSET', keys.ledger .. run.ledger, 'ok ' .. run.tool, run.id)
+    keep_for_call(keys.ledger .. run.ledger)
+  end
+  if ending.remembered and not call_has_ended(run) then
+    remember_variables(run, ending.remembered)
+  end
+end
+
+-- The caller has yet to learn a new outcome, and need not learn the one that it replaces.
+local function restart_hearing(run)
+  if UNTOLD[run.heard] or run.heard == 'unheard' then
+    cancel_timers(run.id, 'late', 'unheard')
+    run.heard = nil
+  end
+  local failure_matters = run.expects == 'failure' and run.status ~= 'succeeded'
+  if (run.expects == 'result' or failure_matters) and not run.heard_early then
+    await_hearing(run)
+  end
+end
+
+-- `ending` has a `status` and an `outcome`. It may have the variables that the run `remembered`,
+-- whether it `unlocks` other tools, and whether it was settled `by` a "person".
+local function finish_run(run, ending)
+  local changed = run.status ~= ending.status
+  release_run(run)
+  cancel_timers(run.id, 'expire')
+  if run.due then
+    unschedule(job_of(run))
+  end
+  run.status, run.outcome, run.finished = ending.status, ending.outcome, now
+  run.values, run.variables = nil, nil
+  if run.ledger then
+    update_ledger(run, ending)
+  end
+
+  if changed then
+    run.dismissed = ending.by == 'person' or nil
+    if not run.dismissed then
+      restart_hearing(run)
+    end
+    run.heard_early = nil
+  end
+  local raw = save_run(run)
+
+  if changed then
+    emit('run.' .. run.status, run.id, raw)
+    if run.follow_up then
+      enqueue({queue = 'live', task = run.follow_up, subject = run.id})
+    end
+  end
+  if run.publish and (run.waiting_until or 0) > now then
+    redis.call('PUBLISH', keys.finished, run.id .. ' ' .. raw)
+  end
+  return raw
+end
+
+-- Ends a run that will bring no outcome of its own. `reason` names one of `input.outcomes`.
+local function abandon_run(run, reason)
+  local maybe_done = run.kind == 'action' and (run.status ~= 'queued' or run.doubtful)
+  local status = maybe_done and 'unknown' or 'failed'
+  finish_run(run, {status = status, outcome = input.outcomes[reason][status]})
+end
+
+local function expire_run(run)
+  if run.status == 'waiting' and run.optional_answer then
+    finish_run(run, {status = 'succeeded', outcome = input.outcomes.unanswered.succeeded})
+  elseif run.status == 'waiting' then
+    abandon_run(run, 'unanswered')
+  else
+    abandon_run(run, run.started and 'timed_out' or 'not_started')
+  end
+end
+
+function on_timer.expire(id)
+  local run = load_run(id)
+  if run and UNFINISHED[run.status] then
+    expire_run(run)
+  end
+end
+
+-- The process that was executing this run is gone. It runs again only where that is safe.
+local function lose_run(run)
+  run.losses = (run.losses or 0) + 1
+  if not run.safe or run.losses > MOST_LOSSES then
+    return abandon_run(run, 'lost')
+  end
+  release_run(run)
+  run.doubtful, run.token, run.publish = run.kind == 'action', nil, true
+  set_expiry(run, now + run.timeout_ms)
+  queue_run(run)
+  save_run(run)
+end

@@ -1,0 +1,90 @@
+-- Whether the caller learnt how a run ended. `heard` moves from "due" (a request is waiting) or
+-- "no", by way of "pushing", to the way it was heard, or to "unheard", which emits one event.
+-- These functions change the record; their caller saves it.
+
+local REPLY_GRACE_MS = 1000
+local UNTOLD = {no = true, due = true, pushing = true}
+
+local function call_has_ended(run)
+  return run.call and is_over(run.call)
+end
+
+local function mark_unheard(run)
+  run.heard, run.dismissed = 'unheard', nil
+  cancel_timers(run.id, 'late', 'unheard')
+  emit('run.unheard', run.id, cjson.encode(run))
+end
+
+local function mark_heard(run, way)
+  run.heard = way
+  cancel_timers(run.id, 'late', 'unheard')
+  if run.ledger and run.kind == 'lookup' and not run.in_ledger then
+    -- A lookup that runs anew each time has no more use for its repeat record.
+    for _, fingerprint in ipairs(run.fingerprints) do
+      if redis.call('HGET', keys.ledger .. run.ledger, fingerprint) == run.id then
+        redis.call('HDEL', keys.ledger .. run.ledger, fingerprint)
+      end
+    end
+  end
+end
+
+local function mark_late(run)
+  run.heard = 'no'
+  cancel_timers(run.id, 'late')
+  set_timer('unheard', run.id, now + settings.unheard_ms)
+  if run.push then
+    enqueue({queue = 'live', task = 'push_result', subject = run.id})
+  end
+end
+
+local function await_hearing(run)
+  run.replied = nil
+  if call_has_ended(run) then
+    mark_unheard(run)
+  elseif (run.waiting_until or 0) > now then
+    run.heard = 'due'
+    set_timer('late', run.id, run.waiting_until + REPLY_GRACE_MS)
+  else
+    mark_late(run)
+  end
+end
+
+function on_timer.late(id)
+  local run = load_run(id)
+  if run and run.heard == 'due' then
+    mark_late(run)
+    save_run(run)
+  end
+end
+
+local function give_up_telling(id)
+  local run = load_run(id)
+  if run and UNTOLD[run.heard] then
+    mark_unheard(run)
+    save_run(run)
+  end
+end
+
+function on_timer.unheard(id)
+  give_up_telling(id)
+end
+
+-- Lets a request wait for an unfinished run, or take a result that nobody has heard.
+-- Returns "join", "claim", or nothing when the run is finished and was told.
+local function join_or_claim(run, wait_ms, way)
+  if UNFINISHED[run.status] then
+    if wait_ms then
+      run.waiting_until = math.max(run.waiting_until or 0, now + wait_ms)
+      run.publish = true
+    end
+    return 'join'
+  end
+  local untold = run.heard == 'no' or run.heard == 'pushing' or run.heard == 'unheard'
+  if way and untold and not run.replied then
+    if not call_has_ended(run) then
+      mark_heard(run, way)
+    end
+    run.replied = true
+    return 'claim'
+  end
+end
