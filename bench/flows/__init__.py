@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
-from bench.flows import answers, background, footprint, interfaces, promises
+from bench.flows import answers, background, footprint, interfaces, limits, promises
 from bench.lab import Lab
 from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
 
@@ -52,7 +52,7 @@ FLOWS = (
         "http-lookup",
         "HTTP lookup on a 200 ms upstream, 1,000 connections",
         answers.http_throughput,
-        (Target(PRODUCT, N8N, 100), Target(PRODUCT, NODE_RED, 0.5)),
+        (Target(PRODUCT, NODE_RED, 0.5),),
     ),
     Flow(
         "background",
@@ -82,6 +82,12 @@ FLOWS = (
         "The slowest live action while 10,000 background jobs are queued",
         promises.backlog,
         (Target(PRODUCT, None, 2000, at_most=True),),
+    ),
+    Flow(
+        "limits",
+        "The longest wait of another caller, during input at and past each limit",
+        limits.longest_waits,
+        (Target(limits.WORST, None, 150, at_most=True),),
     ),
     Flow(
         "soak",

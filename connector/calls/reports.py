@@ -31,6 +31,7 @@ STAGES = {Phase.CREATED: 0, Phase.STARTED: 1, Phase.ENDED: 2}
 FINAL = 3
 UNANSWERED = (CallOutcome.NO_ANSWER, CallOutcome.BUSY)
 CLAIM_SECONDS = api.TIMEOUT + 5  # By then, a dial that is under way has its reply.
+MOST_MASKED_BYTES = 4 * MAX_CALL_FIELDS_BYTES
 STORE_TIMEOUT = 2.0  # Well within any platform's patience, so that it gets a 503 and retries.
 
 
@@ -117,8 +118,12 @@ class Reports:
             self.take(platform, replace(report, vendor_id=call.platform_call_id), asked=True)
 
     def _fields(self, platform: Platform, report: CallReport) -> dict[str, str]:
-        known = [jsonable(dict(report.variables)), jsonable(dict(report.extracted))]
-        masker = self._catalog.masker(None).knowing(known)
+        # Cut first, so that the time spent on a report does not grow with its size.
+        variables, extracted = (
+            fit(dict(fields), MOST_MASKED_BYTES)[0]
+            for fields in (report.variables, report.extracted)
+        )
+        masker = self._catalog.masker(None).knowing(jsonable([variables, extracted]))
         if report.transcript or report.summary or report.extracted or report.variables:
             ledgers = filter(None, (ledger_id(platform.name, report.vendor_id), report.call_id))
             masker = masker.with_secrets(self._call_state.secrets(ledgers, STORE_TIMEOUT))
@@ -142,9 +147,8 @@ class Reports:
             "summary": text(report.summary, MAX_CALL_FIELDS_BYTES),
             "transcript": text(report.transcript, MAX_TRANSCRIPT_BYTES),
             "recording_url": report.recording_url and shorten(report.recording_url),
-            "extracted": report.extracted
-            and to_json(shown_fields(report.extracted, masker, spoken=True)),
-            "variables": report.variables and to_json(shown_fields(report.variables, masker)),
+            "extracted": report.extracted and to_json(shown_fields(extracted, masker, spoken=True)),
+            "variables": report.variables and to_json(shown_fields(variables, masker)),
         }
         return {name: str(value) for name, value in fields.items() if value}
 

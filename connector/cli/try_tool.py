@@ -84,10 +84,11 @@ def try_tool(
     known = read_variables(fields.get("variables", ""), "variables")
     fields["variables"] = known | _read_values(variables, as_json=True)
     fields |= {key: value for key, value in (("caller", caller), ("call_id", call_id)) if value}
-    request = parse_plain(Inbound({}, msgspec.json.encode(fields)), name, "cli")
     listener = Listener(agent_spoke, speech_to_speech)
 
     is_running = Home.from_environment().adopt_settings()
+    inbound = Inbound({}, msgspec.json.encode(fields))
+    request = parse_plain(inbound, name, "cli", load_settings().region)
     tool, is_saved = _find(name)
     is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
     # In a running deployment a made-up call would set off the Zaps that wait for calls.

@@ -64,15 +64,13 @@ class Replier:
         return speech_scope(run.request, {**run.known, **(run.outcome.remembered or {})})
 
     def finished(self, run: Run, *, already_done: bool = False) -> Answer:
-        answer = answers.finished(
+        return answers.finished(
             self._script(run),
             run.outcome,
             self.scope(run),
             run_id=run.id,
             already_done=already_done,
         )
-        remembered = run.outcome.remembered
-        return replace(answer, remembered=remembered) if remembered else answer
 
     def reply(
         self,
@@ -108,6 +106,9 @@ class Replier:
                 will_push=will_push,
                 status_tool=self._catalog.status_tool.name,
             )
+        if run.remembers:  # A platform with a memory of its own must forget what was not found.
+            remembered = {**dict.fromkeys(run.remembers), **(run.outcome.remembered or {})}
+            answer = replace(answer, remembered=remembered)
         self._journal.tell(self._workspace, run, self.note(pending, answer, way), heard)
         return answer
 

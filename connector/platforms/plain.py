@@ -22,9 +22,7 @@ from connector.platforms.reading import (
 )
 
 
-def parse_plain(
-    inbound: Inbound, tool: str | None, platform: str, region: str = "US"
-) -> ToolRequest:
+def parse_plain(inbound: Inbound, tool: str | None, platform: str, region: str) -> ToolRequest:
     """`region` is that of a caller's number without a country code."""
     headers = inbound.headers
     header_variables = headers.get("X-Call-Variables", "")

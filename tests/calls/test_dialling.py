@@ -30,7 +30,7 @@ tools:
 PUBLIC_KEYS = (
     "id platform platform_call_id agent_id reference status direction from to created_at "
     "scheduled_for started_at ended_at duration_seconds outcome end_reason summary transcript "
-    "recording_url extracted variables runs"
+    "recording_url extracted variables runs warnings"
 )
 
 
@@ -211,7 +211,9 @@ def test_requests_that_outrun_the_dials_reply_join_the_same_call(site, platform,
     data = site.ended(theirs.id)
     assert (data["id"], data["outcome"]) == (call.id, outcome)
     assert len(data["runs"]) == (2 if outcome == "completed" else 1)
-    assert {run.call for run in site.host.history.of_call(call.id)} == {call.id}
+    assert {site.calls.require(run.call).id for run in site.host.history.of_call(call.id)} == {
+        call.id
+    }
     assert [found.id for found in site.find(theirs.id)] == [call.id]
     assert len(site.delivered("call.started", theirs.id)) == (outcome == "completed")
 
@@ -240,7 +242,7 @@ def test_calling_hours_are_checked_again_just_before_dialling(site, monkeypatch)
     held = site.calls.require(call.id)
     assert (held.status, site.placed(call)) == ("scheduled", [])
     assert 20 * 3600 < (held.scheduled - held.created) / 1000 <= 21 * 3600
-    assert site.redis.zscore("vc:timers", f"due {call.runs[0]}") >= held.scheduled - 1
+    assert site.deployment.run(call.runs[0]).due >= held.scheduled - 1
     assert site.calls.end(call.id).end_reason == "cancelled"
 
 

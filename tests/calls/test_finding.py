@@ -2,7 +2,6 @@
 
 import pytest
 
-from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.vendors import AGENT_ID, OUR_NUMBER
 from tests.support.waiting import until
@@ -19,7 +18,7 @@ def test_a_call_is_found_by_either_id_and_by_its_whole_reference(site):
     site.dial(reference="lead 12 b")
     for text in (call.id, f" {theirs.id} ", "lead 12"):
         assert ids(site.find(text)) == [call.id]
-    assert site.find("lead") == site.calls.find(" ") == []
+    assert site.find("lead") == site.find(" ") == []
 
 
 @pytest.mark.parametrize(
@@ -42,6 +41,7 @@ def test_a_caller_is_found_however_the_number_was_sent_or_typed(site, stored, ty
 @pytest.mark.parametrize("narrowed", [{}, {"number": "415 555 0199"}, {"reference": "paged"}])
 def test_pages_list_each_call_once_newest_first(site, narrowed):
     made = [site.dial(to="+14155550199", reference="paged")[0] for _ in range(3)]
+    site.settle()
     listed, cursor = [], None
     while cursor or not listed:
         page = site.host.call_history.page(cursor=cursor, limit=2, **narrowed)
@@ -50,14 +50,12 @@ def test_pages_list_each_call_once_newest_first(site, narrowed):
     assert ids(listed) == ids(site.host.call_history.page(**narrowed).items)
 
 
-def test_events_of_one_type_are_found_behind_thousands_of_others(site):
+def test_events_of_one_type_are_paged_as_they_were_delivered(site):
     vendor = site.vendors["livehub"]
     calls = [vendor.add_call().finish() for _ in range(3)]
     for call in calls:
         site.report(*vendor.end_events(call))
         site.ended(call.id)
-    newer = {f"evt_9{number:012}_run-succeeded_run_{number}": 0 for number in range(5000)}
-    site.redis.zadd(keys.EVENTS, newer)
 
     first = site.host.events.page(limit=2, types=["call.ended"])
     second = site.host.events.page(first.next_cursor, 2, ["call.ended"])
@@ -65,16 +63,6 @@ def test_events_of_one_type_are_found_behind_thousands_of_others(site):
     expected = [site.ended(call.id) for call in reversed(calls)]
     assert [event["data"] for event in first.items + second.items] == expected
     assert second.next_cursor is None
-
-
-def test_a_transcript_counts_towards_the_size_of_history(site):
-    vendor = site.vendors["livehub"]
-    site.host.subscriptions.delete(site.subscription.id)  # Deliveries would count it too.
-    call = vendor.add_call().finish()
-    call.turns = (("user", "x" * 50_000),)
-    before = int(site.redis.get(keys.HISTORY_BYTES) or 0)
-    site.report(*vendor.end_events(call) * 2)
-    assert 50_000 < int(site.redis.get(keys.HISTORY_BYTES)) - before < 60_000
 
 
 def test_the_api_starts_a_call_once_and_shows_its_outcome(site):

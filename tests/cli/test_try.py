@@ -89,6 +89,12 @@ def test_run_performs_the_action_once_with_no_server_and_leaves_nothing(shop, up
     assert not shop.home.exists()
 
 
+def test_the_caller_is_read_in_the_deployments_region(shop, upstream):
+    command = ("try", "book", "party=4", "--caller", "sip:02079460958@pbx.example", "--run")
+    shop.run(*command, CONNECTOR_REGION="GB")
+    assert upstream.received()[0].json["phone"] == "+442079460958"
+
+
 def test_a_slow_run_is_followed_to_its_end(shop, upstream):
     upstream.on("/book", Respond({"table": 8}, delay=1.5))
     entries = timeline(shop.run("try", "book", "party=4", "--run"))

@@ -157,11 +157,32 @@ def test_two_background_requests_that_differ_both_run(host, route, call_id):
     assert run_id(replies[0]) == run_id(replies[2]) != run_id(replies[1])
 
 
-def test_an_idempotency_key_makes_two_requests_the_same(host, bookings):
+def test_an_idempotency_key_makes_a_retry_the_same_even_with_no_call_id(host, bookings):
     key = {"Idempotency-Key": uuid.uuid4().hex}
-    replies = [host.call("book", bookings.arguments(party=size), headers=key) for size in (2, 3)]
+    replies = [host.call("book", bookings.arguments(party=2), headers=key) for _ in range(2)]
 
     assert [data(reply) for reply in replies] == [{"confirmation": 1}] * 2
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [[("A", 2), ("B", 3)], [("A", 2), ("B", 2)], [("A", 2), ("A", 3)], [(None, 2), (None, 3)]],
+    ids=["other calls", "other calls, same arguments", "one call", "no call id"],
+)
+def test_an_idempotency_key_never_matches_another_call_or_other_arguments(
+    host, bookings, call_id, requests
+):
+    replies = [
+        host.call(
+            "book",
+            bookings.arguments(party=party),
+            call and call_id + call,
+            {"Idempotency-Key": "1"},
+        )
+        for call, party in requests
+    ]
+
+    assert [data(reply) for reply in replies] == [{"confirmation": 1}, {"confirmation": 2}]
 
 
 @pytest.mark.parametrize("no_id", [None, "{{call_id}}"])

@@ -1,5 +1,6 @@
 import json
 
+import psutil
 import pytest
 import requests
 
@@ -42,10 +43,11 @@ def test_an_invocation_overrides_the_default_reaction(host, route, chosen):
     assert reaction(host.call("book", upstream.arguments())) == chosen
 
 
-def test_python_runs_in_the_worker_unless_it_is_inline(host):
+def test_python_runs_in_a_child_of_the_worker_unless_it_is_inline(host):
     inline = data(host.call("inline_pid", headers={"X-Caller": "+12025550142"}))
 
-    assert data(host.call("react", {"reaction": "speaks"}))["pid"] == host.worker.child.pid
+    pid = data(host.call("react", {"reaction": "speaks"}))["pid"]
+    assert psutil.Process(pid).ppid() == host.worker.child.pid
     assert inline["pid"] != host.worker.child.pid
     assert inline["caller"] == "+12025550142"
 

@@ -13,7 +13,7 @@ from connector.settings import Settings, SettingsError
 from tests.support.deployment import RedisServer, free_port
 from tests.support.waiting import until
 
-SAVE = {"name": "greet", "definition": "{}"}
+JOB = {"job": {"queue": "live", "task": "check_call", "subject": "call_1"}, "at": 1}
 
 
 def opened(url, **more):
@@ -50,20 +50,20 @@ def test_a_command_that_was_given_up_before_it_left_is_never_sent(store, server)
 def test_a_script_outlasts_a_restart_of_redis(store, server):
     server.kill()
     with ThreadPoolExecutor() as callers:
-        saving = callers.submit(store.insist, "save_tool", SAVE)
+        saving = callers.submit(store.insist, "schedule", JOB)
         until(lambda: not store.healthy)
         server.start()
         saving.result(15)
 
-    assert server.client.hkeys(keys.TOOLS) == ["greet"]
+    assert server.client.zcard(keys.TIMERS) == 1
 
 
 def test_a_full_redis_is_told_from_an_absent_one(store, server):
     server.client.config_set("maxmemory", 1)
 
     with pytest.raises(RedisFull):
-        store.script("save_tool", SAVE)
-    assert not server.client.exists(keys.TOOLS)
+        store.script("schedule", JOB)
+    assert not server.client.exists(keys.TIMERS)
 
 
 def test_another_format_is_refused_before_any_command_is_sent(server):

@@ -7,7 +7,8 @@ import pytest
 from connector.redis import keys
 from connector.runs.redaction import ABANDONED
 
-HELD = f"{keys.PROCESS_JOBS}worker_a:live"
+LIVE = keys.QUEUES["live"]
+HELD = f"{keys.PROCESS_JOBS}worker_a:{LIVE}"
 
 
 def beat(server, process, seconds_ago):
@@ -15,19 +16,19 @@ def beat(server, process, seconds_ago):
 
 
 def tick(store, steady=True):
-    arguments = {"process": "web_a", "beat": True, "steady": steady, "history_cap": 0}
+    arguments = {"process": "web_a", "beat": True, "steady": steady}
     store.script("tick", arguments | {"outcomes": ABANDONED})
 
 
 def test_a_dead_processes_jobs_return_to_the_front_in_order(store, server):
     server.client.rpush(HELD, "first", "second")
-    server.client.rpush(keys.RQ_QUEUE + "live", "third")
+    server.client.rpush(keys.RQ_QUEUE + LIVE, "third")
     beat(server, "worker_a", 11)
     beat(server, "web_a", 0)
 
     tick(store)
 
-    assert server.client.lrange(keys.RQ_QUEUE + "live", 0, -1) == ["first", "second", "third"]
+    assert server.client.lrange(keys.RQ_QUEUE + LIVE, 0, -1) == ["first", "second", "third"]
     assert server.client.zrange(keys.PROCESSES, 0, -1) == ["web_a"]
 
 
@@ -52,5 +53,5 @@ def test_a_job_that_its_worker_never_heard_of_is_put_back(store, server):
     store.script("return_jobs", {"process": "worker_a", "queue": "live", "known": ["known"]})
 
     assert server.client.lrange(HELD, 0, -1) == ["known"]
-    assert server.client.lrange(keys.RQ_QUEUE + "live", 0, -1) == ["unheard-of"]
+    assert server.client.lrange(keys.RQ_QUEUE + LIVE, 0, -1) == ["unheard-of"]
     assert server.client.zrange(keys.PROCESSES, 0, -1) == ["worker_a"]

@@ -7,7 +7,6 @@ import pytest
 import requests
 
 from connector.admin.tools import send_sample
-from connector.host import Host
 from connector.model import RequestError, RunStatus
 from connector.runs.callback_urls import LATE_ANSWERS, CallbackUrls
 from connector.settings import Settings
@@ -238,25 +237,11 @@ def test_a_sample_teaches_the_editor_every_field_and_answering_it_is_harmless(ho
         "when": {"type": "datetime", "required": False, "future": True},
     }
     tool = zap_tool(host, upstream, parameters=parameters)
-    settings = Settings(
-        redis_url=host.redis.url,
-        public_url=host.url,
-        tool_paths=(host.folder / "tools",),
-        tool_tokens=("token",),
-        api_keys=("key",),
-        admin_password="password",
-        secret_key=SECRET_KEY,
-        allow_hosts=("127.0.0.1",),
-        tool_secrets={"TICKET_HOOK": upstream.url},
-    )
-    console = Host(settings, "cli")
-    try:
-        sample = send_sample(console, tool)
-        upstream.on("/zap", Respond(status=404))
-        with pytest.raises(RequestError, match="the Zap is off or gone"):
-            send_sample(console, tool)
-    finally:
-        console.close()
+    console = host.host
+    sample = send_sample(console, tool)
+    upstream.on("/zap", Respond(status=404))
+    with pytest.raises(RequestError, match="the Zap is off or gone"):
+        send_sample(console, tool)
     assert upstream.log[0].json == sample
     assert sample["arguments"].keys() == parameters.keys()
     assert sample["arguments"]["code"] != "4921"

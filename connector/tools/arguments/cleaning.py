@@ -24,7 +24,6 @@ class CompiledParameters:
     sensitive: frozenset[str]
     reads: frozenset[str]
     json_schema: dict[str, Any]
-    has_dates: bool
     own_schema: Schema | None = None  # A Python tool's, whose validators have the last word.
 
     def clean(self, raw: Mapping[str, Any], scope: Mapping[str, Any], now: datetime) -> Cleaned:

@@ -32,8 +32,6 @@ from connector.tools.arguments.patterns import Pattern
 from connector.tools.definition.errors import KeyPath, flattened
 from connector.tools.definition.findings import Findings
 
-__all__ = ["CompiledParameters", "ParameterCompiler"]
-
 READERS: dict[str, Callable[[Any], Any]] = {
     "string": scalars.read_text,
     "boolean": scalars.read_boolean,
@@ -76,7 +74,6 @@ class ParameterCompiler:
     findings: Findings
     sensitive: set[str] = field(default_factory=set)
     reads: set[str] = field(default_factory=set)
-    has_dates: bool = False
 
     def compile(self, specs: Mapping[str, Any], own_schema: Schema | None) -> CompiledParameters:
         record = self._record(specs, ("parameters",))
@@ -86,7 +83,6 @@ class ParameterCompiler:
             sensitive=frozenset(self.sensitive),
             reads=frozenset(self.reads),
             json_schema=record.json_schema,
-            has_dates=self.has_dates,
             own_schema=own_schema,
         )
 
@@ -143,7 +139,6 @@ class ParameterCompiler:
             argument = Items(item)
             described["items"] = item.json_schema
         elif kind in MOMENTS:
-            self.has_dates = True
             argument = DateTime(getattr(self._calendar(spec), f"read_{kind}"))
         elif kind == "object":
             argument = AnyObject()

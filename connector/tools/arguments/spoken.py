@@ -154,8 +154,3 @@ def _splits(words: list[str]) -> Iterator[tuple[list[str], list[str]]]:
         # "Friday at 3 pm, March 12"
         if position > 1 and words[0] in WEEKDAYS and not words[position][0].isdigit():
             yield words[1:position], [words[0], *words[position:]]
-
-
-def load_languages() -> None:
-    """Compile the patterns that are made at their first use, so that no call waits for them."""
-    understand("9 de marzo", Days(date.today(), "MDY", 0, "US"), "date")

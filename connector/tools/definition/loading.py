@@ -4,14 +4,12 @@ import graphlib
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from connector.settings import Settings
-from connector.tools.arguments.parameters import CompiledParameters
-from connector.tools.arguments.spoken import load_languages
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.documents import Document, read_document
 from connector.tools.definition.errors import DefinitionError, KeyPath, Mistake, suggestion
@@ -168,10 +166,3 @@ def _prerequisite_mistakes(
             f"These wait for each other, so none could run: {' -> '.join(circle)}. Remove one."
         )
         yield written[circle[0]].mistake(("prerequisites",), message)
-
-
-def warm_up(tools: Mapping[str, Tool] | Iterable[Tool]) -> None:
-    """Load the date parser now, if any tool needs it, so that no call waits for it."""
-    every = tools.values() if isinstance(tools, Mapping) else tools
-    if any(isinstance(t.parameters, CompiledParameters) and t.parameters.has_dates for t in every):
-        load_languages()
