@@ -51,11 +51,10 @@ def list_runs(
     if unheard and (statuses or tool):
         raise click.UsageError("--unheard cannot be used with --status or --tool.")
     with stored_host() as host:
-        cursor = before and host.history.cursor_at(host.runs.require(before.strip()).id)
         if unheard:
-            page = host.history.unheard(cursor, limit)
+            page = host.history.unheard(before, limit)
         else:
-            page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, cursor, limit)
+            page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, before, limit)
     last = page.next_cursor and page.items[-1].id
     if as_json:
         show_json({"data": [run.public() for run in page.items], "next_cursor": last})

@@ -4,8 +4,8 @@ Each belongs to a real thread. A caller hands over a function and waits with a t
 locked SQLite file or a frozen server never blocks gevent's loop, or anyone past their deadline.
 """
 
+import queue
 import sqlite3
-import threading
 import time
 import zlib
 from collections.abc import Callable
@@ -20,6 +20,7 @@ from connector.settings import SettingsError
 THREADS = 3
 TIMEOUT = 10.0
 LOCK_SECONDS = 8
+OUTAGE_AFTER = 2.0
 HISTORY_LOCK = "history"  # For every write to runs, calls, events, deliveries and usage.
 
 Value = TypeVar("Value")
@@ -43,7 +44,10 @@ class Database:
         )
         event.listen(self._engine, "connect", _tune_sqlite if self.is_sqlite else _tune_postgres)
         self._executor = new_executor(THREADS)
-        self._free_threads = threading.Semaphore(THREADS)
+        # Not a semaphore: gevent's loop itself returns a ticket, and must never wait for a lock.
+        self._tickets: queue.SimpleQueue[None] = queue.SimpleQueue()
+        for _ in range(THREADS):
+            self._tickets.put(None)
         self._idle: list[Connection] = []
         self._failing = False
 
@@ -63,18 +67,17 @@ class Database:
     def _run(self, work: Work[Value], lock: str | None, timeout: float) -> Value:
         give_up = time.monotonic() + timeout
         try:
-            if not self._free_threads.acquire(timeout=timeout):
-                raise TimeoutError
+            self._tickets.get(timeout=timeout)
             future = self._executor.submit(self._on_thread, work, lock)
-            future.add_done_callback(lambda _: self._free_threads.release())
+            future.add_done_callback(lambda _: self._tickets.put(None))
             value, error = future.result(max(give_up - time.monotonic(), 0.001))
             if error:
                 raise error
-        except (TimeoutError, exc.OperationalError, exc.InterfaceError) as cause:
+        except (queue.Empty, TimeoutError, exc.OperationalError, exc.InterfaceError) as cause:
             reason = " ".join(str(getattr(cause, "orig", "it did not answer in time")).split())
-            if not self._failing:
+            if timeout >= OUTAGE_AFTER and not self._failing:  # A quick try proves nothing.
+                self._failing = True
                 log("database.unavailable", "error", cause=reason)
-            self._failing = True
             raise DatabaseUnavailable(f"The SQL database is unavailable: {reason}") from None
         if self._failing:
             log("database.available")

@@ -16,7 +16,7 @@ from sqlalchemy import (
     union_all,
 )
 
-from connector.model import RequestError
+from connector.model import id_time
 
 MOST_COUNTED = 1000
 
@@ -71,4 +71,4 @@ def count_up_to(connection: Connection, *conditions: ColumnElement[bool]) -> int
 def _position(cursor: str) -> int:
     if cursor.isascii() and cursor.isdigit() and len(cursor) < 19:
         return int(cursor)
-    raise RequestError(422, "invalid", "`cursor` must be the `next_cursor` of the page before.")
+    return id_time(cursor) or 0  # A run's id serves too. Any other text leads to an empty page.

@@ -174,9 +174,9 @@ class Subscriptions:
         return self._configuration.database.read(self._where)
 
     def zap_for(self, tool: str) -> Subscription | None:
-        """Its Zap may have been changed a moment ago, so SQL is asked, but not waited for."""
+        """Its Zap may have been changed a moment ago, so SQL is asked, though only briefly."""
         with contextlib.suppress(DatabaseUnavailable):
-            self._configuration.refresh(QUICK_CHECK_SECONDS)
+            self._configuration.refresh(QUICK_CHECK_SECONDS if tool in self._zaps else 1)
         return self._zaps.get(tool)
 
     def _add(self, connection: Connection, wanted: Subscription, key: str | None) -> Subscription:

@@ -1,14 +1,18 @@
 """Reads one batch of changes from Redis's streams, and acknowledges it once SQL has it."""
 
+import contextlib
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 from connector.events.event import Event
 from connector.redis import keys
-from connector.redis.connection import RedisStore, fields_of
+from connector.redis.connection import RedisStore, RedisUnavailable, fields_of
 from connector.runs.journal import read_lookups
 
+STREAMS = (keys.CHANGES, keys.LOOKUPS)
+LONGEST_WAIT = 0.7
 MOST_CHANGES = 400
 MOST_LOOKUP_BATCHES = 12
 
@@ -70,11 +74,11 @@ def _note(changes: Changes, kind: str, value: str) -> None:
     elif kind == "call":
         changes.calls[value] = {}
     elif kind == "event":
-        event_type, time, subject, record = value.split(" ", 3)
-        changes.events.append((Event.of(event_type, int(time), subject), record))
+        event_type, at, subject, record = value.split(" ", 3)
+        changes.events.append((Event.of(event_type, int(at), subject), record))
     else:
-        time, count = value.split()
-        changes.dropped[int(time)] += int(count)
+        at, count = value.split()
+        changes.dropped[int(at)] += int(count)
 
 
 def _read_records(store: RedisStore, changes: Changes) -> None:
@@ -86,3 +90,18 @@ def _read_records(store: RedisStore, changes: Changes) -> None:
     found_calls = zip(changes.calls, replies[len(runs) :], strict=True)
     changes.runs = {run_id: raw for run_id, raw in found_runs if raw}
     changes.calls = {call_id: fields_of(flat) for call_id, flat in found_calls if flat}
+
+
+def wait_for_archiver(store: RedisStore) -> None:
+    """Give it a moment to take what has changed so far, so that a list shows one's own writes."""
+    give_up = time.monotonic() + LONGEST_WAIT
+    with contextlib.suppress(RedisUnavailable):
+        if not store.healthy:
+            return
+        newest = store.commands([("XREVRANGE", name, "+", "-", "COUNT", 1) for name in STREAMS], 1)
+        for stream, entries in zip(STREAMS, newest, strict=True):
+            for entry_id, _ in entries:
+                while store.command("XRANGE", stream, entry_id, entry_id, timeout=1):
+                    if time.monotonic() > give_up:
+                        return
+                    time.sleep(0.02)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, select, text
+from sqlalchemy import ColumnElement, text
 
 from connector.calls.directory import Directory
 from connector.database.connection import Database
@@ -54,12 +54,6 @@ class RunHistory:
         """Oldest first, refusals included."""
         call = self._directory.get(call_id)
         return self.many(call.runs) if call else []
-
-    def cursor_at(self, run_id: str) -> str | None:
-        """The cursor of the page that follows this run."""
-        query = select(runs.c.position).where(self._ours, runs.c.id == run_id)
-        position = self._database.read(lambda sql: sql.scalar(query))
-        return None if position is None else str(position)
 
     def count_unknown(self) -> int:
         unknown = runs.c.status == RunStatus.UNKNOWN.value

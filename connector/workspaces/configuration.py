@@ -1,6 +1,8 @@
 """A workspace's set-up lives in SQL, and each process keeps a copy, so that no call reads SQL."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -20,7 +22,8 @@ class Configuration:
         self.workspace = workspace
         self._revision: int | None = None
         self._reloaders: list[Callable[[], None]] = []
-        self._reloading = threading.Lock()
+        self._refreshing = threading.Lock()
+        self._current_at = -math.inf
 
     def on_change(self, reload: Callable[[], None]) -> None:
         self._reloaders.append(reload)
@@ -42,16 +45,21 @@ class Configuration:
         return value
 
     def refresh(self, timeout: float = TIMEOUT) -> None:
-        query = select(workspaces.c.revision).where(workspaces.c.name == self.workspace)
-        revision = self.database.read(lambda connection: connection.scalar(query), timeout)
-        if revision == self._revision:
-            return
-        if not self._reloading.acquire(timeout=timeout):
+        """Take in every change made before now. Callers that come together share one query."""
+        asked = time.monotonic()
+        if not self._refreshing.acquire(timeout=timeout):
             raise DatabaseUnavailable("The SQL database did not answer in time.")
         try:
-            if revision != self._revision:
-                for reload in self._reloaders:
-                    reload()
-                self._revision = revision
+            if self._current_at <= asked:
+                self._reload(asked + timeout)
         finally:
-            self._reloading.release()
+            self._refreshing.release()
+
+    def _reload(self, give_up: float) -> None:
+        started = time.monotonic()
+        query = select(workspaces.c.revision).where(workspaces.c.name == self.workspace)
+        revision = self.database.read(lambda sql: sql.scalar(query), max(give_up - started, 0.01))
+        if revision != self._revision:
+            for reload in self._reloaders:
+                reload()
+        self._revision, self._current_at = revision, started

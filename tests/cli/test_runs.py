@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.cli.project import Project
@@ -46,7 +48,7 @@ def test_list_filters_and_pages_newest_first(site):
 def test_show_keeps_a_callers_words_as_text(site):
     shell, make, _ = site
     words = "[red]hi\x1b]0;title\x07\x9b2J"
-    run_id = make("words", f"{words}\nstatus       forged", note=words)
+    run_id = make("words", json.dumps(f"{words}\nstatus       forged"), note=words)
     for command in (("show", run_id), ("show", run_id, "--json"), ("list",)):
         shown = shell.run("runs", *command).stdout
         assert "[red]hi" in shown

@@ -50,7 +50,7 @@ def test_a_process_is_not_taken_for_dead(store, server, silence, own_silence, st
 def test_a_job_that_its_worker_never_heard_of_is_put_back(store, server):
     server.client.rpush(HELD, "known", "unheard-of")
 
-    store.script("return_jobs", {"process": "worker_a", "queue": "live", "known": ["known"]})
+    store.script("return_jobs", {"process": "worker_a", "queue": LIVE, "known": ["known"]})
 
     assert server.client.lrange(HELD, 0, -1) == ["known"]
     assert server.client.lrange(keys.RQ_QUEUE + LIVE, 0, -1) == ["unheard-of"]

@@ -9,6 +9,7 @@ from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
 from connector.database.paging import Page
+from connector.history.changes import wait_for_archiver
 from connector.platforms.auth import require_token
 from connector.platforms.plain import read_fields
 from connector.speech.data import shorten
@@ -18,6 +19,7 @@ from webhooks.context import current_host, json_response, learn_address, read_in
 from webhooks.errors import error_response
 
 PREFIX = "/api/v1"
+HISTORY_LISTS = ("list_runs", "list_calls", "list_events", "list_subscriptions", "list_deliveries")
 MOST_MISTAKES = 50
 IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -104,6 +106,8 @@ def _authenticate() -> None:
     headers = cast(Mapping[str, str], request.headers)
     require_token(headers, current_host().settings.api_keys, "CONNECTOR_API_KEY")
     learn_address(request)
+    if request.method == "GET" and (request.endpoint or "").endswith(HISTORY_LISTS):
+        wait_for_archiver(current_host().store)
 
 
 def _invalid_request(error: ValidationError) -> Response:

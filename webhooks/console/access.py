@@ -10,6 +10,7 @@ from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
 from connector.admin import login
+from connector.history.changes import wait_for_archiver
 from connector.model import RequestError
 from connector.settings import KIB
 from webhooks.context import current_host, learn_address
@@ -83,6 +84,8 @@ def _require_login() -> ResponseReturnValue | None:
         return None
     if "login" in session and login.is_signed_in(current_host(), session["login"]):
         g.signed_in = True
+        if request.method == "GET":
+            wait_for_archiver(current_host().store)
         return None
     if request.method == "POST":
         # Not a redirect: once signed in again, a reload sends what was typed.

@@ -1,5 +1,5 @@
--- Gives a queued run to one attempt. Invariant: however often its job is delivered, only the attempt
--- that holds `token` may execute it. Returns the record and the milliseconds left, or nothing.
+-- Gives a queued run to one attempt. Invariant: however often its job is delivered, only the
+-- attempt that holds `token` may execute it. Returns the record and the milliseconds left.
 
 use_reserve()
 local run, raw = load_run(input.id)

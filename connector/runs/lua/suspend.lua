@@ -1,4 +1,4 @@
--- Ends an attempt without ending its run: the run waits for a Zap, or is queued again after a delay.
+-- Ends an attempt without ending its run: the run waits for a Zap, or is queued again later.
 -- Invariant: only the attempt that holds the run can do so. Returns 1 if the run goes on.
 
 use_reserve()

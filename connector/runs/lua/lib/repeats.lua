@@ -36,7 +36,8 @@ local function find_prior(request)
     return prior, false, archived
   end
   -- Its result would no longer match what the call remembers, so the lookup runs again.
-  if prior and request.rerun ~= 'never' and run.ledger and was_superseded(prior, request.ledger) then
+  local is_stale = prior and run.ledger and was_superseded(prior, request.ledger)
+  if is_stale and request.rerun ~= 'never' then
     return nil
   end
   return prior, false, request.direct and archived
