@@ -5,11 +5,27 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.postgres import PostgresServer
 from tests.support.upstream import Upstream
 from tests.support.vendors.contracts import MISSING
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared, so a test that kills or pauses a server starts one of its own."""
+    with PostgresServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def new_database(request, tmp_path_factory):
+    """A function that gives the URL of an empty database. Its tests run once on each kind."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").new_database
+    return lambda: f"sqlite:///{tmp_path_factory.mktemp('sql')}/connector.sqlite"
 
 
 @pytest.fixture
