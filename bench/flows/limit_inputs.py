@@ -102,6 +102,12 @@ def _bodies() -> Iterator[Input]:
     call = {"call_id": "long", "transcript_with_tool_calls": [{"words": words}]}
     body = _json({"name": "note", "args": {"text": "a"}, "call": call})
     yield Input("10 MiB Retell tool call", retell, body, SUCCEEDED)
+    batch = _json({"message": {"toolCallList": _many({"id": "t"}, MAX_REQUEST_BYTES)}})
+    yield Input("10 MiB Vapi batch", "POST /vapi/tools", batch, "413")
+    calls = [{"id": "t", "name": "note", "arguments": {"text": "a"}}]
+    overridden = {"assistantOverrides": {"metadata": {"words": words}}}
+    batch = _json({"message": {"toolCallList": calls, "call": overridden}})
+    yield Input("10 MiB of Vapi metadata", "POST /vapi/tools", batch, SUCCEEDED)
     speech = "User: My number is 202 555 0142. "
     for name, part in (
         ("transcript", {"artifact": {"transcript": speech * ((len(full) - ROOM) // len(speech))}}),
