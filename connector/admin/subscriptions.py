@@ -1,7 +1,7 @@
-"""Subscribing to events and to a tool's calls, and how a subscription is shown."""
+"""Subscribing to events and to a tool's calls."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 from connector.admin.tools import answered_by_app, current_tool
 from connector.events.subscriptions import DEFAULT_RATE, TOOL_CALLED, Subscription
@@ -29,9 +29,11 @@ def subscribe(
     return host.subscriptions.create(url, events, tool, rate=rate, idempotency_key=idempotency_key)
 
 
-def describe_all(host: Host, subscriptions: Sequence[Subscription]) -> list[dict[str, Any]]:
+class Backlogged(NamedTuple):
+    subscription: Subscription
+    backlog: int
+
+
+def with_backlogs(host: Host, subscriptions: Sequence[Subscription]) -> list[Backlogged]:
     backlogs = host.deliveries.backlog([subscription.id for subscription in subscriptions])
-    return [
-        subscription.public() | {"backlog": backlog}
-        for subscription, backlog in zip(subscriptions, backlogs, strict=True)
-    ]
+    return [Backlogged(*pair) for pair in zip(subscriptions, backlogs, strict=True)]

@@ -7,7 +7,6 @@ from typing import Any
 from connector.expressions.json_data import too_deep
 from connector.host import Host
 from connector.model import Call, Outcome, RequestError, RunStatus
-from connector.privacy.names import is_sensitive
 from connector.runs.callback_urls import CallbackUrls
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
 from connector.tools.handlers.zap import ZapHandler, request_for
@@ -31,27 +30,6 @@ def current_tools(host: Host) -> list[Tool]:
 def current_tool(host: Host, name: str) -> Tool:
     host.catalog.refresh()
     return host.catalog.require(name)
-
-
-def describe(tool: Tool) -> dict[str, Any]:
-    own = tool.origin is Origin.API
-    return {
-        "name": tool.name,
-        "description": tool.description,
-        "kind": tool.kind,
-        "style": tool.handler.style,
-        "origin": tool.origin,
-        "editable": own,
-        "background": tool.background,
-        "answered_by_app": answered_by_app(tool),
-        "parameters": _parameters(tool.source.get("parameters", {}), tool.parameters.json_schema),
-        "json_schema": tool.parameters.json_schema,
-        "warnings": [
-            f"{'.'.join(map(str, warning.path))}: {warning.message}" for warning in tool.warnings
-        ],
-        # Anyone else's may hold a hook's URL or a key, in any of its texts.
-        "definition": tool.source if own else None,
-    }
 
 
 def save_tool(host: Host, name: str, source: Mapping[str, Any]) -> Tool:
@@ -123,28 +101,3 @@ def _require_own(host: Host, name: str) -> None:
         raise RequestError(
             409, "read_only", f"The tool {name} was saved in the console. Change it there."
         )
-
-
-def _parameters(specs: Mapping[str, Any], schema: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [
-        _parameter(name, spec, schema["properties"][name], name in schema["required"])
-        for name, spec in specs.items()
-    ]
-
-
-def _parameter(
-    name: str, spec: Mapping[str, Any], schema: Mapping[str, Any], required: bool
-) -> dict[str, Any]:
-    kind, sensitive = spec.get("type", "string"), spec.get("sensitive", is_sensitive(name))
-    items = spec.get("items", {})
-    return {
-        "name": name,
-        "type": kind,
-        "description": spec.get("description", ""),
-        "required": required,
-        "choices": schema.get("enum"),
-        "default": None if sensitive else schema.get("default", spec.get("default")),
-        "items": _parameter(name, items, schema["items"], False) if kind == "list" else None,
-        "properties": _parameters(spec["properties"], schema) if spec.get("properties") else None,
-        "sensitive": sensitive,
-    }

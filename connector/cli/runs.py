@@ -9,6 +9,7 @@ from connector.cli.deployment import running_host, stored_host
 from connector.cli.home import Home
 from connector.cli.terminal import as_text, show, show_fields, show_json, show_table, typed
 from connector.history.runs import RAN
+from connector.history.schemas import dump_run
 from connector.host import Host
 from connector.model import RunStatus, iso_time
 from connector.runs.record import Run
@@ -57,7 +58,7 @@ def list_runs(
             page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, before, limit)
     last = page.next_cursor and page.items[-1].id
     if as_json:
-        show_json({"data": [run.public() for run in page.items], "next_cursor": last})
+        show_json({"data": [dump_run(run) for run in page.items], "next_cursor": last})
     elif not page.items:
         show("No runs.")
     else:
@@ -121,7 +122,7 @@ def _row(run: Run) -> tuple[str, ...]:
 
 
 def _show(run: Run, as_json: bool) -> None:
-    public = run.public()
+    public = dump_run(run)
     if as_json:
         show_json({**public, "told": run.told})
         return

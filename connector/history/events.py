@@ -13,14 +13,15 @@ from connector.database.rows import rows_with
 from connector.database.tables import events, runs
 from connector.events.event import Event
 from connector.events.subscriptions import EVENT_TYPES
+from connector.history.schemas import dump_call, dump_run
 from connector.runs.record import decode_run
 
 
-def present(event: Event, record: str) -> dict[str, Any]:
+def present(event: Event, record: str) -> Any:
     """The data of an event, from its subject's record as it was stored."""
     if event.is_of_call:
-        return read_call(event.subject, decode_fields(record)).public()
-    return decode_run(record).public()
+        return dump_call(read_call(event.subject, decode_fields(record)))
+    return dump_run(decode_run(record))
 
 
 class EventLog:
@@ -31,7 +32,7 @@ class EventLog:
     def page(
         self, cursor: str | None = None, limit: int = 50, types: Collection[str] | None = None
     ) -> Page[dict[str, Any]]:
-        """Newest first."""
+        """Newest first, as the `Event` schema takes them."""
         branches = [[self._ours, events.c.type == kind] for kind in types or EVENT_TYPES]
 
         def read(connection: Connection) -> Page[dict[str, Any]]:
@@ -40,10 +41,10 @@ class EventLog:
             found = rows_with(connection, runs.c.id, lookups, runs.c.id, runs.c.record)
             records = {run.id: run.record for run in found}
 
-            def envelope(row: Any) -> dict[str, Any]:
+            def entry(row: Any) -> dict[str, Any]:
                 event = Event.of(row.type, row.time, row.subject)
-                return event.envelope(present(event, row.record or records[row.subject]))
+                return {"event": event, "data": present(event, row.record or records[row.subject])}
 
-            return rows.map(envelope)
+            return rows.map(entry)
 
         return self._database.read(read)

@@ -64,7 +64,7 @@ def test_the_order_of_events_does_not_change_the_outcome(site, platform, order):
     site.report(*(events[index] for index in order for _ in range(2)))
     data = site.ended(call.id)
     assert (data["summary"], data["extracted"]) == ("They booked.", {"seats": 2})
-    assert site.calls.require(call.id).public() == data
+    assert site.deployment.api("GET", f"/calls/{call.id}").json() == data
     assert len(site.delivered("call.started", call.id)) == 1
 
 

@@ -21,7 +21,7 @@ def test_a_lookup_answers_with_header_and_body_and_is_recorded(host, call_id):
         "agent_reaction": "speaks",
     }
     assert (status(reply), reaction(reply)) == ("succeeded", "speaks")
-    run = host.run(reply).public()
+    run = host.api("GET", f"/runs/{host.run(reply).id}").json()
     assert (run["arguments"], run["result"]) == ({"name": "Zoë"}, "Hello, Zoë.")
     assert (run["call_id"], run["heard"]) == (call_id, True)
 

@@ -1,11 +1,11 @@
 """What this deployment is and can do."""
 
-from flask import Response, current_app
+from flask import current_app
 
 from connector.platforms.base import Ability
 from webhooks.api import schemas
 from webhooks.api.routing import Routes
-from webhooks.context import current_host, json_response
+from webhooks.context import current_host
 
 NAME = "Voice Connector"
 
@@ -13,7 +13,7 @@ routes = Routes("Deployment", "This host, and the voice platforms that it can us
 
 
 @routes.serve("GET /me", schemas.Deployment)
-def get_deployment() -> Response:
+def get_deployment() -> dict[str, object]:
     """Check the key, and list what each platform can do with the keys that are set"""
     host = current_host()
     platforms = [
@@ -25,4 +25,4 @@ def get_deployment() -> Response:
         for each in host.platforms.values()
     ]
     version, url = current_app.config["API_VERSION"], host.settings.base_url
-    return json_response({"name": NAME, "version": version, "url": url, "platforms": platforms})
+    return {"name": NAME, "version": version, "url": url, "platforms": platforms}

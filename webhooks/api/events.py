@@ -3,14 +3,14 @@
 from operator import attrgetter
 from typing import Any
 
-from flask import Response
-
 from connector.admin import listing, subscriptions
+from connector.admin.subscriptions import Backlogged
 from connector.database.paging import Page
 from connector.events.deliveries import Delivery
+from connector.events.schemas import Event
 from webhooks.api import inputs, schemas
-from webhooks.api.routing import Routes, listed, repeat_key
-from webhooks.context import current_host, json_response
+from webhooks.api.routing import Routes, repeat_key
+from webhooks.context import current_host
 
 ONE = "/subscriptions/<subscription_id>"
 
@@ -24,58 +24,55 @@ routes = Routes("Events", "Events are signed per Standard Webhooks, and retried 
     takes=inputs.NewSubscription,
     idempotent=True,
 )
-def subscribe(idempotency_key: str | None = None, **wanted: Any) -> Response:
+def subscribe(idempotency_key: str | None = None, **wanted: Any) -> Backlogged:
     """Subscribe a URL to events, or with `tool.called` make it the Zap that answers a tool"""
     host = current_host()
     created = subscriptions.subscribe(host, idempotency_key=repeat_key(idempotency_key), **wanted)
-    [shown] = subscriptions.describe_all(host, [created])
-    return json_response(shown | {"secret": created.secret}, 201)
+    return subscriptions.with_backlogs(host, [created])[0]
 
 
 @routes.serve("GET /subscriptions", schemas.page(schemas.Subscription), takes=inputs.Paging)
-def list_subscriptions(limit: int, cursor: str = "~") -> Response:
+def list_subscriptions(limit: int, cursor: str = "~") -> Page[Backlogged]:
     """List subscriptions, newest first"""
     host = current_host()
     older = (each for each in host.subscriptions.all() if each.id < cursor)
     page = listing.page_of(older, attrgetter("id"), limit)
-    return listed(Page(subscriptions.describe_all(host, page.items), page.next_cursor))
+    return Page(subscriptions.with_backlogs(host, page.items), page.next_cursor)
 
 
 @routes.serve(f"DELETE {ONE}", None, status=204)
-def unsubscribe(subscription_id: str) -> Response:
+def unsubscribe(subscription_id: str) -> None:
     """End a subscription, and drop what it has not been sent"""
     store = current_host().subscriptions
     store.delete(store.require(subscription_id).id)
-    return Response(status=204)
 
 
 @routes.serve(f"GET {ONE}/deliveries", schemas.page(schemas.Delivery), takes=inputs.DeliveryFilter)
 def list_deliveries(
     subscription_id: str, limit: int, cursor: str | None = None, status: str | None = None
-) -> Response:
+) -> Page[Delivery]:
     """List a subscription's deliveries, newest first"""
     host = current_host()
     subscription = host.subscriptions.require(subscription_id)
-    page = host.deliveries.page(subscription.id, cursor, limit, status)
-    return listed(page, Delivery.public)
+    return host.deliveries.page(subscription.id, cursor, limit, status)
 
 
 @routes.serve(f"POST {ONE}/redeliver", schemas.Redelivered, status=202)
-def redeliver_dead(subscription_id: str) -> Response:
+def redeliver_dead(subscription_id: str) -> dict[str, Any]:
     """Send again every delivery of this subscription that was given up"""
     host = current_host()
     count = host.deliveries.redeliver_dead(host.subscriptions.require(subscription_id).id)
-    return json_response({"count": count}, 202)
+    return {"count": count}
 
 
 @routes.serve("POST /deliveries/<delivery_id>/redeliver", schemas.Redelivered, status=202)
-def redeliver(delivery_id: str) -> Response:
+def redeliver(delivery_id: str) -> dict[str, Any]:
     """Send one delivery again, under the same event id"""
     current_host().deliveries.redeliver(delivery_id)
-    return json_response({"count": 1}, 202)
+    return {"count": 1}
 
 
-@routes.serve("GET /events", schemas.page(schemas.Event), takes=inputs.EventFilter)
-def list_events(**filters: Any) -> Response:
+@routes.serve("GET /events", schemas.page(Event), takes=inputs.EventFilter)
+def list_events(**filters: Any) -> Page[Any]:
     """List events, newest first, each with its run or call as that stood then"""
-    return listed(current_host().events.page(**filters))
+    return current_host().events.page(**filters)

@@ -1,6 +1,7 @@
 """What every API route shares: the key, the reading of a request, and mistakes by field."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from typing import Any, NoReturn, TypeVar, cast
 
 from flask import Request, Response, request
@@ -8,7 +9,6 @@ from flask_smorest import Blueprint
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
-from connector.database.paging import Page
 from connector.history.changes import wait_for_archiver
 from connector.platforms.auth import require_token
 from connector.platforms.plain import read_fields
@@ -28,7 +28,7 @@ IDEMPOTENCY_KEY = {
     "schema": {"type": "string"},
 }
 
-View = TypeVar("View", bound=Callable[..., Response])
+View = TypeVar("View", bound=Callable[..., Any])
 
 
 class Parser(FlaskParser):
@@ -66,7 +66,10 @@ class Routes(Blueprint):  # type: ignore[misc]
         reads: type[Schema] | None = None,
         idempotent: bool = False,
     ) -> Callable[[View], View]:
-        """`takes` is loaded into keyword arguments. `reads` describes a body the view reads."""
+        """The view's result is dumped through `returns`.
+
+        `takes` is loaded into keyword arguments. `reads` describes a body that the view reads.
+        """
         method, path = route.split()
 
         def register(view: View) -> View:
@@ -76,7 +79,8 @@ class Routes(Blueprint):  # type: ignore[misc]
             if reads:
                 content = {"application/json": {"schema": reads}}
                 documented["requestBody"] = {"required": True, "content": content}
-            served = self.doc(**documented)(self.response(status, returns)(view))
+            respond = _dumping(view, returns() if returns else None, status)
+            served = self.doc(**documented)(self.response(status, returns)(respond))
             if takes:
                 place = "query" if method == "GET" else "json"
                 served = self.arguments(takes, location=place, as_kwargs=True, unknown=RAISE)(
@@ -97,9 +101,15 @@ def repeat_key(in_body: str | None) -> str | None:
     return None if not key or is_unexpanded(key) else key
 
 
-def listed(page: Page[Any], show: Callable[[Any], Any] = lambda item: item) -> Response:
-    data = [show(item) for item in page.items]
-    return json_response({"data": data, "next_cursor": page.next_cursor})
+def _dumping(
+    view: Callable[..., Any], schema: Schema | None, status: int
+) -> Callable[..., Response]:
+    @wraps(view)
+    def respond(**arguments: Any) -> Response:
+        result = view(**arguments)
+        return json_response(schema.dump(result), status) if schema else Response(status=status)
+
+    return respond
 
 
 def _authenticate() -> None:

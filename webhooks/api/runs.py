@@ -2,65 +2,63 @@
 
 from typing import Any
 
-from flask import Response
-
 from connector.admin import listing
 from connector.admin.tools import current_tool
+from connector.database.paging import Page
+from connector.history import schemas as shown
 from connector.history.runs import RAN
 from connector.model import RunStatus
 from connector.runs.record import Run
 from webhooks.api import inputs, schemas
-from webhooks.api.routing import Routes, body_fields, listed, repeat_key
-from webhooks.context import current_host, json_response
+from webhooks.api.routing import Routes, body_fields, repeat_key
+from webhooks.context import current_host
 
 routes = Routes("Runs", "A run is one execution of a tool.")
 
 
-@routes.serve("POST /runs", schemas.Run, status=202, takes=inputs.NewRun, idempotent=True)
-def start_run(tool: str, arguments: dict[str, Any], idempotency_key: str | None = None) -> Response:
+@routes.serve("POST /runs", shown.Run, status=202, takes=inputs.NewRun, idempotent=True)
+def start_run(tool: str, arguments: dict[str, Any], idempotency_key: str | None = None) -> Run:
     """Queue a tool"""
     host = current_host()
     name = current_tool(host, tool).name
-    run = host.runs.submit(name, arguments, idempotency_key=repeat_key(idempotency_key))
-    return json_response(run.public(), 202)
+    return host.runs.submit(name, arguments, idempotency_key=repeat_key(idempotency_key))
 
 
-@routes.serve("GET /runs", schemas.page(schemas.Run), takes=inputs.RunFilter)
-def list_runs(status: list[str] | None = None, **filters: Any) -> Response:
+@routes.serve("GET /runs", schemas.page(shown.Run), takes=inputs.RunFilter)
+def list_runs(status: list[str] | None = None, **filters: Any) -> Page[Run]:
     """List runs, newest first"""
     statuses = [RunStatus(word) for word in status or RAN]
-    return listed(listing.list_runs(current_host(), status=statuses, **filters), Run.public)
+    return listing.list_runs(current_host(), status=statuses, **filters)
 
 
-@routes.serve("GET /runs/<run_id>", schemas.Run)
-def get_run(run_id: str) -> Response:
+@routes.serve("GET /runs/<run_id>", shown.Run)
+def get_run(run_id: str) -> Run:
     """Get a run"""
-    return json_response(current_host().runs.require(run_id).public())
+    return current_host().runs.require(run_id)
 
 
-@routes.serve("POST /runs/<run_id>/answer", schemas.Run, reads=inputs.ZapAnswer)
-def answer_run(run_id: str) -> Response:
+@routes.serve("POST /runs/<run_id>/answer", shown.Run, reads=inputs.ZapAnswer)
+def answer_run(run_id: str) -> Run:
     """Give a Zap's answer. The first one wins"""
-    return json_response(current_host().runs.answer(run_id, body_fields()).public())
+    return current_host().runs.answer(run_id, body_fields())
 
 
-@routes.serve("POST /runs/<run_id>/replay", schemas.Run, status=202)
-def replay_run(run_id: str) -> Response:
+@routes.serve("POST /runs/<run_id>/replay", shown.Run, status=202)
+def replay_run(run_id: str) -> Run:
     """Run a failed run again"""
-    return json_response(current_host().runs.replay(run_id).public(), 202)
+    return current_host().runs.replay(run_id)
 
 
-@routes.serve("POST /runs/<run_id>/settle", schemas.Run, takes=inputs.Settlement)
-def settle_run(run_id: str, status: str, note: str | None = None) -> Response:
+@routes.serve("POST /runs/<run_id>/settle", shown.Run, takes=inputs.Settlement)
+def settle_run(run_id: str, status: str, note: str | None = None) -> Run:
     """Record how an unknown run really ended"""
-    return json_response(current_host().runs.settle(run_id, RunStatus(status), note).public())
+    return current_host().runs.settle(run_id, RunStatus(status), note)
 
 
 @routes.serve(
     "POST /runs/<run_id>/callbacks", schemas.Callback, status=201, takes=inputs.NewCallback
 )
-def add_run_callback(run_id: str, url: str) -> Response:
+def add_run_callback(run_id: str, url: str) -> object:
     """Have the finished run posted to a URL, at once if it is already finished"""
     host = current_host()
-    callback = host.callbacks.add_for_run(host.runs.require(run_id), url)
-    return json_response({"id": callback.id, "secret": callback.secret}, 201)
+    return host.callbacks.add_for_run(host.runs.require(run_id), url)

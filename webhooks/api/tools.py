@@ -1,14 +1,15 @@
 """Routes that list, save and delete tools."""
 
-from flask import Response
-
 from connector.admin import tools
 from connector.admin.listing import page_of
+from connector.database.paging import Page
 from connector.tools.arguments.forms import decoded, unflattened
 from connector.tools.definition.schema import ToolSchema
+from connector.tools.tool import Tool
 from webhooks.api import inputs, schemas
-from webhooks.api.routing import Routes, body_fields, listed
-from webhooks.context import current_host, json_response
+from webhooks.api.routing import Routes, body_fields
+from webhooks.api.tool_schemas import ListedTool
+from webhooks.context import current_host
 
 # The keys of a definition that a form can carry only flattened, or as JSON text.
 STRUCTURES = ("parameters", "http", "zap", "progress_messages", "remember")
@@ -17,42 +18,41 @@ LISTS = ("same_when", "prerequisites")
 routes = Routes("Tools", "A saved tool reaches every process within a second.")
 
 
-@routes.serve("GET /tools", schemas.page(schemas.ListedTool), takes=inputs.ToolFilter)
-def list_tools(limit: int, cursor: str = "", style: str | None = None) -> Response:
+@routes.serve("GET /tools", schemas.page(ListedTool), takes=inputs.ToolFilter)
+def list_tools(limit: int, cursor: str = "", style: str | None = None) -> Page[Tool]:
     """List tools by name"""
     found = (
         tool
         for tool in tools.current_tools(current_host())
         if tool.name > cursor and style in (None, tool.handler.style)
     )
-    return listed(page_of(found, lambda tool: tool.name, limit), tools.describe)
+    return page_of(found, lambda tool: tool.name, limit)
 
 
-@routes.serve("GET /tools/<name>", schemas.ListedTool)
-def get_tool(name: str) -> Response:
+@routes.serve("GET /tools/<name>", ListedTool)
+def get_tool(name: str) -> Tool:
     """Get a tool"""
-    return json_response(tools.describe(tools.current_tool(current_host(), name)))
+    return tools.current_tool(current_host(), name)
 
 
-@routes.serve("PUT /tools/<name>", schemas.ListedTool, reads=ToolSchema)
-def save_tool(name: str) -> Response:
+@routes.serve("PUT /tools/<name>", ListedTool, reads=ToolSchema)
+def save_tool(name: str) -> Tool:
     """Create a tool, or replace one that was made through the API"""
     nested = STRUCTURES + LISTS
     source = {
         key: decoded(value) if key in nested else value
         for key, value in unflattened(body_fields(), nested).items()
     }
-    return json_response(tools.describe(tools.save_tool(current_host(), name, source)))
+    return tools.save_tool(current_host(), name, source)
 
 
 @routes.serve("DELETE /tools/<name>", None, status=204)
-def delete_tool(name: str) -> Response:
+def delete_tool(name: str) -> None:
     """Delete a tool that was made through the API"""
     tools.delete_tool(current_host(), name)
-    return Response(status=204)
 
 
 @routes.serve("GET /tools/<name>/sample", schemas.ZapRequest)
-def get_sample(name: str) -> Response:
+def get_sample(name: str) -> object:
     """Get a made-up request, as a Zap would be sent it. Answering it changes nothing"""
-    return json_response(tools.sample_request(current_host(), name))
+    return tools.sample_request(current_host(), name)
