@@ -30,6 +30,7 @@ from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.tools.definition.loading import load_tools
 from connector.tools.processes.supervisor import PythonSupervisor
+from connector.tools.upstreams import upstream_of
 
 LOOKUP_DRAIN = 1.0  # A lookup that takes longer at shutdown is handed to a worker.
 REFRESH_EVERY = 0.4
@@ -111,6 +112,11 @@ class Process:
             loop.start()
         if self._is_worker:
             self._dispatcher.start()
+
+    def upstream_of(self, workspace: str, tool_name: str) -> str | None:
+        host = self._hosts.get(workspace)
+        tool = host.catalog.for_run(tool_name) if host else None
+        return upstream_of(tool, self.python) if tool else None
 
     def close(self) -> None:
         self.python.close()

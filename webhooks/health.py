@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response
 
-from connector.model import RequestError
+from connector.admin.readiness import ready_workers
 from webhooks.context import current_host, json_response
 
 blueprint = Blueprint("health", __name__)
@@ -15,7 +15,4 @@ def healthz() -> Response:
 
 @blueprint.get("/readyz")
 def readyz() -> Response:
-    workers = current_host().live_workers()
-    if not workers:
-        raise RequestError(503, "no_worker", "No worker is running. Start `connector worker`.")
-    return json_response({"status": "ready", "workers": workers})
+    return json_response({"status": "ready", "workers": ready_workers(current_host())})

@@ -1,13 +1,15 @@
 """Checks a deployment against what its promises depend on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import redis
 
+from connector.admin.readiness import worst_problem
 from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
+from connector.jobs.health import WorkerReport, Workers
 from connector.redis.connection import RedisUnavailable
 from connector.redis.memory import FULL_AT, MemoryBudget
 from connector.settings import MIB, Settings
@@ -55,7 +57,7 @@ def _store_checks(host: Host) -> list[Check]:
         _persistence(info),
         _eviction(info),
         _budget(host.budget),
-        _worker(host.live_workers()),
+        *_workers(Workers(host.store).reports()),
     ]
 
 
@@ -114,16 +116,17 @@ def _budget(budget: MemoryBudget) -> Check:
     return Check(name, "ok", summary)
 
 
-def _worker(count: int) -> Check:
-    if count:
+def _workers(reports: Sequence[WorkerReport]) -> Iterator[Check]:
+    count = sum(not report.problem for report in reports)
+    worst = worst_problem(reports)
+    if worst and (worst.mend or not count):
+        yield Check("Worker", "failure", worst.problem or "", worst.mend)
+    else:
         running = "1 worker is" if count == 1 else f"{count} workers are"
-        return Check("Worker", "ok", f"{running} running.")
-    return Check(
-        "Worker",
-        "failure",
-        "No worker is running, so actions, Python tools and events wait.",
-        "Start `connector worker` (on Heroku, `heroku ps:scale worker=1`).",
-    )
+        yield Check("Worker", "ok", f"{running} running.")
+    if apart := sorted({tool for report in reports for tool in report.tools_apart}):
+        summary = f"Blamed for a crash or a hang, and run apart for now: {', '.join(apart)}."
+        yield Check("Python tools", "warning", summary, "See `python.replaced` in the log.")
 
 
 def _secrets(settings: Settings) -> Check:

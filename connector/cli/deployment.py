@@ -13,12 +13,11 @@ from connector.cli.children import stop_leftovers, wait_for
 from connector.cli.home import Home, fill_environment, is_set, new_secrets
 from connector.cli.private_redis import private_redis
 from connector.cli.terminal import logs_hidden, prints_aside, show
+from connector.cli.worker import start_workers
 from connector.host import Host
-from connector.jobs.pool import WorkerPool
 from connector.process import Process
 from connector.settings import SettingsError, load_settings
 from connector.tools.processes.process import START_SECONDS
-from connector.tools.processes.supervisor import STARTING
 
 DRAIN_SECONDS = 3
 LOCK_SECONDS = 30  # `connector serve` may be on its way up or down.
@@ -78,11 +77,9 @@ def temporary_process() -> Iterator[Process]:
             os.environ["DATABASE_URL"] = home.database_url
             stack.enter_context(private_redis(home))
             process = stack.enter_context(running_process())
-            workers = WorkerPool(process.settings, process.store, process.id, process)
-            process.python.start(process.host().catalog.all())
-            wait_for(lambda: process.python.problem != STARTING, START_SECONDS)
-            workers.start()
+            workers = start_workers(process)
             try:
+                wait_for(lambda: not process.python.starting, START_SECONDS)
                 yield process
             finally:
                 drained = workers.stop(DRAIN_SECONDS)

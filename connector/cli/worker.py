@@ -12,27 +12,35 @@ from connector.jobs.pool import WorkerPool
 from connector.logs import capture_library_logs, log
 from connector.process import Process
 from connector.settings import load_settings
+from connector.tools.maskers import process_masker
 
 DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop.
-SWITCH_INTERVAL = 0.001  # A tool that spins the CPU then delays the others' steps less.
+
+
+def start_workers(process: Process) -> WorkerPool:
+    python = process.python
+    python.start(process.host().catalog.all())
+    workers = WorkerPool(
+        process.settings, process.store, process.id, process, process.upstream_of, python.report
+    )
+    workers.start()
+    return workers
 
 
 @click.command()
 def worker() -> None:
     """Run the worker process."""
-    capture_library_logs()
+    settings = load_settings()
+    capture_library_logs(process_masker(settings).text)
     stops: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         # Heroku may signal more than once, and every time means a warm stop.
         signal.signal(number, lambda number, frame: stops.append(number))
-    sys.setswitchinterval(SWITCH_INTERVAL)
 
-    process = Process(load_settings(), "worker")
-    workers = WorkerPool(process.settings, process.store, process.id, process)
+    process = Process(settings, "worker")
     gc.freeze()
-    process.python.start(process.host().catalog.all())
     process.start()
-    workers.start()
+    workers = start_workers(process)
     log("worker.started", process=process.id)
     while not stops:
         time.sleep(0.05)
@@ -41,4 +49,4 @@ def worker() -> None:
     process.close()
     log("worker.stopped", process=process.id, drained=drained)
     sys.stdout.flush()
-    os._exit(0)  # A tool that never returns would hold an ordinary exit for ever.
+    os._exit(0)  # A job that outlasts the drain would hold an ordinary exit.

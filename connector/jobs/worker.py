@@ -1,8 +1,7 @@
-"""An RQ worker that performs many jobs at once, on threads.
+"""An RQ worker that performs many jobs at once, on threads, and shares its slots among them.
 
-A job moves from its queue to a list of this process's own in one command, and stays there until it
-is done. So whoever finds the process dead can put back exactly what it held. The run's record has
-the result, which is why RQ's result and registry bookkeeping is left out.
+It keeps RQ's registration and job format, and replaces RQ's work loop: see lua/take_jobs.lua. It
+overrides two of RQ's private methods, which is why pyproject.toml caps RQ's version.
 """
 
 import contextlib
@@ -10,31 +9,40 @@ import queue
 import threading
 import time
 import traceback
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import redis
 from rq import Queue, SimpleWorker
-from rq.exceptions import NoSuchJobError
 from rq.job import Job
 from rq.serializers import JSONSerializer
+from rq.worker import WorkerStatus
 from rq.worker_registration import clean_worker_registry
 
 from connector.database.connection import DatabaseUnavailable
+from connector.jobs.slots import Holder, Slots
 from connector.logs import log
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
 
 BLOCK_SECONDS = 0.5
+POLL_SECONDS = 0.01  # For new jobs, while others wait for a slot.
 REVIEW_EVERY = 2.0
 REGISTRATION_TTL = 30
 RETRY_PAUSE = 0.1
-MOST_TAKEN_AT_ONCE = 32
-MOST_OVERDUE = 1024  # Threads that never return cannot be stopped, only replaced.
+MOST_TAKEN_AT_ONCE = 64
+
+# From a workspace and a tool to a name for the system that the tool waits on, if it has one.
+UpstreamOf = Callable[[str, str], str | None]
 
 
 class ThreadedWorker(SimpleWorker):
-    """Serves one queue. Each job's function is called with `context`, then the job's arguments."""
+    """Serves one queue. Each job's function is called with `context`, then the job's arguments.
+
+    One thread takes jobs and counts slots. The others only perform.
+    """
 
     def __init__(
         self,
@@ -44,22 +52,30 @@ class ThreadedWorker(SimpleWorker):
         connection: redis.Redis,
         process: str,
         context: Any,
+        upstream_of: UpstreamOf,
     ) -> None:
         rq_queue = Queue(name, connection=connection, serializer=JSONSerializer)
         super().__init__(
             [rq_queue], f"{process}-{name}", connection=connection, serializer=JSONSerializer
         )
+        self.last_round = time.monotonic()
+        self.last_error: str | None = None
+        self.starved_since: float | None = None  # A tool with no job running can get no slot.
+        self.busiest_tools: list[str] = []
         self._queue = rq_queue
-        self._slots = slots
+        self._slots = Slots(slots)
         self._store = store
         self._context = context
+        self._upstream_of = upstream_of
         self._identity = {"process": process, "queue": name}
-        self._taken_key = f"{keys.PROCESS_JOBS}{process}:{name}"
-        self._held: dict[str, float] = {}  # Job id to when it is overdue.
-        self._overdue = 0
-        self._freed: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._threads = ThreadPoolExecutor(slots + MOST_OVERDUE, name)
-        self._taker = threading.Thread(target=self._take_forever, name=name, daemon=True)
+        self._stopping = False
+        self._held: dict[str, Holder] = {}
+        self._waiting: dict[Holder, int] = {}
+        self._ended: queue.SimpleQueue[tuple[str, bool]] = queue.SimpleQueue()
+        self._done: list[str] = []  # Ended, and Redis has yet to hear of it.
+        self._counts: Counter[bool] = Counter()  # Of jobs, by whether they ended well.
+        self._threads = ThreadPoolExecutor(slots, name)
+        self._taker = threading.Thread(target=self._serve, name=name, daemon=True)
 
     def _set_connection(self, connection: redis.Redis) -> redis.Redis:
         return connection  # RQ would raise its timeout to minutes, for a dequeue it does not do.
@@ -71,126 +87,140 @@ class ThreadedWorker(SimpleWorker):
         self._taker.start()
 
     def stop_taking(self) -> None:
-        self._stop_requested = True
+        self._stopping = True
 
     def drain(self, deadline: float) -> bool:
         """Wait for the jobs in hand, until `deadline` on the monotonic clock."""
         self._taker.join(max(deadline - time.monotonic(), 0))
-        while self._held and time.monotonic() < deadline:
-            time.sleep(0.02)
         return not self._held
 
-    def execute_job(self, job: Job, queue: Queue) -> None:
-        if job.id in self._held:
-            return  # It was put back while this process seemed dead, and is still being performed.
-        self._held[job.id] = time.monotonic() + (job.timeout or 0)
-        try:
-            self._threads.submit(self._perform, job)
-        except RuntimeError:
-            # The system allows no more threads. The pool keeps the job for the next free one.
-            log("worker.out_of_threads", "warning", queue=queue.name, held=len(self._held))
-
-    def _take_forever(self) -> None:
+    def _serve(self) -> None:
         blocking: Any = self._store.new_connection()
         next_review = 0.0
-        while not self._stop_requested:
+        while not self._stopping:
             try:
                 if time.monotonic() >= next_review:
                     self._review()
                     next_review = time.monotonic() + REVIEW_EVERY
-                self._take(blocking)
+                if not self._take():
+                    self._wait(blocking)
+                self.last_round, self.last_error = time.monotonic(), None
             except Exception as error:  # Whatever failed, the queue must go on being served.
-                if not isinstance(error, redis.RedisError | RedisUnavailable | OSError):
-                    log("worker.failed", "error", error=type(error).__name__)
+                cause = f"{type(error).__name__}: {error}"
+                if cause != self.last_error:
+                    log("worker.failed", "error", queue=self._queue.name, cause=cause)
+                self.last_error, next_review = cause, 0.0
                 blocking.disconnect()
-                next_review = 0.0
                 time.sleep(RETRY_PAUSE)
         blocking.disconnect()
-        # A job that arrived with the stop is another worker's now, not when the rest have drained.
         with contextlib.suppress(redis.RedisError, RedisUnavailable):
-            self._return_unknown_jobs()
+            self._return_unknown_jobs()  # They are another worker's now, not after the drain.
+        while self._held:
+            self._collect(BLOCK_SECONDS)
+        with contextlib.suppress(redis.RedisError, RedisUnavailable):
+            self._exchange([], 0)
             self.register_death()  # type: ignore[no-untyped-call]
 
-    def _take(self, blocking: Any) -> None:
-        while not self._freed.empty():
-            self._freed.get()
-        free = self._slots + self._overdue - len(self._held)
-        if free <= 0:
-            try:
-                self._freed.get(timeout=BLOCK_SECONDS)
-            except queue.Empty:
-                return
-            return
+    def _take(self) -> bool:
+        """Start what may be started. True if another round is due at once."""
+        self._collect()
+        wanted = [each.tool for each in self._slots.choose(self._waiting, MOST_TAKEN_AT_ONCE)]
+        given, waiting, unsorted = self._exchange(
+            wanted, min(self._slots.unreserved, MOST_TAKEN_AT_ONCE)
+        )
+        if self._stopping:
+            return True
+        for job_id, lane, fields in given:
+            self._start(job_id, self._holder(lane), fields)
+        self._waiting = {self._holder(lane): length for lane, length in waiting}
+        if any(map(self._slots.allows, self._waiting)):
+            self.starved_since = None
+            return True
+        if all(self._slots.held_by(each.tool) for each in self._waiting):
+            self.starved_since = None
+        elif self.starved_since is None:
+            self.starved_since, self.busiest_tools = time.monotonic(), self._slots.busiest_tools()
+        return bool(unsorted)
 
-        job_ids = self._move_jobs(blocking, min(free, MOST_TAKEN_AT_ONCE))
-        if self._stop_requested:
-            return
-        stored = _exchange(blocking, [("HGETALL", keys.RQ_JOB + id) for id in job_ids], raw=True)
-        for job_id, flat in zip(job_ids, stored, strict=True):
-            job = Job(job_id, self.connection, JSONSerializer)
-            try:
-                job.restore(dict(zip(flat[::2], flat[1::2], strict=True)))
-            except (NoSuchJobError, ValueError):  # It was deleted, or it is not ours.
-                self._store.script("end_job", {**self._identity, "id": job_id})
-            else:
-                self.execute_job(job, self._queue)
+    def _exchange(self, wanted: list[str], unreserved: int) -> Any:
+        arguments = {"done": self._done, "wanted": wanted, "unreserved": unreserved}
+        reply = self._store.script("take_jobs", self._identity | arguments)
+        self._done = []
+        return reply
 
-    def _move_jobs(self, blocking: Any, most: int) -> list[str]:
-        """Wait a moment for a job, and move up to `most` to this process's list."""
-        move = (self._queue.key, self._taken_key, "LEFT", "RIGHT")
+    def _holder(self, lane: str) -> Holder:
+        workspace, _, tool = lane.partition(":")
+        return Holder(lane, self._upstream_of(workspace, tool) or lane, workspace)
+
+    def _wait(self, blocking: Any) -> None:
+        """Until a job arrives, or one that is waiting may get a slot."""
+        if self._waiting:
+            self._collect(POLL_SECONDS)
+            return
+        # Moving the first job to where it is already waits for one without taking it.
+        key = self._queue.key
+        blocking.send_command("BLMOVE", key, key, "LEFT", "LEFT", BLOCK_SECONDS)
         try:
-            [first, waiting] = _exchange(
-                blocking, [("BLMOVE", *move, BLOCK_SECONDS), ("LLEN", self._queue.key)]
-            )
+            blocking.read_response()
         except redis.exceptions.OutOfMemoryError:
-            blocking.read_response()  # The length, which nothing refuses.
-            job_ids: list[str] = self._store.script("take_jobs", {**self._identity, "most": most})
-            time.sleep(0 if job_ids else RETRY_PAUSE)
-            return job_ids
-        more = _exchange(blocking, [("LMOVE", *move)] * min(waiting, most - 1))
-        return [job_id for job_id in (first, *more) if job_id]
+            time.sleep(RETRY_PAUSE)
+
+    def _collect(self, seconds: float = 0) -> None:
+        """Free the slots of the jobs that have ended, waiting up to `seconds` for the first."""
+        with contextlib.suppress(queue.Empty):
+            while True:
+                job_id, ended_well = self._ended.get(timeout=seconds)
+                self._slots.release(self._held.pop(job_id))
+                self._done.append(job_id)
+                self._counts[ended_well] += 1
+                seconds = 0
+
+    def _start(self, job_id: str, holder: Holder, fields: list[str]) -> None:
+        if job_id in self._held:
+            return  # It was put back while this process seemed dead, and is still being performed.
+        self._held[job_id] = holder
+        self._slots.take(holder)
+        try:
+            self._threads.submit(self._perform, job_id, fields)
+        except RuntimeError:
+            # The system allows no more threads. The pool keeps the job for the next free one.
+            log("worker.out_of_threads", "warning", queue=self._queue.name, held=len(self._held))
+
+    def _perform(self, job_id: str, fields: list[str]) -> None:
+        ended_well = False
+        try:
+            job = Job(job_id, self.connection, JSONSerializer)
+            job.restore(dict(zip(fields[::2], map(str.encode, fields[1::2]), strict=True)))
+            while not ended_well:
+                try:
+                    job.func(self._context, *job.args)
+                    ended_well = True
+                except (RedisUnavailable, DatabaseUnavailable):
+                    time.sleep(RETRY_PAUSE)  # Every job is safe to repeat, as it is after a crash.
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{where.filename}:{where.lineno}"
+            log("job.crashed", "error", job=job_id, error=type(error).__name__, at=place)
+        finally:
+            self._ended.put((job_id, ended_well))
 
     def _return_unknown_jobs(self) -> None:
-        self._store.script("return_jobs", {**self._identity, "known": list(self._held)})
+        self._store.script("return_jobs", {**self._identity, "known": [*self._held, *self._done]})
 
     def _review(self) -> None:
         self._return_unknown_jobs()
-        held = dict(self._held)
-        now = time.monotonic()
-        self._overdue = min(sum(due < now for due in held.values()), MOST_OVERDUE)
-        try:
-            if self.connection.exists(self.key):
-                self.heartbeat(REGISTRATION_TTL)
-            else:
+        # Registration only feeds `rq info`, and a full Redis needs its work done.
+        with contextlib.suppress(redis.ResponseError):
+            if not self.connection.exists(self.key):
                 self.register_birth()  # type: ignore[no-untyped-call]
                 self.connection.sadd(keys.RQ_QUEUES, self._queue.key)
                 clean_worker_registry(self._queue)  # Of workers that were killed.
-        except redis.ResponseError:
-            return  # Registration only feeds `rq info`, and a full Redis needs its work done.
-
-    def _perform(self, job: Job) -> None:
-        try:
-            self._call(job)
-            self._store.insist("end_job", {**self._identity, "id": job.id})
-        finally:
-            del self._held[job.id]
-            self._freed.put(None)
-
-    def _call(self, job: Job) -> None:
-        while True:
-            try:
-                job.func(self._context, *job.args)
-            except (RedisUnavailable, DatabaseUnavailable):
-                time.sleep(RETRY_PAUSE)  # Every job is safe to repeat, as it is after a crash.
-                continue
-            except Exception as error:
-                where = traceback.extract_tb(error.__traceback__)[-1]
-                place = f"{where.filename}:{where.lineno}"
-                log("job.crashed", "error", job=job.id, error=type(error).__name__, at=place)
-            return
-
-
-def _exchange(connection: Any, commands: list[tuple[Any, ...]], raw: bool = False) -> list[Any]:
-    if commands:
-        connection.send_packed_command(connection.pack_commands(commands), check_health=False)
-    return [connection.read_response(disable_decoding=raw) for _ in commands]
+            counts: dict[Any, int] = {
+                "successful_job_count": self._counts[True],
+                "failed_job_count": self._counts[False],
+            }
+            with self.connection.pipeline(transaction=False) as pipeline:
+                self.set_state(WorkerStatus.BUSY if self._held else WorkerStatus.IDLE, pipeline)
+                pipeline.hset(self.key, mapping=counts)
+                self.heartbeat(REGISTRATION_TTL, pipeline)
+                pipeline.execute()

@@ -17,6 +17,8 @@ LEASE = PREFIX + "lease:"  # The process that has a duty, such as archiving.
 PROCESSES = PREFIX + "heartbeats"  # Sorted set: process ids by last heartbeat.
 PROCESS_RUNS = PREFIX + "process-runs:"  # Set of "workspace id": what a process is executing.
 PROCESS_JOBS = PREFIX + "process-jobs:"  # List, under "process:queue": the jobs it has taken.
+WORKER_REPORT = PREFIX + "worker-report:"  # JSON: what a worker says of its own state.
+LANES = PREFIX + "lanes:"  # Sorted set, one a queue: "workspace:tool" with jobs waiting, by turn.
 JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
@@ -25,6 +27,7 @@ LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
 RQ_QUEUES = "rq:queues"
 RQ_QUEUE = "rq:queue:"
 RQ_JOB = "rq:job:"
+RQ_STARTED = "rq:wip:"
 QUEUES = {"live": "voice-connector-live", "background": "voice-connector-background"}
 
 

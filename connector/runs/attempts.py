@@ -26,7 +26,7 @@ class Attempts:
         client: Client,
         secrets: Mapping[str, str],
         callback_url: Callable[[str, float], str],
-        python: PythonSupervisor | None = None,
+        python: PythonSupervisor,
     ) -> None:
         self._subscriptions = subscriptions
         self._client = client
@@ -58,7 +58,7 @@ class Attempts:
             if run and isinstance(tool.handler, ZapHandler):
                 return self._post_to_zap(tool.handler, invocation, run)
             # A web process starts no Python process, and is given only `inline` functions.
-            if tool.handler.style == "python" and self._python and self._python.started:
+            if tool.handler.style == "python" and self._python.started:
                 return self._python.perform(invocation)
             return tool.handler.perform(invocation)
         except Exception as error:  # A fault of ours must not leave the run without an end.

@@ -113,7 +113,8 @@ def test_stopping_a_tool_that_never_returns_leaves_no_redis(project, number):
     trying = Server(command, project.folder / "log", project.environment, project.folder).start()
     project.servers.append(trying)
     until(lambda: "pending" in trying.output, 60)
-    [_] = trying.family = psutil.Process(trying.child.pid).children()
+    trying.family = psutil.Process(trying.child.pid).children()
+    assert len(trying.family) == 3  # Redis, the Python process and its guard.
     trying.signal(number)
     assert trying.child.wait(30) == 1
     assert trying.survivors() == []

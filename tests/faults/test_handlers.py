@@ -34,7 +34,7 @@ def spin(marker: str):
 def block(marker: str):
     """Block in C, without letting go of the interpreter's lock."""
     Path(marker).touch()
-    ctypes.PyDLL(None).sleep(5)
+    ctypes.PyDLL(None).sleep(3)
     return "Blocked."
 
 
@@ -74,7 +74,7 @@ def status(response):
 
 
 @pytest.mark.parametrize("tool", ["spin", "block"])
-def test_every_call_is_answered_while_a_handler_hogs_the_worker(site, tool, tmp_path):
+def test_every_call_is_answered_while_a_handler_hogs_its_process(site, tool, tmp_path):
     marker = tmp_path / "started"
     lookup, ticket = site.work("patient_find"), site.work("ticket")
     with ThreadPoolExecutor() as agents:
@@ -83,7 +83,7 @@ def test_every_call_is_answered_while_a_handler_hogs_the_worker(site, tool, tmp_
         answers = [agents.submit(work.ask) for work in (lookup, ticket)]
 
         assert answers[0].result() == "succeeded"
-        assert answers[1].result() in ("succeeded", "pending")
+        assert answers[1].result() == "succeeded"
         assert status(hog.result()) == "pending"
     assert site.run(hog.result()).status == "running"  # So all were answered before it ended.
     marker.unlink()
@@ -111,10 +111,11 @@ def test_handlers_can_each_call_asyncio_run(site):
         assert list(agents.map(run_a_loop, texts)) == texts
 
 
-@pytest.mark.parametrize("tool", ["hang", "interrupt"])
+@pytest.mark.parametrize("tool", ["interrupt", "hang"])
 def test_handlers_that_never_return_do_not_starve_the_queue(site, tool):
     with ThreadPoolExecutor(SLOTS) as agents:
         responses = agents.map(lambda _: site.call(tool, {}, new_call_id()), range(SLOTS))
-        assert [status(response) for response in responses] == ["unknown"] * SLOTS
+        last = "failed" if tool == "hang" else "unknown"  # It could get no slot.
+        assert sorted(map(status, responses)) == [last] + ["unknown"] * (SLOTS - 1)
 
     assert site.work("patient_ticket").ask() == "succeeded"

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from connector.jobs.health import WorkerReport
 from connector.logs import log
 from connector.model import Kind, Outcome, RunStatus
 from connector.settings import MIB
@@ -23,7 +24,6 @@ AVERAGE_OVER = 2.0  # Seconds.
 START_PAUSE = {Group.SHARED: 1.0, Group.SUSPECTED: 1.0, Group.CONFINED: 3.0}
 FAILED_START_PAUSE = 5.0
 START_MARGIN = 0.25  # A run that never started must be stored as failed before its timeout.
-STARTING = "The Python process is starting."
 
 
 class PythonSupervisor:
@@ -57,13 +57,19 @@ class PythonSupervisor:
             process.abandon()
 
     @property
-    def problem(self) -> str | None:
-        """Why Python tools cannot be run, if they cannot."""
-        starting = self.started and not self._has_been_ready
-        return self._start_failure.get(Group.SHARED, STARTING if starting else None)
+    def starting(self) -> bool:
+        return self.started and not (self._has_been_ready or self._start_failure)
 
-    def tools_apart(self) -> list[str]:
-        return sorted(self._blame.apart(time.monotonic()))
+    def report(self) -> WorkerReport:
+        if failure := self._start_failure.get(Group.SHARED):
+            mend = "Run `connector check`, and mend the tool file. It is tried again by itself."
+            return WorkerReport(problem=failure, mend=mend)
+        if self.starting:
+            return WorkerReport(problem="A worker's Python process is starting.")
+        return WorkerReport(tools_apart=tuple(self._blame.apart(time.monotonic())))
+
+    def group_of(self, tool: str) -> Group:
+        return self._blame.group(tool, time.monotonic())
 
     def perform(self, invocation: Invocation) -> Outcome:
         tool = invocation.tool
@@ -77,8 +83,8 @@ class PythonSupervisor:
             dict(invocation.secrets),
             start_by,
         )
-        while (now := time.monotonic()) < start_by:
-            group = self._blame.group(tool.name, now)
+        while time.monotonic() < start_by:
+            group = self.group_of(tool.name)
             process, task = self._process(group), Task(request, deadline)
             if failure := self._start_failure.get(group):
                 return _not_started(failure)

@@ -9,10 +9,7 @@ local function recover(process)
     end
   end
   for _, queue in pairs(settings.queues) do
-    local taken = keys.process_jobs .. process .. ':' .. queue
-    for _ = 1, redis.call('LLEN', taken) do
-      redis.call('LMOVE', taken, keys.rq_queue .. queue, 'RIGHT', 'LEFT')
-    end
+    return_jobs(process, queue, {})
   end
   redis.call('DEL', keys.process_runs .. process)
   redis.call('ZREM', keys.processes, process)

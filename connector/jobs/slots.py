@@ -1,0 +1,78 @@
+"""Shares a worker's slots, so that no tool, upstream or workspace can take them all."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Holder(NamedTuple):
+    """Whose share a job counts against."""
+
+    tool: str  # With its workspace.
+    upstream: str
+    workspace: str
+
+
+class Slots:
+    """Anyone may take a slot until only a reserve is free: a quarter of them for a tool, an eighth
+    for an upstream and a sixteenth for a workspace. From the reserve, one may take a slot only
+    while holding less than half as many as are free. So each further hog gets less than the last.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.count = self.free = count
+        self._reserves = (math.ceil(count / 4), count // 8, count // 16)
+        self._held: tuple[Counter[str], ...] = (Counter(), Counter(), Counter())
+
+    @property
+    def unreserved(self) -> int:
+        """How many jobs may start, whoever's they are."""
+        return max(self.free - max(self._reserves), 0)
+
+    def allows(self, holder: Holder) -> bool:
+        return all(
+            self.free > reserve or 2 * held[name] < self.free
+            for name, held, reserve in zip(holder, self._held, self._reserves, strict=True)
+        )
+
+    def take(self, holder: Holder) -> None:
+        self._count(holder, 1)
+
+    def release(self, holder: Holder) -> None:
+        self._count(holder, -1)
+
+    def held_by(self, tool: str) -> int:
+        return self._held[0][tool]
+
+    def busiest_tools(self) -> list[str]:
+        return [tool for tool, _ in self._held[0].most_common(3)]
+
+    def choose(self, waiting: Mapping[Holder, int], most: int) -> list[Holder]:
+        """Whose jobs to start next: one entry for each job, and those who hold least go first."""
+        line = [(self._rank(holder), place, holder) for place, holder in enumerate(waiting)]
+        heapq.heapify(line)
+        left, chosen = dict(waiting), list[Holder]()
+        while line and self.free > 0 and len(chosen) < most:
+            rank, place, holder = heapq.heappop(line)
+            if not (left[holder] and self.allows(holder)):
+                continue
+            if rank == self._rank(holder):  # Or its workspace has had a turn since it was ranked.
+                self.take(holder)
+                chosen.append(holder)
+                left[holder] -= 1
+            heapq.heappush(line, (self._rank(holder), place, holder))
+        for holder in chosen:  # Another worker may get to these jobs first.
+            self.release(holder)
+        return chosen
+
+    def _rank(self, holder: Holder) -> tuple[int, int]:
+        return self._held[2][holder.workspace], self._held[0][holder.tool]
+
+    def _count(self, holder: Holder, change: int) -> None:
+        self.free -= change
+        for name, held in zip(holder, self._held, strict=True):
+            held[name] += change
+            if not held[name]:
+                del held[name]

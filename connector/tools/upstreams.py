@@ -1,0 +1,24 @@
+"""Names the system that a tool waits on, so that tools which share one share its slots."""
+
+import re
+
+from connector.tools.handlers.http import HttpHandler
+from connector.tools.handlers.zap import ZapHandler
+from connector.tools.processes.supervisor import PythonSupervisor
+from connector.tools.tool import Tool
+
+SUBSCRIBED_ZAPS = "hooks.zapier.com"
+PORT = re.compile(r":\d+$")
+
+
+def upstream_of(tool: Tool, python: PythonSupervisor) -> str | None:
+    handler = tool.handler
+    if isinstance(handler, HttpHandler | ZapHandler):
+        if handler.url is None:
+            return SUBSCRIBED_ZAPS
+        written = "".join(part for part in handler.url.start if isinstance(part, str))
+        port = PORT.search(written)
+        return f"{handler.url.host}{port[0] if port else ''}"
+    if handler.style == "python":
+        return f"python {python.group_of(tool.name).name}"
+    return None

@@ -1,0 +1,49 @@
+"""No tool, upstream or workspace can take all of a worker's slots."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from connector.jobs.slots import Holder, Slots
+
+
+def holder(tool, upstream=None, workspace="default"):
+    return Holder(f"{workspace}:{tool}", upstream or tool, workspace)
+
+
+def flood(slots, *holders):
+    chosen = slots.choose(dict.fromkeys(holders, 16_000), 16_000)
+    for each in chosen:
+        slots.take(each)
+    return Counter(chosen)
+
+
+@pytest.mark.parametrize("count", [2, 4, 8, 80, 256])
+def test_one_tool_gets_most_slots_and_leaves_room_on_its_own_upstream(count):
+    slots = Slots(count)
+    assert flood(slots, holder("busy", "crm")).total() == count * 3 // 4
+    assert slots.allows(holder("other", "crm"))
+
+
+def test_a_single_slot_is_used():
+    assert flood(Slots(1), holder("busy")).total() == 1
+
+
+def test_hogs_leave_room_in_whatever_order_they_come():
+    chance = random.Random(1)
+    for _ in range(200):
+        slots, tools = Slots(chance.randint(16, 300)), range(chance.randint(1, 40))
+        for tool in tools:
+            flood(slots, holder(tool, "dead"))
+        assert slots.allows(holder("healthy"))
+        for tool in tools:
+            flood(slots, holder(f"another {tool}"))
+        assert slots.allows(holder("healthy", workspace="other"))
+
+
+def test_workspaces_get_equal_turns_however_many_tools_they_have():
+    many = [holder(tool, workspace="large") for tool in "abcdefgh"]
+    one = holder("z", workspace="small")
+    chosen = Slots(80).choose(dict.fromkeys([*many, one], 100), 32)
+    assert Counter(chosen) == {one: 16, **dict.fromkeys(many, 2)}
