@@ -17,6 +17,7 @@ from connector.history.runs import RunHistory
 from connector.jobs.heartbeat import live_processes
 from connector.jobs.scheduler import Scheduler
 from connector.outbound.client import Client
+from connector.outbound.network import Network
 from connector.pipeline.admission import Preparer
 from connector.pipeline.answering import Pipeline
 from connector.pipeline.pushing import Pusher
@@ -41,9 +42,9 @@ from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.processes.supervisor import PythonSupervisor
-from connector.tools.saved import SavedDefinitions
 from connector.tools.tool import Tool
 from connector.workspaces.configuration import Configuration
+from connector.workspaces.definitions import SavedDefinitions
 from connector.workspaces.public_url import PublicAddress
 
 
@@ -56,7 +57,7 @@ class Shared:
     database: Database
     cipher: Cipher
     budget: MemoryBudget
-    client: Client
+    network: Network
     journal: Journal
     waiters: Waiters
     python: PythonSupervisor
@@ -64,17 +65,15 @@ class Shared:
 
 
 class Host:
-    def __init__(
-        self, shared: Shared, workspace: str, settings: Settings, tools: Mapping[str, Tool]
-    ) -> None:
+    def __init__(self, shared: Shared, settings: Settings, tools: Mapping[str, Tool]) -> None:
         """`tools` are those that come from files."""
-        self.workspace = workspace
+        self.workspace = workspace = settings.workspace
         self.settings = settings
         self.spawn = shared.spawn
         self.budget = shared.budget
         self.database = database = shared.database
         self.store = store = shared.store.for_workspace(workspace)
-        self.client = client = shared.client
+        self.client = client = Client(settings.allow_hosts, network=shared.network)
         self.scheduler = Scheduler(store)
         cipher, secret_key = shared.cipher, settings.secret_key
 

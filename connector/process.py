@@ -13,21 +13,21 @@ from connector.events.sending import Outgoing, Sent, send
 from connector.history.archiver import Archiver, make_room
 from connector.history.events import present
 from connector.host import Host, Shared
+from connector.hosts import Hosts
 from connector.jobs.heartbeat import Heartbeat
 from connector.jobs.loops import Loop
 from connector.logs import log
 from connector.model import new_id
-from connector.outbound.client import Client
+from connector.outbound.network import Network
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore, RedisUnavailable
-from connector.redis.keys import DEFAULT_WORKSPACE
 from connector.redis.leases import Lease
 from connector.redis.memory import MemoryBudget
 from connector.runs.journal import Journal
 from connector.runs.local import Spawn
 from connector.runs.redaction import ABANDONED
 from connector.runs.waiting import Waiters
-from connector.settings import Settings
+from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.tools.definition.loading import load_tools
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
@@ -89,20 +89,25 @@ class Process:
             database,
             cipher,
             budget,
-            Client(settings.allow_hosts),
+            Network(),
             self._journal,
             self._waiters,
             self.python,
             spawn,
         )
-        self._hosts = {DEFAULT_WORKSPACE: Host(shared, DEFAULT_WORKSPACE, settings, tools)}
+        self.hosts = Hosts(
+            shared,
+            settings,
+            lambda own: tools if own.workspace == DEFAULT_WORKSPACE else {},
+            eager=role != "cli",
+        )
         self._journal.start()
         if store.healthy:
             with contextlib.suppress(RedisUnavailable):
                 budget.measure()
 
     def host(self, workspace: str = DEFAULT_WORKSPACE) -> Host:
-        return self._hosts[workspace]
+        return self.hosts.get(workspace)
 
     def start(self) -> None:
         """Join the deployment: send heartbeats, and take a share of its housekeeping."""
@@ -120,7 +125,7 @@ class Process:
 
     def close(self) -> None:
         self.python.close()
-        for host in self._hosts.values():
+        for host in self.hosts.loaded():
             host.local.drain(LOOKUP_DRAIN)
         for loop in self._loops:
             loop.stop(0)
@@ -136,8 +141,7 @@ class Process:
         self.database.close()
 
     def _refresh(self) -> float:
-        for host in self._hosts.values():
-            host.configuration.refresh()
+        self.hosts.refresh()
         return REFRESH_EVERY
 
     def _make_room(self) -> float:

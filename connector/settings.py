@@ -37,6 +37,7 @@ SECRET_NAMES = (
     "CONNECTOR_SECRET_KEY",
     "CONNECTOR_ENCRYPTION_KEY",
 )
+DEFAULT_WORKSPACE = "default"
 VENDORS = ("flowbot", "ultravox", "livehub", "vapi", "retell", "elevenlabs")
 
 
@@ -62,6 +63,10 @@ class LearnedUrl:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """As read, they are the process's and the default workspace's. See `Profile.settings`."""
+
+    workspace: str = DEFAULT_WORKSPACE
+    paused: bool = False
     port: int = 8000
     redis_url: str | None = field(default=None, repr=False)
     redis_tls_verify: bool = True
@@ -98,9 +103,15 @@ class Settings:
         return self.public_url or self.learned.url
 
     @property
-    def base_url(self) -> str:
+    def root_url(self) -> str:
         """Where others reach this host; loopback until a public URL is known."""
         return self.known_url or f"http://127.0.0.1:{self.port}"
+
+    @property
+    def base_url(self) -> str:
+        """Where others reach this workspace."""
+        is_default = self.workspace == DEFAULT_WORKSPACE
+        return self.root_url if is_default else f"{self.root_url}/w/{self.workspace}"
 
     def account(self, platform: str) -> Account:
         return self.accounts.get(platform) or Account()

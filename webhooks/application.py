@@ -1,4 +1,4 @@
-"""Builds the Flask application around one host."""
+"""Builds the Flask application around one process."""
 
 import gc
 import sys
@@ -17,6 +17,7 @@ from webhooks.api import register_api
 from webhooks.bodies import BoundedRequest
 from webhooks.console import register_console
 from webhooks.errors import register_errors
+from webhooks.workspace_routing import with_workspaces
 
 BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
 YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked again and again.
@@ -24,7 +25,8 @@ YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked 
 
 def build_app(process: Process) -> Flask:
     app = Flask(__name__, static_folder=None)
-    app.extensions.update(process=process, host=process.host())
+    app.extensions["process"] = process
+    app.wsgi_app = with_workspaces(app.wsgi_app)  # type: ignore[assignment]
     app.request_class = BoundedRequest
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.config["SOCK_SERVER_OPTIONS"] = {

@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from flask import Request, Response, current_app
+from flask import Request, Response, current_app, request
 from werkzeug.datastructures import Headers, MultiDict
 
 from connector.host import Host
 from connector.platforms.base import Inbound
 from connector.platforms.reading import limit_size
 from connector.platforms.registry import PLATFORMS
+from connector.process import Process
 from webhooks.bodies import URLENCODED
+from webhooks.workspace_routing import WORKSPACE
 
+HOST = "connector.host"  # Kept in the WSGI environment, so that one request has one host.
 ANY_PLATFORM = f"<any({', '.join(platform.name for platform in PLATFORMS)}):platform>"
 FORMS = (URLENCODED, "multipart/form-data")
 
@@ -22,8 +25,16 @@ class JsonResponse(Response):
         return self.headers  # Werkzeug would copy them, to mend a Location that JSON never has.
 
 
+def current_process() -> Process:
+    process: Process = current_app.extensions["process"]
+    return process
+
+
 def current_host() -> Host:
-    host: Host = current_app.extensions["host"]
+    """The workspace that the request's address names. One that does not exist is a 404."""
+    environ = request.environ
+    if (host := environ.get(HOST)) is None:
+        host = environ[HOST] = current_process().host(environ[WORKSPACE])
     return host
 
 

@@ -11,7 +11,9 @@ from connector.runs.callback_urls import CallbackUrls
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
 from connector.tools.handlers.zap import ZapHandler, request_for
 from connector.tools.tool import Invocation, Origin, Tool
+from connector.workspaces.definitions import TOOL, Key
 
+API_AUTHOR = "the API"
 MOST_VALUES = 2000  # Every process compiles a saved tool, and its calls wait meanwhile.
 SAMPLE_TIMEOUT = 10
 SAMPLE_LIFE = 10 * 365 * 86400  # An editor keeps its sample, and answering one changes nothing.
@@ -41,12 +43,12 @@ def save_tool(host: Host, name: str, source: Mapping[str, Any]) -> Tool:
             f"The definition holds over {MOST_VALUES:,} values. Put a tool this large in a file.",
         )
     _require_own(host, name)
-    return host.catalog.save(name, source, Origin.API)
+    return host.catalog.save(name, source, Origin.API, API_AUTHOR)
 
 
 def delete_tool(host: Host, name: str) -> None:
     _require_own(host, name)
-    host.catalog.delete(name)
+    host.catalog.delete(name, API_AUTHOR)
 
 
 def sample_request(host: Host, tool_name: str) -> dict[str, Any]:
@@ -96,8 +98,8 @@ def _count_values(value: Any) -> int:
 
 def _require_own(host: Host, name: str) -> None:
     """Taking a console tool's place would hand its callers' data to whoever holds the API key."""
-    saved = host.catalog.saved.get(name)
-    if saved and saved.origin is not Origin.API:
+    saved = host.catalog.saved.get(Key(TOOL, name))
+    if saved and saved.origin != Origin.API:
         raise RequestError(
             409, "read_only", f"The tool {name} was saved in the console. Change it there."
         )

@@ -18,14 +18,14 @@ from connector.redis.sender import (
     RedisUnavailable,
     Sender,
 )
-from connector.settings import Settings, SettingsError
+from connector.settings import DEFAULT_WORKSPACE, Settings, SettingsError
 
 __all__ = ["SOCKET_TIMEOUT", "RedisFull", "RedisStore", "RedisUnavailable", "fields_of"]
 
 
 class RedisStore:
     def __init__(self, settings: Settings) -> None:
-        self.workspace = keys.DEFAULT_WORKSPACE
+        self.workspace = DEFAULT_WORKSPACE
         self._scripts = load_scripts(settings)
         self._sender = sender = Sender(settings, self._scripts.values())
         self.send = sender.send

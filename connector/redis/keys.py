@@ -1,8 +1,9 @@
 """Every Redis key. A name that ends in a colon takes an id. Scripts write `keys.run` for `RUN`."""
 
+from connector.settings import DEFAULT_WORKSPACE as DEFAULT_WORKSPACE
+
 FORMAT_VERSION = 2
 PREFIX = "vc:"
-DEFAULT_WORKSPACE = "default"
 
 # The keys of the whole deployment.
 FORMAT = PREFIX + "format"  # The format version of everything below.

@@ -129,7 +129,7 @@ def _head(code: str, values: Mapping[str, object]) -> str:
         f"local settings = {_table(settings)}\n"
         f"local keys = {_table(shared)}\n"
         "local function name_keys(name)\n"
-        f"  local prefix = name == {keys.DEFAULT_WORKSPACE!r} and {keys.PREFIX!r}"
+        f"  local prefix = name == {limits.DEFAULT_WORKSPACE!r} and {keys.PREFIX!r}"
         f" or {before!r} .. name .. {after!r}\n"
         f"{''.join(own)}end\n"
     )

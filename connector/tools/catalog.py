@@ -1,5 +1,6 @@
 """All the tools that a process knows: from files, built in, and saved in SQL."""
 
+import time
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
@@ -11,9 +12,9 @@ from connector.settings import Settings
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.errors import DefinitionError, Mistake
 from connector.tools.maskers import Maskers, own_secrets
-from connector.tools.saved import Saved, SavedDefinitions
 from connector.tools.tool import Origin, Tool
 from connector.workspaces.configuration import Configuration
+from connector.workspaces.definitions import TOOL, Key, Saved, SavedDefinitions
 
 
 class Catalog:
@@ -76,15 +77,15 @@ class Catalog:
     def masker(self, tool: Tool | None) -> Masker:
         return self._maskers.for_tool(tool)
 
-    def save(self, name: str, source: Mapping[str, Any], origin: Origin) -> Tool:
+    def save(self, name: str, source: Mapping[str, Any], origin: Origin, author: str) -> Tool:
         """Store a definition for every process, or raise `DefinitionError`."""
         self._require_changeable(name)
         tool = build_tool(name, source, origin=origin, settings=self._settings)
         self._check_prerequisites(tool)
-        self.saved.put(name, Saved(origin, dict(tool.source)))
+        self.saved.save({Key(TOOL, name): Saved(origin, dict(tool.source))}, author)
         return tool
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, author: str) -> None:
         self._require_changeable(name)
         if name not in self.broken and self.require(name).origin is Origin.BUILT_IN:
             raise RequestError(409, "read_only", f"The tool {name} is built in.")
@@ -94,23 +95,34 @@ class Catalog:
                 "in_use",
                 f"{name} is a prerequisite of {', '.join(needing)}. Change that first.",
             )
-        self.saved.delete(name)
+        self.saved.save({Key(TOOL, name): None}, author)
 
     def refresh(self, timeout: float = 5) -> None:
         self._configuration.refresh(timeout)
 
     def _reload(self) -> None:
         built, broken = {}, {}
-        for name, saved in self.saved.all().items():
+        for (kind, name), saved in self.saved.all().items():
+            if kind != TOOL:
+                continue
             if name in self._saved and self._saved[name][0] == saved:
                 built[name] = self._saved[name]
                 continue
             try:
-                tool = build_tool(name, saved.source, origin=saved.origin, settings=self._settings)
+                tool = build_tool(
+                    name, saved.source, origin=Origin(saved.origin), settings=self._settings
+                )
                 built[name] = (saved, tool)
+                time.sleep(0)  # Under gevent, callers are answered between one tool and the next.
             except DefinitionError as error:
                 broken[name] = str(error)
-                log("tool.broken", "error", tool=name, error=str(error))
+                log(
+                    "tool.broken",
+                    "error",
+                    workspace=self._settings.workspace,
+                    tool=name,
+                    error=str(error),
+                )
         self._saved, self.broken = built, broken
         self._publish()
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from connector.database.connection import DatabaseUnavailable
 from connector.database.tables import deployment
 from connector.logs import log
-from connector.settings import Settings
+from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.workspaces.configuration import Configuration
 
 PRIVATE_ENDINGS = (".local", ".localhost", ".localdomain", ".internal", ".lan", ".svc")
@@ -30,7 +30,8 @@ class PublicAddress:
         known = self._settings.known_url
         if self._settings.public_url or url == known or (known and not from_browser):
             return
-        if not _could_be_public(url):
+        # Another workspace's key is a client's, who must not choose everyone's address.
+        if not (_could_be_public(url) and self._settings.workspace == DEFAULT_WORKSPACE):
             return
         update = deployment.update().values(public_url=url)
         if not from_browser:

@@ -9,8 +9,8 @@ from connector.settings import Settings
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
+from connector.tools.typed_secrets import without_secrets
 from webhooks.console.tool_form import ToolForm
-from webhooks.console.yaml_text import without_secrets
 
 awkward = ["02134", "1.10", "yes", "null", "a, b", '{"a": 1}', "[1", "a: b #c", "x\ny", "x\r\ny"]
 texts = st.sampled_from(awkward) | st.text(st.characters(exclude_categories=["Cs"]), max_size=8)

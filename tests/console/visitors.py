@@ -8,6 +8,7 @@ import shutil
 import requests
 from playwright.sync_api import sync_playwright
 
+from connector.workspaces.definitions import TOOL, Key
 from tests.support.deployment import ADMIN_PASSWORD
 
 OFFLINE = (
@@ -22,7 +23,7 @@ def hidden(page, name):
 
 
 def saved_definition(deployment, name):
-    saved = deployment.host.catalog.saved.get(name)
+    saved = deployment.host.catalog.saved.get(Key(TOOL, name))
     return saved and saved.source
 
 

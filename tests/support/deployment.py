@@ -23,8 +23,7 @@ from connector.database.connection import HISTORY_LOCK
 from connector.database.tables import events
 from connector.process import Process as ConnectorProcess
 from connector.settings import Settings, load_settings
-from connector.tools.saved import Saved
-from connector.tools.tool import Origin
+from connector.workspaces.definitions import TOOL, Key, Saved
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -175,7 +174,7 @@ class Deployment:
 
     def save_unchecked(self, name, source, origin="console"):
         """Store a definition as an earlier day might have, whether or not it builds today."""
-        self.host.catalog.saved.put(name, Saved(Origin(origin), source))
+        self.host.catalog.saved.save({Key(TOOL, name): Saved(origin, source)}, "a test")
 
     def events_of(self, subject):
         """The types of the events about one run or call so far, oldest first."""

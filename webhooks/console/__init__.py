@@ -11,7 +11,7 @@ from webhooks.console.application import build_console
 
 
 def register_console(app: Flask) -> None:
-    console = build_console(app.extensions["host"])
+    console = build_console(app.extensions["process"])
     app.add_url_rule("/", "home", lambda: redirect(f"{ROOT}/"))
     for rule in (ROOT, f"{ROOT}/", f"{ROOT}/<path:page>"):
         # A view may answer with a WSGI application, which Flask then runs.

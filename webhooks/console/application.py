@@ -11,9 +11,9 @@ from jinja2 import StrictUndefined
 from werkzeug.exceptions import HTTPException
 
 from connector.database.connection import DatabaseUnavailable
-from connector.host import Host
 from connector.logs import log
 from connector.model import RequestError
+from connector.process import Process
 from connector.redis.connection import RedisUnavailable
 from connector.settings import MIB
 from webhooks.bodies import BoundedRequest
@@ -45,13 +45,13 @@ EXPIRED = (
 )
 
 
-def build_console(host: Host) -> Flask:
+def build_console(process: Process) -> Flask:
     app = Flask("webhooks.console", static_url_path=f"{ROOT}/static")
-    app.extensions["host"] = host
+    app.extensions["process"] = process
     app.request_class = BoundedRequest
     app.url_map.strict_slashes = False
     app.config.update(
-        SECRET_KEY=host.settings.secret_key,
+        SECRET_KEY=process.settings.secret_key,
         MAX_CONTENT_LENGTH=LARGEST_FORM,
         MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
         SEND_FILE_MAX_AGE_DEFAULT=YEAR,
@@ -61,7 +61,7 @@ def build_console(host: Host) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     release = _fingerprint(Path(app.root_path) / "static")
     app.jinja_env.globals.update(release=release)
-    install_wording(app.jinja_env, ZoneInfo(host.settings.timezone))
+    install_wording(app.jinja_env, ZoneInfo(process.settings.timezone))
     access.guard(app)  # First, because the CSRF check reads the body.
     CSRFProtect(app)
     for part in (access, overview, tools, editing, trying, calls, runs, zaps):

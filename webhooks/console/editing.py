@@ -14,12 +14,14 @@ from connector.model import RequestError, Sound
 from connector.tools.definition.building import STYLES, build_tool
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
+from connector.workspaces.definitions import TOOL, Key
 from webhooks.console.form_fields import GROUPS
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
 
 blueprint = Blueprint("editing", __name__)
 
+AUTHOR = "the console"
 CHANGED_MEANWHILE = (
     "This tool was changed or deleted after you opened it. Save again to keep your version."
 )
@@ -55,7 +57,7 @@ def edit(name: str) -> ResponseReturnValue:
 
 @blueprint.post("/tools/<name>/delete")
 def delete(name: str) -> ResponseReturnValue:
-    current_host().catalog.delete(name)
+    current_host().catalog.delete(name, AUTHOR)
     flash(f"{name} was deleted.", "good")
     return redirect(url_for("tools.index"), 303)
 
@@ -81,7 +83,7 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
         if existing and form.text("version") != _version(stored):
             form.values["version"] = _version(stored)
             return _page(form, existing, problem=CHANGED_MEANWHILE), 409
-        host.catalog.save(name, source, Origin.CONSOLE)
+        host.catalog.save(name, source, Origin.CONSOLE, AUTHOR)
     except DefinitionError as error:
         form.blame(error.mistakes)
         return _page(form, existing), 422
@@ -109,7 +111,7 @@ def _saved_source(host: Host, name: str) -> dict[str, Any] | None:
     tool = host.catalog.known(name)
     if tool and tool.origin in (Origin.FILE, Origin.BUILT_IN):
         return None
-    saved = host.catalog.saved.get(name)
+    saved = host.catalog.saved.get(Key(TOOL, name))
     return saved.source if saved else None
 
 

@@ -6,9 +6,10 @@ from flask.typing import ResponseReturnValue
 from connector.admin.tools import answered_by_app, current_tool, current_tools, send_sample
 from connector.model import RequestError, RunStatus
 from connector.pipeline.exports import exported_tools
+from connector.tools.typed_secrets import without_secrets
 from webhooks.console.listing import requested_page
 from webhooks.console.wording import as_text
-from webhooks.console.yaml_text import without_secrets, write_yaml
+from webhooks.console.yaml_text import write_yaml
 from webhooks.context import current_host
 
 blueprint = Blueprint("tools", __name__)

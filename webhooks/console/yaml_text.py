@@ -9,7 +9,6 @@ from ruamel.yaml import YAML
 
 from connector.tools.definition.documents import parse_document
 from connector.tools.definition.errors import DefinitionError
-from connector.tools.typed_secrets import without_secrets as without_secrets
 
 
 def write_yaml(value: Mapping[str, Any]) -> str:

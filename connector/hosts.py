@@ -1,0 +1,85 @@
+"""A process's `Host` for each workspace, kept in step with SQL."""
+
+import contextlib
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from connector.host import Host, Shared
+from connector.model import RequestError
+from connector.settings import DEFAULT_WORKSPACE, Settings
+from connector.tools.tool import Tool
+from connector.workspaces.configuration import SharedRefresh
+from connector.workspaces.profile import Profile
+from connector.workspaces.registry import NAME, Registry, no_such_workspace
+
+NEW_WORKSPACE_SECONDS = 1.0
+
+FileTools = Callable[[Settings], Mapping[str, Tool]]  # The operator's tools for one workspace.
+
+
+@dataclass(slots=True)
+class Loaded:
+    host: Host
+    profile: Profile
+    revision: int
+    good_until: float  # A token of its expires then.
+
+
+class Hosts:
+    """A change of profile makes a new `Host`, so look one up for each piece of work."""
+
+    def __init__(
+        self, shared: Shared, settings: Settings, file_tools: FileTools, *, eager: bool
+    ) -> None:
+        """With `eager` every workspace is loaded ahead of need, so that none waits for SQL."""
+        self.registry = Registry(shared.database, shared.cipher)
+        self.refresh = SharedRefresh(self._reload)
+        self._shared = shared
+        self._settings = settings
+        self._file_tools = file_tools
+        self._eager = eager
+        self._wanted = {DEFAULT_WORKSPACE}
+        self._loaded: dict[str, Loaded] = {}
+        self.refresh()
+
+    def get(self, name: str) -> Host:
+        """Raises a 404 `RequestError`, or `DatabaseUnavailable` if that cannot be known."""
+        if name not in self._loaded and NAME.fullmatch(name):
+            if not self._eager:
+                self._wanted.add(name)
+            self.refresh(NEW_WORKSPACE_SECONDS)  # It may have been added a moment ago.
+        if loaded := self._loaded.get(name):
+            return loaded.host
+        raise no_such_workspace(name)
+
+    def known(self, name: str) -> Host | None:
+        """Without asking SQL."""
+        loaded = self._loaded.get(name)
+        return loaded.host if loaded else None
+
+    def loaded(self) -> list[Host]:
+        return [loaded.host for loaded in list(self._loaded.values())]
+
+    def _reload(self, timeout: float) -> None:
+        revisions = self.registry.revisions(timeout)
+        for name in self._loaded.keys() - revisions.keys():
+            del self._loaded[name]
+        for name, revision in revisions.items():
+            known = self._loaded.get(name)
+            if known and known.revision == revision and time.time() < known.good_until:
+                continue
+            if self._eager or name in self._wanted:
+                with contextlib.suppress(RequestError):  # It has been removed meanwhile.
+                    self._load(name, revision, known)
+
+    def _load(self, name: str, revision: int, known: Loaded | None) -> None:
+        profile = self.registry.profile(name)
+        if known and known.profile == profile and time.time() < known.good_until:
+            known.host.configuration.refresh()
+            known.revision = revision
+            return
+        good_until = profile.next_expiry
+        settings = profile.settings(name, self._settings)
+        host = Host(self._shared, settings, self._file_tools(settings))
+        self._loaded[name] = Loaded(host, profile, revision, good_until)
