@@ -14,7 +14,7 @@ from connector.history.callbacks import Callbacks
 from connector.history.calls import CallHistory
 from connector.history.events import EventLog
 from connector.history.runs import RunHistory
-from connector.jobs.heartbeat import live_processes
+from connector.jobs.health import Workers
 from connector.jobs.scheduler import Scheduler
 from connector.outbound.client import Client
 from connector.outbound.network import Network
@@ -103,7 +103,7 @@ class Host:
         configuration.refresh()
 
     def live_workers(self) -> int:
-        return live_processes(self.store, "worker")
+        return sum(report.takes_jobs for report in Workers(self.store).reports())
 
     def _wire_calls(
         self, shared: Shared, finder: RunFinder, call_state: CallState, directory: Directory
@@ -138,7 +138,7 @@ class Host:
         preparer = Preparer(
             catalog, definitions, call_state, store, self.budget, cipher, settings.secret_key
         )
-        replier = Replier(catalog, journal, self.workspace)
+        replier = Replier(catalog, journal, Workers(store), self.workspace)
         self.pusher = Pusher(lifecycle, replier, self.platforms, self.spawn)
         self.pipeline = Pipeline(
             catalog,

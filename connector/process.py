@@ -119,7 +119,7 @@ class Process:
             self._dispatcher.start()
 
     def upstream_of(self, workspace: str, tool_name: str) -> str | None:
-        host = self._hosts.get(workspace)
+        host = self.hosts.known(workspace)
         tool = host.catalog.for_run(tool_name) if host else None
         return upstream_of(tool, self.python) if tool else None
 

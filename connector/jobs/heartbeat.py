@@ -4,14 +4,12 @@ import threading
 import time
 
 from connector.logs import log
-from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.redis.memory import MemoryBudget
 
 TICK_EVERY = 0.1
 BEAT_EVERY = 0.5
 STEADY_AFTER = 4.0
-WORKER_SILENCE = 10.0
 
 
 class Heartbeat:
@@ -67,11 +65,3 @@ class Heartbeat:
             "outcomes": self._outcomes,
         }
         return bool(self._store.script("tick", arguments, STEADY_AFTER / 2))
-
-
-def live_processes(store: RedisStore, role: str) -> int:
-    """How many "web" or "worker" processes have a fresh heartbeat."""
-    seconds, _ = store.command("TIME", timeout=1)
-    since = (int(seconds) - WORKER_SILENCE) * 1000
-    names = store.command("ZRANGEBYSCORE", keys.PROCESSES, since, "+inf", timeout=1)
-    return sum(name.startswith(f"{role}_") for name in names)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from connector.jobs.health import Workers
 from connector.logs import log
 from connector.model import Answer, AnswerStatus, Kind, Reaction, RunStatus, ToolRequest
 from connector.pipeline.preparing import Prepared, speech_scope
@@ -55,7 +56,10 @@ class PendingRequest:
 
 
 class Replier:
-    def __init__(self, catalog: Catalog, journal: Journal, workspace: str) -> None:
+    def __init__(
+        self, catalog: Catalog, journal: Journal, workers: Workers, workspace: str
+    ) -> None:
+        self._workers = workers
         self._workspace = workspace
         self._catalog = catalog
         self._journal = journal
@@ -93,6 +97,8 @@ class Replier:
                 heard = "silenced"
             elif check and answer.reaction is not Reaction.SPEAKS:
                 answer = replace(answer, reaction=Reaction.SPEAKS)  # The caller asked.
+        elif self._waits_for_a_worker(run):
+            answer = answers.not_begun(run_id=run.id, status_tool=self._catalog.status_tool.name)
         elif script.background and not check:
             answer = answers.accepted(
                 script, run_id=run.id, status_tool=self._catalog.status_tool.name
@@ -171,6 +177,12 @@ class Replier:
     def _silenced(self, platform: Platform, run: Run) -> bool:
         tool = self._catalog.known(run.tool)
         return run.status is not RunStatus.SUCCEEDED and bool(tool and platform.stays_silent(tool))
+
+    def _waits_for_a_worker(self, run: Run) -> bool:
+        tool = self._catalog.known(run.tool)
+        if run.status is not RunStatus.QUEUED or (tool and tool.runs_in_web):
+            return False
+        return self._workers.none_takes_jobs()
 
     def _script(self, run: Run) -> Script:
         tool = self._catalog.known(run.tool)

@@ -165,6 +165,16 @@ def accepted(
     return Answer(AnswerStatus.ACCEPTED, script.default_reaction, data, guidance, run_id=run_id)
 
 
+def not_begun(*, run_id: str, status_tool: str = STATUS_TOOL) -> Answer:
+    """For a run that is stored while no worker is there to perform it."""
+    data = "The request is saved, but work on it has not begun: the system is unavailable for now."
+    guidance = (
+        "Do not say that it is under way or done, and do not send it again. Tell the caller that "
+        f"it is delayed. To see how it stands, {_how_to_check(status_tool, run_id)}"
+    )
+    return Answer(AnswerStatus.PENDING, Reaction.SPEAKS, data, guidance, run_id=run_id)
+
+
 def pending(
     script: Script,
     scope: Scope,
