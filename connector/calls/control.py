@@ -71,7 +71,7 @@ class Calls:
         if not 0 < len(text.strip()) <= MAX_SPOKEN_CHARACTERS:
             raise invalid(f"A message has 1 to {MAX_SPOKEN_CHARACTERS:,} characters.")
         call = self.require(call_id)
-        platform = self._platforms[call.platform]
+        platform = self._carrier(call)
         _require(platform, Ability.PUSH, "take a message during a call")
         if call.is_over:
             raise RequestError(409, "call_ended", "The call has ended. Nothing was sent.")
@@ -89,7 +89,7 @@ class Calls:
             return call
         if call.platform_call_id:
             with _passed_on():
-                self._platforms[call.platform].end_call(self._live(call))
+                self._carrier(call).end_call(self._live(call))
         elif not self._dialler.cancel(call.id):
             raise RequestError(
                 409,
@@ -127,6 +127,11 @@ class Calls:
                 return platform
         diallers = [one.name for one in self._platforms.values() if Ability.DIAL in one.abilities]
         raise invalid(f"There is no platform {name[:80]!r}. These can dial: {', '.join(diallers)}.")
+
+    def _carrier(self, call: CallRecord) -> Platform:
+        if platform := self._platforms.get(call.platform):
+            return platform
+        raise invalid("This call was made by trying a tool, so nobody is on the line.")
 
     def _live(self, call: CallRecord) -> LiveCall:
         return LiveCall(

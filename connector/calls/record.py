@@ -1,4 +1,4 @@
-"""A call as Redis holds it, and its one flat public form."""
+"""A call as Redis holds it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from connector.expressions.values import as_text
-from connector.model import Choice, iso_time
+from connector.model import Choice
 from connector.platforms.calling import CallOutcome, Direction
 from connector.settings import LOOPING_REQUESTS
 
@@ -55,34 +55,6 @@ class CallRecord:
     @property
     def other_party(self) -> str | None:
         return self.to if self.direction is Direction.OUTBOUND else self.from_
-
-    def public(self) -> dict[str, Any]:
-        """The call as the API, events and callbacks show it."""
-        return {
-            "id": self.id,
-            "platform": self.platform,
-            "platform_call_id": self.platform_call_id,
-            "agent_id": self.agent_id,
-            "reference": self.reference,
-            "status": self.status.value,
-            "direction": self.direction and self.direction.value,
-            "from": self.from_,
-            "to": self.to,
-            "created_at": iso_time(self.created),
-            "scheduled_for": self.scheduled and iso_time(self.scheduled),
-            "started_at": self.started and iso_time(self.started),
-            "ended_at": self.ended and iso_time(self.ended),
-            "duration_seconds": self.duration_seconds,
-            "outcome": self.outcome and self.outcome.value,
-            "end_reason": self.end_reason,
-            "summary": self.summary,
-            "transcript": self.transcript,
-            "recording_url": self.recording_url,
-            "extracted": self.extracted,
-            "variables": self.variables,
-            "runs": list(self.runs),
-            "warnings": list(self.warnings),
-        }
 
 
 def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ()) -> CallRecord:

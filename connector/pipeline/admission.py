@@ -92,10 +92,12 @@ class Preparer:
         if key and not rules.get("direct"):
             key = key_on_call(key, ledger, fingerprints)
         rules.setdefault("prerequisites", tool.prerequisites)
+        reads = tool.handler.reads
         return Admission(
             prepared.run(RunStatus.QUEUED, **fields),
             tool.rerun,
             idempotency_key=key,
+            reads=None if reads is None else dict.fromkeys(reads, True),
             confirm=tool.confirm,
             confirmed=request.confirmed,
             # A lookup that starts at once in this process needs no copy.

@@ -99,14 +99,13 @@ class Runs:
             raise RequestError(
                 409, "not_failed", f"Only a failed run can be replayed; this is {run.status}.{mend}"
             )
-        asked = run.request
-        if asked.masked or MASK in to_json(run.known):
-            raise RequestError(
-                409, "values_not_kept", "This run had sensitive values, which are not kept."
-            )
-        tool = self._catalog.require(run.tool)
-        if not run.replaced_by:
-            self._check_replay(tool, run)
+        latest = run
+        while latest.replaced_by and (later := self._history.get(latest.replaced_by)):
+            latest = later
+        if latest.status is not RunStatus.FAILED:
+            return latest
+        tool, asked = self._catalog.require(run.tool), run.request
+        self._check_replay(tool, run)
         call = Call(asked.call_id, asked.caller, {**asked.variables, **run.known}, asked.platform)
         request = ToolRequest(run.tool, asked.arguments, call)
         # A run that was admitted had met its prerequisites, and its call may be long gone.
@@ -115,8 +114,15 @@ class Runs:
 
     def dismiss(self, run_id: str) -> Run:
         """Note that a person has dealt with a failed action or an unheard result."""
-        if run := self._lifecycle.dismiss(run_id):
+        run = self.require(run_id)
+        if run.status is RunStatus.UNKNOWN and not run.is_unheard:
+            raise RequestError(409, "not_settled", "An unknown run is settled, not dismissed.")
+        if not run.is_finished:  # It would hide a failure that is still to come.
+            raise RequestError(409, "not_finished", f"This run is still {run.status}.")
+        if not run.needs_person:
             return run
+        if dismissed := self._lifecycle.dismiss(run_id):
+            return dismissed
         raise _no_such_run(run_id)
 
     def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
@@ -145,6 +151,12 @@ class Runs:
         return self.answer(self._callback_urls.run_id(token), fields)
 
     def _check_replay(self, tool: Tool, run: Run) -> None:
+        reads = tool.handler.reads
+        needed = [value for name, value in run.known.items() if reads is None or name in reads]
+        if run.request.masked or MASK in to_json(needed):
+            raise RequestError(
+                409, "values_not_kept", "This run had sensitive values, which are not kept."
+            )
         if mismatch := mismatch_of(tool, run):
             message = f"The tool has changed since this run: {mismatch} Nothing was run."
             raise RequestError(409, "tool_changed", message)

@@ -36,6 +36,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     prerequisites: tuple[str, ...]
     context: dict[str, str] | None = None
     idempotency_key: str | None = None
+    reads: dict[str, bool] | None = None  # The names that the tool reads, if they are known.
     confirm: bool = False
     confirmed: bool = False
     direct: bool = False  # From a person or a Zap, not from an agent that could be asked.

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus, iso_time
+from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus
 from connector.privacy.encryption import Cipher
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
@@ -189,28 +189,6 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return given.arguments, Call(
             request.call_id, request.caller, variables, request.platform, self.id
         )
-
-    def public(self) -> dict[str, Any]:
-        """The run as the API, events and callbacks show it."""
-        return {
-            "id": self.id,
-            "tool": self.tool,
-            "status": self.status.value,
-            "arguments": self.request.arguments,
-            "result": self.outcome.data,
-            "error": self.outcome.error,
-            "detail": self.outcome.detail,
-            "warnings": self.warnings,
-            "heard": self.was_heard,
-            "attempts": self.attempts,
-            "platform": self.request.platform,
-            "call_id": self.request.call_id,
-            "call": self.call,
-            "caller": self.request.caller,
-            "replaced_by": self.replaced_by,
-            "created_at": iso_time(self.created),
-            "finished_at": iso_time(self.finished) if self.finished else None,
-        }
 
 
 decode_run = msgspec.json.Decoder(Run).decode

@@ -5,7 +5,9 @@ use_reserve()
 local id = input.id
 local key = keys.call .. id
 local record = fields_of(key)
-redis.call('SREM', keys.dialling, id)
+if input.step ~= 'cancel' then
+  redis.call('SREM', keys.dialling, id)
+end
 if not record.dial then
   return 0
 end

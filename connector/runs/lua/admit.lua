@@ -20,7 +20,8 @@ end
 local function start_run(prior)
   forget_question(request)
   register_run(request)
-  if run.ledger then
+  -- A replay brings the variables of the run that it repeats, and leaves the call's alone.
+  if run.ledger and not request.replays then
     copy_variables(run, request.ledger)
     forget_variables(run)
   end
@@ -80,7 +81,9 @@ if prior then
     return share(verdict or 'done', prior)
   end
   if prior.status == 'succeeded' and request.rerun ~= 'always' then
-    if not (may_doubt and request.rerun ~= 'never' and was_overtaken(prior, request.ledger)) then
+    local may_be_new = may_doubt and request.rerun ~= 'never' and
+      (was_overtaken(prior, request.ledger) or reads_new_values(prior, request))
+    if not may_be_new then
       return share('done', prior)
     end
     doubt = 'done_before'

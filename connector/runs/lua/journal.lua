@@ -12,6 +12,9 @@ local function store_run(raw, call_id)
   if run.unadmitted and run.kind == 'action' then
     link_to_twin(run)
   end
+  if run.replaced_by == run.id then
+    return -- It reached Redis too, and has since left for SQL.
+  end
   if run.ledger then
     forget_variables(run)
   end

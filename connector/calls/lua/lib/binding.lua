@@ -46,7 +46,8 @@ local function bind_call(id, vendor)
   advance_call(id, 'dialling')
   redis.call('SET', keys.call_alias .. vendor.ledger, id)
   redis.call('HDEL', key, 'close_by')
-  redis.call('HSET', key, 'platform_id', vendor.id, 'ledger', vendor.ledger, 'seen', now_text)
+  redis.call('HSET', key, 'platform_id', vendor.id, 'ledger', vendor.ledger, 'seen', now_text,
+    'bound', now_text)
   if vendor.asks then
     redis.call('HSET', key, 'asks', now_text)
   end

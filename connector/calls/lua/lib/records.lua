@@ -35,6 +35,7 @@ local function reopen_call(id)
   redis.call('HDEL', key, 'state', 'presumed', 'closed', 'ended', 'ended_at', 'outcome',
     'end_reason', 'close_by')
   redis.call('PERSIST', keys.call_runs .. id)
+  redis.call('PERSIST', keys.call_alias .. (redis.call('HGET', key, 'ledger') or ''))
   set_timer('call', id, now + settings.call_idle_ms)
 end
 

@@ -79,6 +79,7 @@ end
 
 -- A request that Redis missed may have a twin that ran, before the outage or after it. The two are
 -- linked as `admit` would have linked them, so that a replay of this one cannot double the other.
+-- A run that is its own twin was admitted after all.
 local function link_to_twin(run)
   local key = run.unadmitted ~= '' and run.unadmitted or nil
   local ledger = run.ledger and fields_of(keys.ledger .. run.ledger) or {}

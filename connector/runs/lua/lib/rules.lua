@@ -18,7 +18,7 @@ local function ran_before_call_ended(request)
       return true
     end
   end
-  return request.rerun == 'never' and not request.ledger.runs and was_spent(run.ledger, run.tool)
+  return request.rerun == 'never' and was_spent(run.ledger, run.tool)
 end
 
 local function refusal_of(request)

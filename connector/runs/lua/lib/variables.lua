@@ -40,6 +40,18 @@ local function remember_variables(run, remembered)
   end
 end
 
+-- Whether a variable that the tool reads has another value than when `prior` began, as in find,
+-- cancel, find another, cancel. The arguments alone would make that a repeat.
+local function reads_new_values(prior, request)
+  for name, value in pairs(prior.masked_memory or {}) do
+    local is_read = not request.reads or request.reads[name]
+    local is_own = request.ledger['writer ' .. name] == prior.id
+    if is_read and not is_own and (request.ledger['masked ' .. name] or value) ~= value then
+      return true
+    end
+  end
+end
+
 local function was_superseded(run, ledger)
   for _, name in ipairs(run.remembers or {}) do
     if ledger['writer ' .. name] ~= run.id then
