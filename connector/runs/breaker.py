@@ -1,5 +1,6 @@
 """A circuit breaker: a lookup that keeps failing is answered at once, until a probe succeeds."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -22,7 +23,8 @@ DETAIL = (
 @dataclass(slots=True)
 class _Outage:
     tool: Tool
-    runs: set[str] = field(default_factory=set)  # The first that failed, which may still retry.
+    runs: set[str] = field(default_factory=set)  # Those that failed, which may still retry.
+    opened: float = math.inf
     next_probe: float = 0
 
 
@@ -44,7 +46,7 @@ class Breaker:
             return Outcome(RunStatus.FAILED, error=DOWN, detail=DETAIL, transient=tool.background)
         outcome = attempt()
         now = self._clock()
-        if now - began >= timeout or _found_it_down(outcome):
+        if now - began >= timeout or _found_it_down(tool, outcome):
             self._count_failure(tool, run_id, began, now)
         elif _was_answered(tool, outcome):
             self._last_answered[tool.name] = now
@@ -71,15 +73,16 @@ class Breaker:
             return  # The upstream has answered since this was sent.
         with self._lock:
             outage = self._outages.setdefault(tool.name, _Outage(tool))
-            if len(outage.runs) < OPENS_AFTER:
+            if began < outage.opened:
                 outage.runs.add(run_id)
-                outage.next_probe = now + PROBE_EVERY
-                if len(outage.runs) == OPENS_AFTER:
-                    log("lookup.suspended", "warning", tool=tool.name)
+            if len(outage.runs) >= OPENS_AFTER and now < outage.opened:
+                outage.opened, outage.next_probe = now, now + PROBE_EVERY
+                log("lookup.suspended", "warning", tool=tool.name)
 
 
-def _found_it_down(outcome: Outcome) -> bool:
-    if outcome.status is not RunStatus.FAILED:
+def _found_it_down(tool: Tool, outcome: Outcome) -> bool:
+    # A Python lookup that was cut off may be a bystander, and its process is soon replaced.
+    if outcome.status is not RunStatus.FAILED or tool.handler.style == "python":
         return False
     if outcome.http_status is None:
         return outcome.transient

@@ -73,6 +73,15 @@ def test_a_request_sent_before_the_last_answer_does_not_count(lookups):
     assert lookups.tried(FINE)
 
 
+def test_all_runs_that_one_blip_caught_may_retry(lookups):
+    def nested(depth):
+        if depth:
+            lookups.tried(DOWN, run_id=f"run_{depth}", meanwhile=lambda: nested(depth - 1))
+
+    nested(20)
+    assert [lookups.tried(FINE), lookups.tried(FINE, run_id="run_20")] == [False, True]
+
+
 def test_another_tool_and_an_edited_one_are_tried(lookups):
     lookups.fail()
     assert lookups.tried(FINE, replace(TOOL, name="other"))
