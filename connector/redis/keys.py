@@ -13,6 +13,7 @@ TIMERS = PREFIX + "schedule"  # Sorted set: "kind workspace subject" by due time
 FINISHED = PREFIX + "finished"  # Channel: each finished run that a request waits for.
 CHANGES = PREFIX + "changes"  # Stream: events, and the ids of changed records, for the archiver.
 LOOKUPS = PREFIX + "lookups"  # Stream: the records of lookups and refusals, for the archiver.
+SET_ASIDE = PREFIX + "set-aside"  # Stream: entries of those two that SQL could not take.
 JOURNAL = PREFIX + "journal:"  # The last batch that a process wrote.
 LEASE = PREFIX + "lease:"  # The process that has a duty, such as archiving.
 PROCESSES = PREFIX + "heartbeats"  # Sorted set: process ids by last heartbeat.
@@ -48,6 +49,7 @@ CALL = WorkspaceKey(PREFIX + "call:")  # Hash.
 CALL_RUNS = WorkspaceKey(PREFIX + "call-runs:")  # List of run ids.
 CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a call that we dialled.
 CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
+ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
 DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awaits its reply.
 
 
