@@ -6,10 +6,12 @@ import secrets
 
 import msgspec
 
-from connector.host import Host
 from connector.logs import log
 from connector.model import RequestError
+from connector.process import Process
 from connector.redis import keys
+from connector.workspaces.people import ADMIN, People, Person
+from connector.workspaces.people_passwords import Passwords
 
 IDLE_SECONDS = 24 * 3600
 WINDOW_SECONDS = 600
@@ -17,66 +19,122 @@ TRIES_EACH = 10
 TRIES_FOR_ALL_STRANGERS = 100
 
 
-def sign_in(host: Host, password: str, address: str, browser: str | None) -> str:
-    """Returns a new login's token, or raises a 401 or 429 `RequestError`.
+class Logins:
+    """A login belongs to the deployment, and covers every workspace that its person has."""
 
-    An address can be forged, so strangers also share one allowance. A browser that has signed in
-    before has its own, which no guesser can spend.
-    """
-    known = browser is not None and _is_known(host, browser)
-    counter = _digest(host, "tries", browser if known and browser else address)
-    _spend_try(host, counter, TRIES_EACH)
-    if not known:
-        _spend_try(host, "strangers", TRIES_FOR_ALL_STRANGERS)
-    if not hmac.compare_digest(password.strip().encode(), host.settings.admin_password.encode()):
-        log("login.refused", "warning", address=address)
-        raise RequestError(401, "wrong_password", "That is not the password.")
-    token = secrets.token_urlsafe(32)
-    host.store.commands(
-        [("DEL", keys.LOGIN_TRIES + counter), ("SET", _key(host, token), 1, "EX", IDLE_SECONDS)]
-    )
-    log("login.accepted", address=address)
-    return token
+    def __init__(self, process: Process, passwords: Passwords) -> None:
+        self.people = People(process.database)
+        self._passwords = passwords
+        self._settings = process.settings
+        self._store = process.store
 
+    def check(self, email: str, password: str, address: str, browser: str | None) -> Person:
+        """With no email it is the admin's password. Raises a 401 or 429 `RequestError`.
 
-def is_signed_in(host: Host, token: str) -> bool:
-    """Asking keeps the login alive."""
-    return bool(host.store.command("EXPIRE", _key(host, token), IDLE_SECONDS))
+        An address can be forged, so strangers also share one allowance. A browser that has signed
+        in as this person before has its own, which no guesser can spend.
+        """
+        person = self.people.with_email(email) if email.strip() else ADMIN
+        if person and browser and self._is_known(browser, person):
+            allowances = {self._digest("tries", browser): TRIES_EACH}
+        else:
+            allowances = {
+                self._digest("tries", address): TRIES_EACH,
+                "strangers": TRIES_FOR_ALL_STRANGERS,
+            }
+        if not (self._try(person, password, allowances) and person):
+            log("login.refused", "warning", address=address)
+            wrong = "That email address and password do not match."
+            if person is ADMIN:
+                wrong = "That is not the admin password. If you were invited, give your email too."
+            raise RequestError(401, "wrong_password", wrong)
+        log("login.accepted", address=address, person=person.id)
+        return person
 
+    def accept_invitation(self, token: str, password: str) -> Person:
+        self.people.invited_by(token)  # First, so that a made-up link costs no hashing.
+        person = self.people.accept(token, self._passwords.hash(password))
+        log("person.accepted", person=person.id)
+        return person
 
-def sign_out(host: Host, token: str) -> None:
-    host.store.command("DEL", _key(host, token))
+    def change_password(self, person: Person, present: str, new: str) -> Person:
+        """It ends all of the person's logins."""
+        if person is ADMIN:
+            raise RequestError(409, "admin", "Change the setting `CONNECTOR_ADMIN_PASSWORD`.")
+        if not self._try(person, present, {self._digest("tries", person.id): TRIES_EACH}):
+            raise RequestError(422, "wrong_password", "That is not your present password.")
+        return self.people.change_password(person, self._passwords.hash(new))
 
+    def start(self, person: Person) -> str:
+        """Gives a new login's token."""
+        token, holder = secrets.token_urlsafe(32), f"{person.id} {self._stamp(person)}"
+        self._store.command("SET", self._key(token), holder, "EX", IDLE_SECONDS)
+        return token
 
-def mark_browser(host: Host) -> str:
-    """What a browser keeps to show that it once knew the present password."""
-    name = secrets.token_hex(16)
-    return f"{name}.{_digest(host, 'browser', name)}"
+    def person_of(self, token: str) -> Person | None:
+        """Read afresh, so that a change of role holds at once. Asking keeps the login alive."""
+        key = self._key(token)
+        holder, _ = self._store.commands([("GET", key), ("EXPIRE", key, IDLE_SECONDS)])
+        if holder is None:
+            return None
+        person_id, _, stamp = holder.partition(" ")
+        person = ADMIN if person_id == ADMIN.id else self.people.get(person_id)
+        return person if person and stamp == self._stamp(person) else None
 
+    def end(self, token: str) -> None:
+        self._store.command("DEL", self._key(token))
 
-def _is_known(host: Host, browser: str) -> bool:
-    name, _, proof = browser.partition(".")
-    return hmac.compare_digest(proof.encode(), _digest(host, "browser", name).encode())
+    def mark_browser(self, person: Person) -> str:
+        """What a browser keeps to show that it once knew this person's present password."""
+        name = secrets.token_hex(16)
+        return f"{name}.{self._digest('browser', name, self._stamp(person))}"
 
+    def _is_known(self, browser: str, person: Person) -> bool:
+        name, _, proof = browser.partition(".")
+        expected = self._digest("browser", name, self._stamp(person))
+        return hmac.compare_digest(proof.encode(), expected.encode())
 
-def _spend_try(host: Host, counter: str, allowed: int) -> None:
-    """Counted before the password is checked, so that parallel guesses gain nothing."""
-    key = keys.LOGIN_TRIES + counter
-    tries, seconds_left = host.store.commands([("INCR", key), ("TTL", key)])
-    if seconds_left < 0:
-        seconds_left = WINDOW_SECONDS
-        host.store.command("EXPIRE", key, WINDOW_SECONDS)
-    if tries > allowed:
-        minutes = math.ceil(seconds_left / 60)
-        wait = f"{minutes} minutes" if minutes > 1 else "a minute"
-        raise RequestError(429, "throttled", f"Too many wrong passwords. Try again in {wait}.")
+    def _try(self, person: Person | None, password: str, allowances: dict[str, int]) -> bool:
+        """A try is counted before it is checked, so that parallel guesses gain nothing.
 
+        The right password earns back that one try. If it cleared the count, anyone with an account
+        could go on guessing at the others.
+        """
+        for counter, allowed in allowances.items():
+            self._spend(keys.LOGIN_TRIES + counter, allowed)
+        if person is ADMIN:
+            expected = self._settings.admin_password
+            is_right = hmac.compare_digest(password.strip().encode(), expected.encode())
+        else:
+            is_right = self._passwords.matches(person.password_hash if person else None, password)
+        if is_right:
+            for counter in allowances:
+                self._count(keys.LOGIN_TRIES + counter, -1)
+        return is_right
 
-def _key(host: Host, token: str) -> str:
-    return keys.LOGIN + _digest(host, "login", token)
+    def _spend(self, key: str, allowed: int) -> None:
+        tries, seconds_left = self._count(key, 1)
+        if tries > allowed:
+            minutes = math.ceil(seconds_left / 60)
+            wait = f"{minutes} minutes" if minutes > 1 else "a minute"
+            raise RequestError(429, "throttled", f"Too many wrong passwords. Try again in {wait}.")
 
+    def _count(self, key: str, step: int) -> tuple[int, int]:
+        """Gives the tries so far, and the seconds until they are forgotten."""
+        tries, seconds_left = self._store.commands([("INCRBY", key, step), ("TTL", key)])
+        if seconds_left < 0:
+            seconds_left = WINDOW_SECONDS
+            self._store.command("EXPIRE", key, WINDOW_SECONDS)
+        return tries, seconds_left
 
-def _digest(host: Host, purpose: str, value: str) -> str:
-    """It covers the password, so a new password ends every login."""
-    message = msgspec.json.encode([host.settings.admin_password, purpose, value])
-    return hmac.new(host.settings.secret_key.encode(), message, "sha256").hexdigest()
+    def _stamp(self, person: Person) -> str:
+        """It changes with the password, which ends that person's logins."""
+        password = self._settings.admin_password if person is ADMIN else person.password_hash
+        return self._digest("password", person.id, password or "")
+
+    def _key(self, token: str) -> str:
+        return keys.LOGIN + self._digest("login", token)
+
+    def _digest(self, purpose: str, *values: str) -> str:
+        message = msgspec.json.encode([purpose, *values])
+        return hmac.new(self._settings.secret_key.encode(), message, "sha256").hexdigest()

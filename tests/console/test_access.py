@@ -2,27 +2,27 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 import requests
 
 from connector.admin import login
 from connector.redis import keys
-from connector.settings import Settings
 from tests.console.visitors import Visitor
 from tests.support.deployment import ADMIN_PASSWORD, API_KEY, TOOL_TOKEN, Deployment
 from webhooks.console.application import build_console
+from webhooks.console.rules import Rule, rule_of
 
 
-def addresses(method):
+def addresses(deployment, method):
     """Every page that takes `method`, apart from those that are open to all."""
-    console = build_console(SimpleNamespace(settings=Settings(secret_key="unused")))
-    return [
-        re.sub("<.*?>", "book", rule.rule).removeprefix("/console")
-        for rule in console.url_map.iter_rules()
-        if method in rule.methods and rule.endpoint not in ("static", "access.sign_in")
-    ]
+    console = build_console(deployment.process)
+    with console.app_context():
+        return [
+            re.sub("<.*?>", "book", rule.rule)
+            for rule in console.url_map.iter_rules()
+            if method in rule.methods and rule_of(rule.endpoint) is not Rule.OPEN
+        ]
 
 
 @pytest.fixture(autouse=True)
@@ -47,13 +47,13 @@ def test_every_page_needs_a_login_and_no_other_secret_is_one(deployment):
     stranger = Visitor(deployment, {"Authorization": f"Bearer {API_KEY}"})
     for password in ("", API_KEY, TOOL_TOKEN, "pässword"):
         assert stranger.sign_in(password).status_code == 401
-    for path in addresses("GET"):
+    for path in addresses(deployment, "GET"):
         assert stranger.get(path).headers["Location"].startswith("/console/login"), path
-    assert {stranger.post(path).status_code for path in addresses("POST")} == {401}
+    assert {stranger.post(path).status_code for path in addresses(deployment, "POST")} == {401}
 
 
 def test_every_change_needs_this_browsers_csrf_token(owner, deployment):
-    for path in (*addresses("POST"), "/login"):
+    for path in (*addresses(deployment, "POST"), "/login"):
         for token in ("", Visitor(deployment).token):
             reply = owner.post(path, {"csrf_token": token, "password": ADMIN_PASSWORD})
             assert (reply.status_code, "expired" in reply.text) == (400, True), path

@@ -1,26 +1,24 @@
-"""Who may see the console: the sign-in page, the guard on every other page, and the cookies."""
+"""Signing in and out, and the cookies."""
 
 import ipaddress
 import re
 from datetime import timedelta
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
-from flask import Blueprint, Flask, g, redirect, render_template, request, session, url_for
+from flask import Blueprint, Flask, redirect, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
-from connector.admin import login
-from connector.history.changes import wait_for_archiver
 from connector.model import RequestError
-from connector.settings import KIB
+from connector.workspaces.people import Person
+from webhooks.console.addresses import ROOT
+from webhooks.console.guard import home_of, logins
+from webhooks.console.rules import Rule, allow
 from webhooks.context import current_host, learn_address
 
 blueprint = Blueprint("access", __name__)
 
-ROOT = "/console"
 BROWSER_COOKIE = "connector_browser"
-OPEN_ENDPOINTS = ("static", "access.sign_in")
-LARGEST_SIGN_IN = 32 * KIB
 OWN_PAGE = re.compile(rf"{ROOT}(/[\w-]+)*/?(\?[!-~]*)?", re.ASCII)
 
 
@@ -29,7 +27,7 @@ class Sessions(SecureCookieSessionInterface):
         return not _is_plain_loopback()
 
 
-def guard(app: Flask) -> None:
+def install_sessions(app: Flask) -> None:
     app.session_interface = Sessions()
     app.config.update(
         SESSION_COOKIE_NAME="connector_session",
@@ -37,31 +35,48 @@ def guard(app: Flask) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=timedelta(days=30),
     )
-    app.before_request(_require_login)
 
 
 def login_page(error: str | None = None) -> str:
-    return render_template("login.html", error=error, destination=_destination())
+    email = request.form.get("email", "")
+    return render_template("login.html", error=error, email=email, destination=_wanted() or "")
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
+@allow(Rule.OPEN)
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
         return login_page()
-    host, password = current_host(), request.form.get("password", "")
+    email, password = request.form.get("email", ""), request.form.get("password", "")
     try:
-        token = login.sign_in(host, password, _address(), request.cookies.get(BROWSER_COOKIE))
+        person = logins().check(email, password, _address(), request.cookies.get(BROWSER_COOKIE))
     except RequestError as error:
         return login_page(error.message), error.status
-    host.address.learn(request.headers.get("Origin", ""), from_browser=True)
-    learn_address(request)
-    if "login" not in session:
-        session.clear()  # A new CSRF secret. After a lapse the old one stays, for open forms.
-    session["login"] = token
-    response = redirect(_destination(), 303)
+    if person.access.is_operator:
+        current_host().address.learn(request.headers.get("Origin", ""), from_browser=True)
+        learn_address(request)
+    return begin_login(person, _wanted())
+
+
+@blueprint.post("/logout")
+@allow(Rule.SIGNED_IN)
+def sign_out() -> ResponseReturnValue:
+    logins().end(session["login"])
+    session.clear()
+    return redirect(f"{ROOT}/login", 303)
+
+
+def begin_login(person: Person, destination: str | None = None) -> ResponseReturnValue:
+    """It takes the place of any login that the browser had."""
+    if "login" in session:
+        logins().end(session["login"])  # Its CSRF secret stays, for forms that are still open.
+    else:
+        session.clear()
+    session["login"] = logins().start(person)
+    response = redirect(destination or home_of(person), 303)
     response.set_cookie(
         BROWSER_COOKIE,
-        login.mark_browser(host),
+        logins().mark_browser(person),
         max_age=timedelta(days=365),
         path=ROOT,
         secure=not _is_plain_loopback(),
@@ -71,37 +86,9 @@ def sign_in() -> ResponseReturnValue:
     return response
 
 
-@blueprint.post("/logout")
-def sign_out() -> ResponseReturnValue:
-    login.sign_out(current_host(), session["login"])
-    session.clear()
-    return redirect(url_for(".sign_in"), 303)
-
-
-def _require_login() -> ResponseReturnValue | None:
-    if request.endpoint in OPEN_ENDPOINTS:
-        request.max_content_length = LARGEST_SIGN_IN
-        return None
-    if "login" in session and login.is_signed_in(current_host(), session["login"]):
-        g.signed_in = True
-        if request.method == "GET":
-            wait_for_archiver(current_host().store)
-        return None
-    if request.method == "POST":
-        # Not a redirect: once signed in again, a reload sends what was typed.
-        raise RequestError(
-            401,
-            "signed_out",
-            "You were signed out, so nothing was changed. Sign in from a new tab, then send "
-            "this again by reloading this page.",
-        )
-    wanted = f"{quote(request.path)}?{request.query_string.decode('latin-1')}".removesuffix("?")
-    return redirect(url_for("access.sign_in", next=wanted))
-
-
-def _destination() -> str:
+def _wanted() -> str | None:
     wanted = request.values.get("next", "")
-    return wanted if OWN_PAGE.fullmatch(wanted) else url_for("overview.show")
+    return wanted if OWN_PAGE.fullmatch(wanted) else None
 
 
 def _is_plain_loopback() -> bool:

@@ -16,12 +16,12 @@ from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Key
 from webhooks.console.form_fields import GROUPS
+from webhooks.console.rules import Rule, allow, current_person
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
 
 blueprint = Blueprint("editing", __name__)
 
-AUTHOR = "the console"
 CHANGED_MEANWHILE = (
     "This tool was changed or deleted after you opened it. Save again to keep your version."
 )
@@ -29,6 +29,7 @@ NOT_STORED = "The database is unavailable, so the tool may not have been saved. 
 
 
 @blueprint.route("/new-tool", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
 def create() -> ResponseReturnValue:
     if request.method == "POST":
         return _submit(current_host(), None)
@@ -40,6 +41,7 @@ def create() -> ResponseReturnValue:
 
 
 @blueprint.route("/tools/<name>/edit", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
 def edit(name: str) -> ResponseReturnValue:
     host = current_host()
     if request.method == "POST":
@@ -56,8 +58,9 @@ def edit(name: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/tools/<name>/delete")
+@allow(Rule.EDITOR)
 def delete(name: str) -> ResponseReturnValue:
-    current_host().catalog.delete(name, AUTHOR)
+    current_host().catalog.delete(name, current_person().name)
     flash(f"{name} was deleted.", "good")
     return redirect(url_for("tools.index"), 303)
 
@@ -83,7 +86,7 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
         if existing and form.text("version") != _version(stored):
             form.values["version"] = _version(stored)
             return _page(form, existing, problem=CHANGED_MEANWHILE), 409
-        host.catalog.save(name, source, Origin.CONSOLE, AUTHOR)
+        host.catalog.save(name, source, Origin.CONSOLE, current_person().name)
     except DefinitionError as error:
         form.blame(error.mistakes)
         return _page(form, existing), 422

@@ -8,6 +8,8 @@ from connector.model import RequestError, RunStatus
 from connector.pipeline.exports import exported_tools
 from connector.tools.typed_secrets import without_secrets
 from webhooks.console.listing import requested_page
+from webhooks.console.menu import in_menu
+from webhooks.console.rules import Rule, allow
 from webhooks.console.wording import as_text
 from webhooks.console.yaml_text import write_yaml
 from webhooks.context import current_host
@@ -16,6 +18,8 @@ blueprint = Blueprint("tools", __name__)
 
 
 @blueprint.get("/tools")
+@allow(Rule.EDITOR)
+@in_menu("Tools", "tools", 20, also=("editing", "trying"))
 def index() -> str:
     host, wanted = current_host(), request.args.get("q", "").strip().casefold()
     tools = [
@@ -29,6 +33,7 @@ def index() -> str:
 
 
 @blueprint.get("/tools/<name>")
+@allow(Rule.EDITOR)
 def show(name: str) -> str:
     host = current_host()
     tool = current_tool(host, name)
@@ -45,6 +50,7 @@ def show(name: str) -> str:
 
 
 @blueprint.route("/tools/<name>/connect", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
 def connect(name: str) -> str:
     """Only a POST shows the token, so that no link or bookmark does."""
     host, revealed = current_host(), request.method == "POST"
@@ -66,6 +72,7 @@ def connect(name: str) -> str:
 
 
 @blueprint.route("/tools/<name>/yaml", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
 def yaml(name: str) -> str:
     tool, revealed = current_tool(current_host(), name), request.method == "POST"
     hidden = without_secrets(tool.source)
@@ -79,6 +86,7 @@ def yaml(name: str) -> str:
 
 
 @blueprint.post("/tools/<name>/sample")
+@allow(Rule.EDITOR)
 def sample(name: str) -> ResponseReturnValue:
     try:
         send_sample(current_host(), name)

@@ -23,6 +23,7 @@ from connector.platforms.reading import (
 from connector.speech.plan import Listener
 from connector.tools.tool import Tool
 from webhooks.console.form_fields import read_value
+from webhooks.console.rules import Rule, allow
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
 from webhooks.tools import event_stream
@@ -34,6 +35,7 @@ FAKES = {fake.value: fake for fake in Fake}
 
 
 @blueprint.route("/tools/<name>/try", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
 def show(name: str) -> ResponseReturnValue:
     tool = current_tool(current_host(), name)
     if request.method != "POST":

@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
-from flask import request, url_for
+from flask import g, request, url_for
 from jinja2 import Environment
 from markupsafe import Markup
 
@@ -96,8 +96,9 @@ WORDS = {
 }
 
 
-def install_wording(environment: Environment, zone: ZoneInfo) -> None:
+def install_wording(environment: Environment) -> None:
     def local(moment: float | str) -> datetime:
+        zone = ZoneInfo(g.zone)  # The workspace's.
         if isinstance(moment, str):
             return datetime.fromisoformat(moment).astimezone(zone)
         return datetime.fromtimestamp(moment / 1000, zone)
@@ -121,7 +122,7 @@ def install_wording(environment: Environment, zone: ZoneInfo) -> None:
         event=Event.from_id,
         tool_title=tool_title,
     )
-    environment.globals.update(status=status, words=WORDS, zone=zone.key, here=here)
+    environment.globals.update(status=status, words=WORDS, here=here)
 
 
 def status(name: str) -> tuple[str, str]:

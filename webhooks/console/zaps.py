@@ -5,6 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from connector.model import RequestError
 from webhooks.console.listing import requested_page
+from webhooks.console.menu import in_menu
+from webhooks.console.rules import Rule, allow
 from webhooks.console.wording import count
 from webhooks.context import current_host
 
@@ -14,6 +16,8 @@ OTHER_GROUPS = ("dead", "callbacks")
 
 
 @blueprint.get("/zaps")
+@allow(Rule.EDITOR)
+@in_menu("Zaps", "zaps", 50)
 def index() -> str:
     host = current_host()
     page = requested_page(host.subscriptions.all())
@@ -24,6 +28,7 @@ def index() -> str:
 
 
 @blueprint.get("/zaps/<group>")
+@allow(Rule.EDITOR)
 def deliveries(group: str) -> str:
     host = current_host()
     target = host.subscriptions.get(group)
@@ -39,6 +44,7 @@ def deliveries(group: str) -> str:
 
 
 @blueprint.post("/zaps/<group>/redeliver")
+@allow(Rule.EDITOR)
 def redeliver(group: str) -> ResponseReturnValue:
     outbox = current_host().deliveries
     if "delivery" in request.form:
@@ -50,6 +56,7 @@ def redeliver(group: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/zaps/<group>/delete")
+@allow(Rule.EDITOR)
 def delete(group: str) -> ResponseReturnValue:
     current_host().subscriptions.delete(group)
     flash("The subscription was removed.", "good")
