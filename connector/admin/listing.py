@@ -1,14 +1,20 @@
-"""Pages of runs and calls, narrowed in ways that no index covers."""
+"""Pages and downloads of runs and calls, for the API, the console and the command line."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 from connector.calls.record import CallRecord
 from connector.database.paging import Page
-from connector.history.runs import RAN
+from connector.history import schemas
+from connector.history.downloads import as_csv
+from connector.history.filters import CallFilter, RunFilter
 from connector.host import Host
-from connector.model import RequestError, RunStatus
 from connector.runs.record import Run
+
+# A download reads and writes this many at a time, and the process serves others in between.
+RUNS_AT_A_TIME = 200
+CALLS_AT_A_TIME = 50
 
 Item = TypeVar("Item")
 
@@ -20,43 +26,34 @@ def page_of(items: Iterable[Item], key: Callable[[Item], str], limit: int) -> Pa
 
 
 def list_runs(
-    host: Host,
-    *,
-    status: Sequence[RunStatus] = RAN,
-    tool: str | None = None,
-    heard: bool | None = None,
-    call_id: str | None = None,
-    cursor: str | None = None,
-    limit: int = 50,
+    host: Host, wanted: RunFilter, cursor: str | None = None, limit: int = 50
 ) -> Page[Run]:
-    """`call_id` is the platform's id for a call, or ours."""
+    window = wanted.window(host.settings).before(cursor)
+    return host.history.find(wanted, wanted.terms(host.settings.region), window, limit)
 
-    def wanted(run: Run) -> bool:
-        return run.status in status and tool in (None, run.tool) and heard in (None, run.was_heard)
 
-    if call_id:
-        runs = sorted(filter(wanted, host.history.of_call(call_id.strip())), key=_id, reverse=True)
-        return page_of((run for run in runs if run.id < (cursor or "~")), _id, limit)
-    return host.history.page(status, tool, cursor, limit, heard)
+def runs_as_csv(host: Host, wanted: RunFilter) -> Iterator[bytes]:
+    words, window = wanted.terms(host.settings.region), wanted.window(host.settings)
+    return as_csv(
+        schemas.Run(),
+        lambda cursor: host.history.find(wanted, words, window.before(cursor), RUNS_AT_A_TIME),
+        ZoneInfo(host.settings.timezone),
+    )
 
 
 def list_calls(
-    host: Host,
-    *,
-    text: str | None = None,
-    number: str | None = None,
-    reference: str | None = None,
-    cursor: str | None = None,
-    limit: int = 50,
+    host: Host, wanted: CallFilter, cursor: str | None = None, limit: int = 50
 ) -> Page[CallRecord]:
-    if text is None:
-        return host.call_history.page(
-            number=number, reference=reference, cursor=cursor, limit=limit
-        )
-    if number or reference:
-        raise RequestError(422, "invalid", "`q` finds numbers and references too. Send it alone.")
-    return host.call_history.search(text, cursor, limit)
+    window = wanted.window(host.settings).before(cursor)
+    return host.call_history.find(wanted, wanted.terms(host.settings.region), window, limit)
 
 
-def _id(run: Run) -> str:
-    return run.id
+def calls_as_csv(host: Host, wanted: CallFilter) -> Iterator[bytes]:
+    words, window = wanted.terms(host.settings.region), wanted.window(host.settings)
+    return as_csv(
+        schemas.Call(),
+        lambda cursor: host.call_history.find(
+            wanted, words, window.before(cursor), CALLS_AT_A_TIME
+        ),
+        ZoneInfo(host.settings.timezone),
+    )

@@ -7,6 +7,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from connector.history import usage
+from connector.history.filters import RunFilter
 from connector.history.usage import DEADLINE_SHARES
 from connector.host import Host
 from connector.model import RunStatus
@@ -43,7 +44,10 @@ class Activity:
 
 @dataclass(frozen=True, slots=True)
 class Attention:
+    """Each count stops at `MOST_COUNTED`."""
+
     unknown: int
+    failed: int
     unheard: int
     dead_deliveries: int
 
@@ -68,8 +72,13 @@ def activity(host: Host, *, week: bool) -> Activity:
 
 
 def attention(host: Host) -> Attention:
-    history = host.history
-    return Attention(history.count_unknown(), history.count_unheard(), host.deliveries.count_dead())
+    count = host.history.count
+    return Attention(
+        unknown=count(RunFilter(status=[RunStatus.UNKNOWN])),
+        failed=count(RunFilter(status=[RunStatus.FAILED], needs_person=True)),
+        unheard=count(RunFilter(heard=False)),
+        dead_deliveries=host.deliveries.count_dead(),
+    )
 
 
 def has_history(host: Host) -> bool:

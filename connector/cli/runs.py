@@ -1,70 +1,60 @@
-"""`connector runs`: reads history, replays a failed run and settles an unknown one."""
+"""`connector runs`: reads history, and deals with the runs that need a person."""
 
 import time
-from collections.abc import Sequence
+from typing import Any
 
 import click
 
+from connector.admin import listing
 from connector.cli.deployment import running_host, stored_host
 from connector.cli.home import Home
-from connector.cli.terminal import as_text, show, show_fields, show_json, show_table, typed
-from connector.history.runs import RAN
+from connector.cli.listing import (
+    check_format,
+    choices_option,
+    json_option,
+    list_options,
+    show_csv,
+    show_page,
+    utc_time,
+)
+from connector.cli.terminal import as_text, show_fields, show_json, typed
+from connector.database.paging import Page
+from connector.history.filters import RunFilter
 from connector.history.schemas import dump_run
 from connector.host import Host
-from connector.model import RunStatus, iso_time
+from connector.model import RunStatus
 from connector.runs.record import Run
 from connector.speech.data import shorten
 
 POLL_SECONDS = 0.05
 OUTCOME_WIDTH = 60
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+HEADER = ("RUN", "CREATED (UTC)", "TOOL", "STATUS", "OUTCOME")
 
 
 @click.group()
 def runs() -> None:
-    """Read history, replay a failed run, or settle an unknown one."""
+    """List, search, replay, settle or dismiss runs."""
     Home.from_environment().adopt_settings()
 
 
 @runs.command("list")
-@click.option(
-    "--status",
-    "statuses",
-    multiple=True,
-    type=click.Choice([status.value for status in RunStatus], case_sensitive=False),
-    help="May be repeated.  [default: all but refused]",
-)
-@click.option("--tool", metavar="NAME", type=typed, help="Only this tool's runs.")
+@choices_option("--status", RunStatus, "  [default: all but refused]")
 @click.option("--unheard", is_flag=True, help="Only results that the caller never heard.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
-@click.option("--before", metavar="RUN_ID", type=typed, help="Only runs older than this one.")
-@json_option
+@click.option("--needs-person", is_flag=True, help="Only unknown, failed actions and unheard.")
+@list_options
 def list_runs(
-    statuses: Sequence[str],
-    tool: str | None,
-    unheard: bool,
-    limit: int,
-    before: str | None,
-    as_json: bool,
+    unheard: bool, limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any
 ) -> None:
     """List runs, newest first."""
-    if unheard and (statuses or tool):
-        raise click.UsageError("--unheard cannot be used with --status or --tool.")
+    check_format(as_json, as_csv, before)
+    wanted = RunFilter(heard=False if unheard else None, **filters)
     with stored_host() as host:
-        if unheard:
-            page = host.history.unheard(before, limit)
-        else:
-            page = host.history.page(tuple(map(RunStatus, statuses)) or RAN, tool, before, limit)
-    last = page.next_cursor and page.items[-1].id
-    if as_json:
-        show_json({"data": [dump_run(run) for run in page.items], "next_cursor": last})
-    elif not page.items:
-        show("No runs.")
-    else:
-        show_table(("RUN", "CREATED (UTC)", "TOOL", "STATUS", "OUTCOME"), map(_row, page.items))
-        if last:
-            show(f"\nFor older runs, add --before {last}")
+        if as_csv:
+            show_csv(listing.runs_as_csv(host, wanted))
+            return
+        page = listing.list_runs(host, wanted, before, limit)
+    by_id = Page(page.items, page.next_cursor and page.items[-1].id)
+    show_page(by_id, "runs", dump_run if as_json else None, HEADER, _row)
 
 
 @runs.command("show")
@@ -100,6 +90,15 @@ def settle(run_id: str, status: str, note: str | None, as_json: bool) -> None:
         _show(host.runs.settle(run_id.strip(), RunStatus(status), note), as_json)
 
 
+@runs.command()
+@click.argument("run_id", type=typed)
+@json_option
+def dismiss(run_id: str, as_json: bool) -> None:
+    """Note that you have dealt with a failed action or an unheard result."""
+    with stored_host() as host:
+        _show(host.runs.dismiss(run_id.strip()), as_json)
+
+
 def require_worker(host: Host) -> None:
     if not host.live_workers():
         raise click.ClickException("No worker is running, so nothing was run. Start one.")
@@ -117,7 +116,7 @@ def outcome_text(run: Run) -> str:
 
 
 def _row(run: Run) -> tuple[str, ...]:
-    created = iso_time(run.created)[:19].replace("T", " ")
+    created = utc_time(run.created)
     return run.id, created, run.tool, run.status, shorten(outcome_text(run), OUTCOME_WIDTH)
 
 

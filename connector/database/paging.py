@@ -16,7 +16,9 @@ from sqlalchemy import (
     union_all,
 )
 
-from connector.model import id_time
+from connector.database.matching import newest_matches
+from connector.database.search import Terms
+from connector.model import RequestError, id_time
 
 MOST_COUNTED = 1000
 
@@ -33,12 +35,27 @@ class Page(Generic[Item]):
         return Page([convert(item) for item in self.items], self.next_cursor)
 
 
+@dataclass(frozen=True)
+class Window:
+    """The positions from `start` up to but not including `end`."""
+
+    start: int = 0
+    end: int = 2**62
+
+    def before(self, cursor: str | None) -> "Window":
+        return Window(self.start, min(self.end, _position(cursor))) if cursor else self
+
+
+ALL_TIME = Window()
+
+
 def newest(
     connection: Connection,
     table: Table,
     branches: Sequence[Sequence[ColumnElement[bool]]],
     cursor: str | None,
     limit: int,
+    window: Window = ALL_TIME,
 ) -> Page[Row[Any]]:
     """The rows that meet all the conditions of any one branch.
 
@@ -46,20 +63,30 @@ def newest(
     page needs, however long history is.
     """
     position = table.c.position
-    older = [position < _position(cursor)] if cursor else []
+    window = window.before(cursor)
     heads = [
         select(position)
-        .where(*branch, *older)
+        .where(*branch, position >= window.start, position < window.end)
         .order_by(position.desc())
         .limit(limit + 1)
         .subquery()
         for branch in branches
     ]
     found = connection.scalars(union_all(*map(select, heads))).all() if heads else []
-    positions = sorted(set(found), reverse=True)
-    query = select(table).where(position.in_(positions[:limit])).order_by(position.desc())
-    more = len(positions) > limit
-    return Page(list(connection.execute(query)), str(positions[limit - 1]) if more else None)
+    return _page(connection, table, sorted(set(found), reverse=True), limit)
+
+
+def matching(
+    connection: Connection, table: Table, terms: Terms, window: Window, limit: int
+) -> list[int]:
+    """The positions of the newest rows with these words. Only a tag keeps it to one workspace."""
+    return newest_matches(connection, table, terms, window.start, window.end, limit)
+
+
+def page_matching(
+    connection: Connection, table: Table, terms: Terms, window: Window, limit: int
+) -> Page[Row[Any]]:
+    return _page(connection, table, matching(connection, table, terms, window, limit + 1), limit)
 
 
 def count_up_to(connection: Connection, *conditions: ColumnElement[bool]) -> int:
@@ -71,4 +98,16 @@ def count_up_to(connection: Connection, *conditions: ColumnElement[bool]) -> int
 def _position(cursor: str) -> int:
     if cursor.isascii() and cursor.isdigit() and len(cursor) < 19:
         return int(cursor)
-    return id_time(cursor) or 0  # A run's id serves too. Any other text leads to an empty page.
+    if position := id_time(cursor):  # A run's id serves too.
+        return position
+    raise RequestError(
+        422, "invalid", "The cursor is not one that this list gave. Start again without it."
+    )
+
+
+def _page(connection: Connection, table: Table, positions: list[int], limit: int) -> Page[Row[Any]]:
+    position = table.c.position
+    columns = [column for column in table.columns if column.name != "words"]
+    query = select(*columns).where(position.in_(positions[:limit])).order_by(position.desc())
+    more = len(positions) > limit
+    return Page(list(connection.execute(query)), str(positions[limit - 1]) if more else None)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, Row, Table, bindparam, exc, select
+from sqlalchemy import Column, Connection, Row, Table, bindparam, exc, func, select
 
 CHUNK = 500  # Values in one IN list.
 MOST_SQLITE_VALUES = 4000
@@ -44,6 +44,7 @@ def free_positions(connection: Connection, table: Table, wanted: Sequence[int]) 
     taken: set[int] = set()
     positions = list(wanted)
     unsettled = sorted(range(len(positions)), key=positions.__getitem__)
+    last = connection.scalar(select(func.max(table.c.position))) or 0 if wanted else 0
     while unsettled:
         following = 0
         for index in unsettled:
@@ -52,7 +53,8 @@ def free_positions(connection: Connection, table: Table, wanted: Sequence[int]) 
                 position += 1
             positions[index], following = position, position + 1
         tried = [positions[index] for index in unsettled]
-        used = {row[0] for row in rows_with(connection, table.c.position, tried, table.c.position)}
+        older = [position for position in tried if position <= last]
+        used = {row[0] for row in rows_with(connection, table.c.position, older, table.c.position)}
         taken.update(tried)
         unsettled = [index for index in unsettled if positions[index] in used]
     return positions

@@ -96,11 +96,10 @@ runs = Table(
     Column("heard", Boolean),
     Column("needs_person", Boolean, nullable=False),
     Column("key_expires", BigInteger),  # An Idempotency-Key names it until then.
-    Column("words", Text, nullable=False),  # To search by; see search.py.
+    Column("words", Name, nullable=False),  # To search by; see search.py.
     Column("record", Text, nullable=False),
     UniqueConstraint("id", name="runs_by_id"),
     Index("runs_by_status", "workspace", "status", "position"),
-    Index("runs_by_tool", "workspace", "tool", "status", "position"),
     _partial("runs_by_call", "call IS NOT NULL", "call"),
     _partial("runs_needing_a_person", "needs_person", "workspace", "position"),
 )
@@ -121,13 +120,12 @@ calls = Table(
     Column("number", Name),  # The other party's.
     Column("reference", Name),
     Column("key_expires", BigInteger),
-    Column("words", Text, nullable=False),
+    Column("words", Name, nullable=False),
     Column("record", Text, nullable=False),
     UniqueConstraint("workspace", "id", name="calls_by_id"),
     Index("calls_by_ledger", "workspace", "ledger"),
     Index("calls_by_status", "workspace", "status", "position"),
     _partial("calls_by_number", "number IS NOT NULL", "workspace", "number", "position"),
-    _partial("calls_by_reference", "reference IS NOT NULL", "workspace", "reference", "position"),
 )
 
 events = Table(

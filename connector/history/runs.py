@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, text
+from sqlalchemy import Connection, Row
 
 from connector.calls.directory import Directory
 from connector.database.connection import Database
-from connector.database.paging import Page, count_up_to, newest
+from connector.database.paging import MOST_COUNTED, Page, Window, matching, newest, page_matching
+from connector.database.search import Terms
 from connector.database.tables import runs
-from connector.model import RunStatus
+from connector.history.filters import RunFilter
+from connector.history.indexing import HEARD, NEEDS_PERSON, UNHEARD, run_tag, run_words
+from connector.model import RunStatus, id_time
 from connector.runs.finding import RunFinder
 from connector.runs.record import Run, decode_run
 
 RAN = tuple(status for status in RunStatus if status is not RunStatus.REFUSED)
-NEEDS_PERSON: Any = text("needs_person")  # Spelt as in its partial index.
 
 
 class RunHistory:
@@ -22,8 +24,8 @@ class RunHistory:
         self, database: Database, workspace: str, finder: RunFinder, directory: Directory
     ) -> None:
         self._database = database
+        self._workspace = workspace
         self._directory = directory
-        self._ours = runs.c.workspace == workspace
         self.get = finder.get
         self.many = finder.many
 
@@ -33,32 +35,58 @@ class RunHistory:
         tool: str | None = None,
         cursor: str | None = None,
         limit: int = 50,
-        heard: bool | None = None,
     ) -> Page[Run]:
-        conditions: list[ColumnElement[bool]] = [self._ours]
-        if tool:
-            conditions.append(runs.c.tool == tool.replace("\0", " "))
-        if heard is not None:
-            conditions.append(runs.c.heard == heard)
-        if heard is False:  # Only those that nobody has dealt with.
-            branches = [[*conditions, NEEDS_PERSON, runs.c.status.concat("").in_(statuses)]]
-        else:
-            branches = [[*conditions, runs.c.status == status.value] for status in statuses]
-        rows = self._database.read(lambda sql: newest(sql, runs, branches, cursor, limit))
-        return rows.map(lambda row: decode_run(row.record))
+        return self.find(RunFilter(status=statuses, tool=tool), [], Window().before(cursor), limit)
 
-    def unheard(self, cursor: str | None = None, limit: int = 50) -> Page[Run]:
-        return self.page(RAN, None, cursor, limit, heard=False)
+    def find(self, wanted: RunFilter, words: Terms, window: Window, limit: int) -> Page[Run]:
+        """`words` and `window` are what the filter's search and times were read as."""
+        terms = [*self._tags(wanted), *words]
+        if wanted.call_id:
+            return self._on_call(wanted.call_id, terms, window, limit)
+
+        def read(connection: Connection) -> Page[Row[Any]]:
+            if words or wanted.tool or wanted.agent_id or _marks(wanted):
+                return page_matching(connection, runs, terms, window, limit)
+            ours = runs.c.workspace == self._workspace
+            branches = [[ours, runs.c.status == str(status)] for status in wanted.status or RAN]
+            return newest(connection, runs, branches, None, limit, window)
+
+        return self._database.read(read).map(lambda row: decode_run(row.record))
+
+    def count(self, wanted: RunFilter) -> int:
+        """By status, agent, tool and marks. It stops at `MOST_COUNTED`."""
+        terms = self._tags(wanted)
+        return len(
+            self._database.read(lambda sql: matching(sql, runs, terms, Window(), MOST_COUNTED))
+        )
 
     def of_call(self, call_id: str) -> list[Run]:
         """Oldest first, refusals included."""
         call = self._directory.get(call_id)
         return self.many(call.runs) if call else []
 
-    def count_unknown(self) -> int:
-        unknown = runs.c.status == RunStatus.UNKNOWN.value
-        return self._database.read(lambda sql: count_up_to(sql, self._ours, unknown))
+    def _tags(self, wanted: RunFilter) -> Terms:
+        statuses = [RunStatus(status) for status in wanted.status or RAN]
+        others = (wanted.agent_id, wanted.tool)
+        return [
+            [run_tag(self._workspace, status, mark, *others) for status in statuses]
+            for mark in _marks(wanted) or [None]
+        ]
 
-    def count_unheard(self) -> int:
-        unheard = (self._ours, NEEDS_PERSON, runs.c.heard.is_(False))
-        return self._database.read(lambda sql: count_up_to(sql, *unheard))
+    def _on_call(self, call_id: str, terms: Terms, window: Window, limit: int) -> Page[Run]:
+        """A call has few runs, and SQL may not have them all yet."""
+        if not (call := self._directory.get(call_id)):
+            return Page([], None)
+
+        def is_wanted(run: Run) -> bool:
+            words = set(run_words(self._workspace, run, call.agent_id).split())
+            in_time = window.start <= (id_time(run.id) or 0) < window.end
+            return in_time and all(words.intersection(group) for group in terms)
+
+        found = list(filter(is_wanted, self.many(sorted(call.runs, reverse=True))))
+        return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+def _marks(wanted: RunFilter) -> list[str | None]:
+    marks: list[str | None] = [NEEDS_PERSON] if wanted.needs_person else []
+    return marks if wanted.heard is None else [*marks, HEARD if wanted.heard else UNHEARD]

@@ -11,13 +11,13 @@ from connector.calls.merging import merged
 from connector.calls.record import CallRecord, read_call
 from connector.database import tables
 from connector.database.rows import delete_rows, free_positions, insert_rows, rows_with, storable
-from connector.database.search import words_of
 from connector.events.event import Event
 from connector.events.outbox import Listeners, Queued, due_callbacks, queue_deliveries
 from connector.history.changes import Changes
+from connector.history.indexing import call_row, run_row
 from connector.history.usage import Totals
 from connector.model import RunStatus, id_time
-from connector.runs.record import Run, decode_run, to_json
+from connector.runs.record import Run, decode_run
 
 ENDINGS = ("run.succeeded", "run.failed", "run.unknown", "call.ended")
 
@@ -42,14 +42,15 @@ class Writer:
         self._workspace = workspace
         self._totals = Totals()
         self._call_ids: dict[str, str] = {}  # From the id of a second record to its call's.
+        self._agents: dict[str, str | None] = {}  # By each id that a run may know its call by.
         self.queued_deliveries = False
 
     def write(self, changes: Changes) -> dict[str, Any]:
         """Returns the versions that SQL now has, as release.lua takes them."""
         runs = [(decode_run(raw), raw) for raw in changes.runs.values()]
         lookups = [(decode_run(raw), raw) for raw in changes.lookups]
-        new_ids = self._write_runs([*runs, *lookups])
         self._write_calls(changes.calls)
+        new_ids = self._write_runs([*runs, *lookups])
         new_lookups = [(run, raw) for run, raw in lookups if run.id in new_ids]
         self._write_events(changes.events, new_lookups)
         for time, count in changes.dropped.items():
@@ -78,12 +79,39 @@ class Writer:
         times = [id_time(run.id) or run.created * 1000 for run, _ in by_id.values()]
         new = dict(zip(free_positions(connection, table, times), by_id.values(), strict=True))
         delete_rows(connection, table, replaced)
-        rows = []
-        for position, (run, raw) in sorted((replaced | new).items()):
+        for run, _ in (replaced | new).values():
             self._totals.count_run(run)
-            rows.append(_run_row(position, self._workspace, run, raw))
-        insert_rows(connection, table, rows)
+        self._insert_runs(replaced | new)
         return set(by_id)
+
+    def _insert_runs(self, runs: Mapping[int, tuple[Run, str]]) -> None:
+        self._learn_agents({run.call for run, _ in runs.values() if run.call} - self._agents.keys())
+        rows = [
+            run_row(position, self._workspace, run, raw, self._agents.get(run.call or ""))
+            for position, (run, raw) in sorted(runs.items())
+        ]
+        insert_rows(self._connection, tables.runs, rows)
+
+    def _learn_agents(self, call_ids: set[str]) -> None:
+        calls = tables.calls.c
+        wanted, ours = (calls.id, calls.ledger, calls.agent_id), calls.workspace == self._workspace
+        for row in rows_with(self._connection, calls.id, call_ids, *wanted, where=ours):
+            self._agents[row.id] = row.agent_id
+        ledgers = [each.removeprefix("call_") for each in call_ids - self._agents.keys()]
+        for row in rows_with(self._connection, calls.ledger, ledgers, *wanted, where=ours):
+            self._agents[f"call_{row.ledger}"] = row.agent_id
+
+    def _file_runs_under_agent(self, call_ids: set[str]) -> None:
+        """A call's agent is often learned only at its end, after its runs were written."""
+        runs = tables.runs.c
+        wanted = (runs.position, runs.workspace, runs.record)
+        found = {
+            row.position: (decode_run(row.record), row.record)
+            for row in rows_with(self._connection, runs.call, call_ids, *wanted)
+            if row.workspace == self._workspace
+        }
+        delete_rows(self._connection, tables.runs, found)
+        self._insert_runs(found)
 
     def _write_calls(self, calls: Mapping[str, Mapping[str, str]]) -> None:
         stored = self._stored_calls(calls)
@@ -135,12 +163,20 @@ class Writer:
         for call in outdated:
             self._totals.count_call(call.record, -1)
         delete_rows(self._connection, tables.calls, [call.position or 0 for call in outdated])
-        rows = []
+        earlier = {
+            call.id: (call.fields.get("agent_id"), call.fields.get("ledger")) for call in outdated
+        }
+        rows, with_new_agent = [], set()
         for call in calls:
             record = call.record
             self._totals.count_call(record)
-            rows.append(_call_row(self._workspace, call, record))
+            rows.append(call_row(call.position, self._workspace, record, call.fields, call.latest))
+            ids = {call.id, f"call_{record.ledger}"}
+            self._agents |= dict.fromkeys(ids, storable(record.agent_id))
+            if record.agent_id and earlier.get(call.id) != (record.agent_id, record.ledger):
+                with_new_agent |= ids
         insert_rows(self._connection, tables.calls, rows)
+        self._file_runs_under_agent(with_new_agent)
 
     def _write_events(
         self, emitted: list[tuple[Event, str]], lookups: list[tuple[Run, str]]
@@ -196,32 +232,3 @@ class Writer:
 
 def _identity(kind: str, time: int, subject: str) -> tuple[str, int, str]:
     return kind, 0 if kind.startswith("call.") else time, subject
-
-
-def _run_row(position: int, workspace: str, run: Run, raw: str) -> tuple[Any, ...]:
-    request = run.request
-    words = words_of([request.caller or "", *_texts(request.arguments)])
-    return (
-        *(position, workspace, run.id, run.version, run.tool, run.kind.value, run.status.value),
-        *(run.call, run.was_heard, run.needs_person, run.key_expires, words, raw),
-    )
-
-
-def _call_row(workspace: str, stored: StoredCall, call: CallRecord) -> tuple[Any, ...]:
-    texts = [call.from_, call.to, call.reference, call.summary, call.transcript]
-    words = words_of([*filter(None, texts), *_texts(call.extracted), *_texts(call.variables)])
-    key_expires = stored.fields.get("key_expires")
-    return (
-        *(stored.position, workspace, call.id, *stored.latest, call.ledger, call.platform),
-        *(call.status.value, call.outcome and call.outcome.value),
-        *map(storable, (call.agent_id, call.other_party, call.reference)),
-        *(key_expires and int(key_expires), words, to_json(stored.fields)),
-    )
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)

@@ -44,10 +44,12 @@ def test_pages_list_each_call_once_newest_first(site, narrowed):
     site.settle()
     listed, cursor = [], None
     while cursor or not listed:
-        page = site.host.call_history.page(cursor=cursor, limit=2, **narrowed)
-        listed, cursor = listed + page.items, page.next_cursor
-    assert ids(listed[:3]) == ids(reversed(made))
-    assert ids(listed) == ids(site.host.call_history.page(**narrowed).items)
+        asked = narrowed | {"cursor": cursor, "limit": 2}
+        page = site.deployment.api("GET", "/calls", params=asked).json()
+        listed, cursor = listed + [call["id"] for call in page["data"]], page["next_cursor"]
+    assert listed[:3] == ids(reversed(made))
+    whole = site.deployment.api("GET", "/calls", params=narrowed).json()["data"]
+    assert listed == [call["id"] for call in whole]
 
 
 def test_events_of_one_type_are_paged_as_they_were_delivered(site):

@@ -224,7 +224,11 @@ def test_what_is_missing_is_a_page(owner, path):
 @pytest.mark.parametrize("path", ["/tools", "/calls", "/runs", "/zaps", "/zaps/dead"])
 def test_an_odd_query_breaks_no_list(owner, path):
     for cursor in ("-1", "\x00(", "9" * 40):
-        assert owner.get(path, cursor=cursor, _external="1", endpoint="x").status_code == 200
+        reply = owner.get(path, cursor=cursor, _external="1", endpoint="x")
+        if path in ("/tools", "/zaps"):
+            assert reply.status_code == 200
+        else:
+            assert (reply.status_code, "Start again without it" in reply.text) == (422, True)
 
 
 def test_an_event_that_was_given_up_on_needs_a_person(owner, deployment, other_system):

@@ -1,11 +1,14 @@
 """Routes that start, find, speak into and end phone calls."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from connector.admin import listing
 from connector.calls.record import CallRecord
 from connector.database.paging import Page
 from connector.history import schemas as shown
+from connector.history.filters import CallFilter
+from connector.model import RequestError
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, repeat_key
 from webhooks.context import current_host
@@ -27,10 +30,22 @@ def start_call(idempotency_key: str | None = None, **wanted: Any) -> CallRecord:
     return current_host().calls.start(idempotency_key=repeat_key(idempotency_key), **wanted)
 
 
-@routes.serve("GET /calls", schemas.page(shown.Call), takes=inputs.CallFilter)
-def list_calls(**filters: Any) -> Page[CallRecord]:
+@routes.serve("GET /calls", schemas.page(shown.Call), takes=inputs.CallPaging)
+def list_calls(
+    limit: int, cursor: str | None = None, text: str | None = None, **filters: Any
+) -> Page[CallRecord]:
     """List calls, newest first"""
-    return listing.list_calls(current_host(), **filters)
+    if text is None:
+        return listing.list_calls(current_host(), CallFilter(**filters), cursor, limit)
+    if filters:
+        raise RequestError(422, "invalid", "Send `q` alone. `search` goes with other filters.")
+    return current_host().call_history.search(text, cursor, limit)
+
+
+@routes.serve_csv("calls", takes=inputs.CallFilter)
+def download_calls(**filters: Any) -> Iterator[bytes]:
+    """Download every call that matches, as CSV"""
+    return listing.calls_as_csv(current_host(), CallFilter(**filters))
 
 
 @routes.serve(f"GET {ONE}", shown.Call)

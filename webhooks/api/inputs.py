@@ -5,8 +5,10 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
+from connector.calls.record import CallStatus
 from connector.events.subscriptions import EVENT_TYPES, TOOL_CALLED
 from connector.model import Reaction, RunStatus
+from connector.platforms.calling import CallOutcome
 from connector.platforms.reading import read_variables
 from connector.platforms.registry import PLATFORMS
 from connector.tools.arguments.forms import decoded, is_blank, unflattened
@@ -61,11 +63,25 @@ class ToolFilter(Paging):
     style = OneOf(("reply", "http", "zap", "python"))
 
 
-class RunFilter(Paging):
+class HistoryFilter(Input):
+    search = Text(metadata={"description": "Whole words, or a phone number in any spelling."})
+    since = Text(
+        metadata={"description": "Such as 2027-03-09T14:30, `yesterday` or `2 hours ago`."}
+    )
+    until = Text(metadata={"description": "Like `since`. A day alone counts whole."})
+    agent_id = Text()
     tool = Text()
+
+
+class RunFilter(HistoryFilter):
     status = Words(OneOf(RunStatus), metadata={"description": "By default, all but refused."})
     heard = Flag()
+    needs_person = fields.Boolean(validate=validate.Equal(True, error="Write true, or omit it."))
     call_id = Text(metadata={"description": "The platform's id for a call, or this host's."})
+
+
+class RunPaging(RunFilter, Paging):
+    pass
 
 
 class NewRun(Creating):
@@ -124,9 +140,15 @@ class NewCall(Creating):
     timezone = Text(metadata={"description": "An IANA name. By default, the number's own zone."})
 
 
-class CallFilter(Paging):
-    number = Text()
+class CallFilter(HistoryFilter):
+    status = Words(OneOf(CallStatus))
+    outcome = Words(OneOf(CallOutcome))
+    platform = Text()
+    number = Text(metadata={"description": "The other party's."})
     reference = Text()
+
+
+class CallPaging(CallFilter, Paging):
     text = Text(data_key="q", metadata={"description": "A number, a reference or a call's id."})
 
 

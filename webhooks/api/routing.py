@@ -16,10 +16,19 @@ from connector.speech.data import shorten
 from connector.tools.arguments.forms import is_unexpanded
 from connector.tools.definition.errors import DefinitionError, KeyPath, flattened
 from webhooks.context import current_host, json_response, learn_address, read_inbound
+from webhooks.downloads import csv_response
 from webhooks.errors import error_response
 
 PREFIX = "/api/v1"
-HISTORY_LISTS = ("list_runs", "list_calls", "list_events", "list_subscriptions", "list_deliveries")
+HISTORY_LISTS = (
+    "download_runs",
+    "download_calls",
+    "list_runs",
+    "list_calls",
+    "list_events",
+    "list_subscriptions",
+    "list_deliveries",
+)
 MOST_MISTAKES = 50
 IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
@@ -87,6 +96,21 @@ class Routes(Blueprint):  # type: ignore[misc]
                     served
                 )
             return cast(View, self.route(path, methods=[method])(served))
+
+        return register
+
+    def serve_csv(self, name: str, takes: type[Schema]) -> Callable[[View], View]:
+        """The view gives the pieces of the file."""
+
+        def register(view: View) -> View:
+            @wraps(view)
+            def respond(**filters: Any) -> Response:
+                return csv_response(name, view(**filters))
+
+            served = self.response(200, {"type": "string"}, content_type="text/csv")(respond)
+            served = self.doc(operationId=view.__name__)(served)
+            served = self.arguments(takes, location="query", as_kwargs=True, unknown=RAISE)(served)
+            return cast(View, self.route(f"/{name}.csv")(served))
 
         return register
 

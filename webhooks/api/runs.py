@@ -1,12 +1,13 @@
-"""Routes that start, find, answer, replay and settle runs."""
+"""Routes that start, find, answer, replay, settle and dismiss runs."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from connector.admin import listing
 from connector.admin.tools import current_tool
 from connector.database.paging import Page
 from connector.history import schemas as shown
-from connector.history.runs import RAN
+from connector.history.filters import RunFilter
 from connector.model import RunStatus
 from connector.runs.record import Run
 from webhooks.api import inputs, schemas
@@ -24,11 +25,16 @@ def start_run(tool: str, arguments: dict[str, Any], idempotency_key: str | None 
     return host.runs.submit(name, arguments, idempotency_key=repeat_key(idempotency_key))
 
 
-@routes.serve("GET /runs", schemas.page(shown.Run), takes=inputs.RunFilter)
-def list_runs(status: list[str] | None = None, **filters: Any) -> Page[Run]:
+@routes.serve("GET /runs", schemas.page(shown.Run), takes=inputs.RunPaging)
+def list_runs(limit: int, cursor: str | None = None, **filters: Any) -> Page[Run]:
     """List runs, newest first"""
-    statuses = [RunStatus(word) for word in status or RAN]
-    return listing.list_runs(current_host(), status=statuses, **filters)
+    return listing.list_runs(current_host(), RunFilter(**filters), cursor, limit)
+
+
+@routes.serve_csv("runs", takes=inputs.RunFilter)
+def download_runs(**filters: Any) -> Iterator[bytes]:
+    """Download every run that matches, as CSV"""
+    return listing.runs_as_csv(current_host(), RunFilter(**filters))
 
 
 @routes.serve("GET /runs/<run_id>", shown.Run)
@@ -53,6 +59,12 @@ def replay_run(run_id: str) -> Run:
 def settle_run(run_id: str, status: str, note: str | None = None) -> Run:
     """Record how an unknown run really ended"""
     return current_host().runs.settle(run_id, RunStatus(status), note)
+
+
+@routes.serve("POST /runs/<run_id>/dismiss", shown.Run)
+def dismiss_run(run_id: str) -> Run:
+    """Note that a person has dealt with a failed action or an unheard result"""
+    return current_host().runs.dismiss(run_id)
 
 
 @routes.serve(

@@ -1,57 +1,41 @@
 """Calls: the list, the search, and one call's story."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from connector.calls.record import CallRecord, CallStatus
+from connector.admin.listing import calls_as_csv, list_calls
+from connector.calls.record import CallRecord
 from connector.database.paging import Page
+from connector.history.filters import CallFilter
+from connector.history.indexing import standing
 from connector.platforms.calling import CallOutcome
-from webhooks.console.listing import PAGE_SIZE
+from webhooks.console.listing import PAGE_SIZE, asked, history_page, shared_filters
 from webhooks.context import current_host
+from webhooks.downloads import csv_response
 
 blueprint = Blueprint("calls", __name__)
+blueprint.add_app_template_global(standing)
 
-MOST_SIFTED = 200  # No index covers a filter, so a page looks this far and no further.
-STANDINGS = ("scheduled", "dialling", "in_progress", "open", "ended", *CallOutcome)
-
-
-@blueprint.app_template_global()
-def standing(call: CallRecord) -> str:
-    """A call known only by its tool requests may be long over, and has no outcome to doubt."""
-    if call.status is CallStatus.IN_PROGRESS and call.direction is None:
-        return "open"
-    if call.status is CallStatus.ENDED and call.end_reason != "idle" and call.outcome:
-        return call.outcome
-    return call.status
+STANDINGS = ("scheduled", "dialling", "in_progress", "open", "analysing", "ended", *CallOutcome)
 
 
 @blueprint.get("/calls")
 def index() -> ResponseReturnValue:
-    host, cursor = current_host(), request.args.get("cursor")
-    wanted = request.args.get("q", "").strip()
-    if wanted and (run := host.history.get(wanted)):
+    host, text = current_host(), asked("q")
+    if text and (run := host.history.get(text)):
         return redirect(url_for("runs.show", run_id=run.id))
-    status, platform = request.args.get("status"), request.args.get("platform")
-    limit = MOST_SIFTED if status or platform else PAGE_SIZE
-    history = host.call_history
-    page = (
-        history.search(wanted, cursor, limit)
-        if wanted
-        else history.page(cursor=cursor, limit=limit)
-    )
-    calls = page.items
-    if status:
-        calls = [call for call in calls if standing(call) == status]
-    if platform:
-        calls = [call for call in calls if call.platform == platform]
-    return render_template(
-        "calls.html",
-        page=Page(calls, page.next_cursor),
-        wanted=wanted,
-        standings=STANDINGS,
-        platforms=host.platforms,
-        sifted=MOST_SIFTED,
-    )
+
+    def read() -> Page[CallRecord]:
+        if text and (call := host.call_history.get(text)):
+            return Page([call], None)
+        return list_calls(host, _wanted(), asked("cursor"), PAGE_SIZE)
+
+    return history_page("calls.html", read, standings=STANDINGS, platforms=host.platforms)
+
+
+@blueprint.get("/calls.csv")
+def download() -> Response:
+    return csv_response("calls", calls_as_csv(current_host(), _wanted()))
 
 
 @blueprint.get("/calls/<call_id>")
@@ -59,3 +43,7 @@ def show(call_id: str) -> str:
     host = current_host()
     call = host.calls.require(call_id)
     return render_template("call.html", call=call, runs=host.history.many(call.runs))
+
+
+def _wanted() -> CallFilter:
+    return CallFilter(standing=asked("status"), platform=asked("platform"), **shared_filters())

@@ -1,37 +1,52 @@
 """Runs: the list, one run, and what a person can do about it."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from dataclasses import replace
+from typing import Any
+
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.admin.listing import list_runs, runs_as_csv
+from connector.history.filters import RunFilter
 from connector.model import RequestError, RunStatus
 from connector.runs.record import UNFINISHED
+from webhooks.console.listing import PAGE_SIZE, asked, history_page, shared_filters
+from webhooks.console.wording import KEPT_IN_LINKS
 from webhooks.context import current_host
+from webhooks.downloads import csv_response
 
 blueprint = Blueprint("runs", __name__)
 
-FILTERS = {
-    "": ("All", tuple(RunStatus)),
-    "succeeded": ("Succeeded", (RunStatus.SUCCEEDED,)),
-    "failed": ("Failed", (RunStatus.FAILED,)),
-    "unknown": ("Unknown", (RunStatus.UNKNOWN,)),
-    "unheard": ("Not heard", ()),
-    "unfinished": ("In progress", UNFINISHED),
-    "refused": ("Not run", (RunStatus.REFUSED,)),
+TABS = {
+    "": ("All", RunFilter(status=tuple(RunStatus))),
+    "needs_person": ("Needs a person", RunFilter(needs_person=True)),
+    "succeeded": ("Succeeded", RunFilter(status=[RunStatus.SUCCEEDED])),
+    "failed": ("Failed", RunFilter(status=[RunStatus.FAILED])),
+    "unknown": ("Unknown", RunFilter(status=[RunStatus.UNKNOWN])),
+    "unheard": ("Not heard", RunFilter(heard=False)),
+    "unfinished": ("In progress", RunFilter(status=UNFINISHED)),
+    "refused": ("Not run", RunFilter(status=[RunStatus.REFUSED])),
 }
 
 
 @blueprint.get("/runs")
-def index() -> str:
-    host, query = current_host(), request.args
-    chosen, cursor = query.get("status", ""), query.get("cursor")
-    if chosen not in FILTERS:
-        raise RequestError(404, "not_found", "Runs have no such status.")
-    if chosen == "unheard":
-        page = host.history.unheard(cursor)
-    else:
-        page = host.history.page(FILTERS[chosen][1], query.get("tool"), cursor)
-    names = [tool.name for tool in host.catalog.all()]
-    return render_template("runs.html", page=page, filters=FILTERS, chosen=chosen, tools=names)
+def index() -> ResponseReturnValue:
+    host, text, wanted = current_host(), asked("q"), _wanted()
+    if text and (run := host.history.get(text)):
+        return redirect(url_for(".show", run_id=run.id))
+    if text and (call := host.call_history.get(text)):
+        return redirect(url_for("calls.show", call_id=call.id))
+    return history_page(
+        "runs.html",
+        lambda: list_runs(host, wanted, asked("cursor"), PAGE_SIZE),
+        tabs=TABS,
+        chosen=asked("status") or "",
+    )
+
+
+@blueprint.get("/runs.csv")
+def download() -> Response:
+    return csv_response("runs", runs_as_csv(current_host(), _wanted()))
 
 
 @blueprint.get("/runs/<run_id>")
@@ -61,5 +76,13 @@ def settle(run_id: str) -> ResponseReturnValue:
 @blueprint.post("/runs/<run_id>/dismiss")
 def dismiss(run_id: str) -> ResponseReturnValue:
     current_host().runs.dismiss(run_id)
-    flash("The run was taken off this list.", "good")
-    return redirect(url_for(".index", status="unheard"), 303)
+    flash("The run was marked as dealt with.", "good")
+    kept = {name: asked(name) for name in KEPT_IN_LINKS}
+    query: dict[str, Any] = kept | {"status": asked("status") or "needs_person"}
+    return redirect(url_for(".index", **query), 303)
+
+
+def _wanted() -> RunFilter:
+    if (chosen := asked("status") or "") not in TABS:
+        raise RequestError(404, "not_found", "Runs have no such status.")
+    return replace(TABS[chosen][1], **shared_filters())

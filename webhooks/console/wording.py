@@ -11,10 +11,11 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from connector.calls.reports import DIAL_TOOL
+from connector.database.paging import MOST_COUNTED
 from connector.events.event import Event
 from connector.platforms.registry import PLATFORMS
 
-KEPT_IN_LINKS = ("q", "status", "tool", "platform")
+KEPT_IN_LINKS = ("q", "status", "tool", "platform", "agent", "since", "until")
 
 # Each status has words, and a tone that gives it both a colour and an icon.
 STATUSES = {
@@ -117,12 +118,13 @@ def install_wording(environment: Environment) -> None:
         when=when,
         duration=duration,
         count=count,
+        capped_count=capped_count,
         text=as_text,
         word=word,
         event=Event.from_id,
         tool_title=tool_title,
     )
-    environment.globals.update(status=status, words=WORDS, here=here)
+    environment.globals.update(status=status, words=WORDS, here=here, kept=kept)
 
 
 def status(name: str) -> tuple[str, str]:
@@ -156,6 +158,13 @@ def count(number: int, noun: str = "", plural: str = "") -> str:
     return f"{number:,} {noun}".strip()
 
 
+def capped_count(number: int, noun: str = "") -> str:
+    """For a count that stops at `MOST_COUNTED`."""
+    if number < MOST_COUNTED:
+        return count(number, noun)
+    return f"{number:,} or more {noun}s" if noun else f"{number:,} or more"
+
+
 def as_text(value: Any, indent: int = 0) -> str:
     """Text as it is, and anything else as JSON."""
     if isinstance(value, str):
@@ -163,8 +172,11 @@ def as_text(value: Any, indent: int = 0) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
 
 
+def kept() -> dict[str, str]:
+    """This page's filters. No other key may become one of url_for's options, like `_external`."""
+    return {key: value for key, value in request.args.items() if key in KEPT_IN_LINKS and value}
+
+
 def here(**changes: Any) -> str:
     """This page's address, with some of its query changed."""
-    # A key of the query must not become one of url_for's own options, such as `_external`.
-    query = {key: value for key, value in request.args.items() if key in KEPT_IN_LINKS}
-    return url_for(request.endpoint or "", **{**query, **(request.view_args or {}), **changes})
+    return url_for(request.endpoint or "", **{**kept(), **(request.view_args or {}), **changes})

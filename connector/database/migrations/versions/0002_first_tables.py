@@ -38,7 +38,7 @@ def upgrade() -> None:
         sa.Column("number", NAME, nullable=True),
         sa.Column("reference", NAME, nullable=True),
         sa.Column("key_expires", sa.BigInteger(), nullable=True),
-        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("words", NAME, nullable=False),
         sa.Column("record", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("position"),
         sa.UniqueConstraint("workspace", "id", name="calls_by_id"),
@@ -49,12 +49,6 @@ def upgrade() -> None:
         "calls",
         ["workspace", "number", "position"],
         **_where("number IS NOT NULL"),
-    )
-    op.create_index(
-        "calls_by_reference",
-        "calls",
-        ["workspace", "reference", "position"],
-        **_where("reference IS NOT NULL"),
     )
     op.create_index("calls_by_status", "calls", ["workspace", "status", "position"])
     op.create_table(
@@ -133,14 +127,13 @@ def upgrade() -> None:
         sa.Column("heard", sa.Boolean(), nullable=True),
         sa.Column("needs_person", sa.Boolean(), nullable=False),
         sa.Column("key_expires", sa.BigInteger(), nullable=True),
-        sa.Column("words", sa.Text(), nullable=False),
+        sa.Column("words", NAME, nullable=False),
         sa.Column("record", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("position"),
         sa.UniqueConstraint("id", name="runs_by_id"),
     )
     op.create_index("runs_by_call", "runs", ["call"], **_where("call IS NOT NULL"))
     op.create_index("runs_by_status", "runs", ["workspace", "status", "position"])
-    op.create_index("runs_by_tool", "runs", ["workspace", "tool", "status", "position"])
     op.create_index(
         "runs_needing_a_person", "runs", ["workspace", "position"], **_where("needs_person")
     )
@@ -183,7 +176,12 @@ def _where(condition: str) -> dict[str, Any]:
 
 def _index_words(table: str) -> None:
     if op.get_bind().dialect.name != "sqlite":
-        op.execute(f"CREATE INDEX {table}_words ON {table} USING gin (string_to_array(words, ' '))")
+        periods = ", ".join(f"'@' || (position >> {shift})::text" for shift in (32, 36, 40))
+        op.execute(
+            f"CREATE INDEX {table}_words ON {table} USING gin "
+            f"((string_to_array(words, ' ') || ARRAY[{periods}])) "
+            "WITH (gin_pending_list_limit = 512)"  # In KiB. Every search reads all of that list.
+        )
         return
     op.execute(
         f"CREATE VIRTUAL TABLE {table}_words USING fts5(words, content={table}, "

@@ -1,0 +1,70 @@
+"""`connector calls`: lists, searches and shows calls."""
+
+from typing import Any
+
+import click
+
+from connector.admin import listing
+from connector.calls.record import CallRecord, CallStatus
+from connector.cli.deployment import stored_host
+from connector.cli.home import Home
+from connector.cli.listing import (
+    check_format,
+    choices_option,
+    json_option,
+    list_options,
+    show_csv,
+    show_page,
+    text_option,
+    utc_time,
+)
+from connector.cli.terminal import as_text, show_fields, show_json, typed
+from connector.history.filters import CallFilter
+from connector.history.indexing import standing
+from connector.history.schemas import dump_call
+from connector.platforms.calling import CallOutcome
+from connector.speech.data import shorten
+
+HEADER = ("CALL", "CREATED (UTC)", "NUMBER", "STATUS", "SUMMARY")
+SUMMARY_WIDTH = 60
+
+
+@click.group()
+def calls() -> None:
+    """List, search or show calls."""
+    Home.from_environment().adopt_settings()
+
+
+@calls.command("list")
+@choices_option("--status", CallStatus, "")
+@choices_option("--outcome", CallOutcome, "")
+@text_option("--platform", metavar="NAME", help="Only this platform's.")
+@text_option("--number", metavar="NUMBER", help="Only those with this other party.")
+@list_options
+def list_calls(limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any) -> None:
+    """List calls, newest first."""
+    check_format(as_json, as_csv, before)
+    with stored_host() as host:
+        if as_csv:
+            show_csv(listing.calls_as_csv(host, CallFilter(**filters)))
+            return
+        page = listing.list_calls(host, CallFilter(**filters), before, limit)
+    show_page(page, "calls", dump_call if as_json else None, HEADER, _row)
+
+
+@calls.command("show")
+@click.argument("call_id", type=typed)
+@json_option
+def show_call(call_id: str, as_json: bool) -> None:
+    """Show one call, by this host's id for it or the platform's."""
+    with stored_host() as host:
+        shown = dump_call(host.calls.require(call_id.strip()))
+    if as_json:
+        show_json(shown)
+    else:
+        show_fields([(name, as_text(value)) for name, value in shown.items() if value])
+
+
+def _row(call: CallRecord) -> tuple[str, ...]:
+    summary = shorten(call.summary or "", SUMMARY_WIDTH)
+    return call.id, utc_time(call.created), call.other_party or "", standing(call), summary

@@ -1,0 +1,76 @@
+"""What `connector runs list` and `connector calls list` share."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from connector.cli.terminal import UNSAFE, show, show_json, show_table, typed
+from connector.database.paging import Page
+from connector.model import iso_time
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def text_option(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, metavar=metavar, type=lambda text: typed(text).strip(), help=help)
+
+
+def choices_option(name: str, values: Iterable[str], help: str) -> Callable[[Command], Command]:
+    choices = click.Choice([str(value) for value in values], case_sensitive=False)
+    return click.option(name, multiple=True, type=choices, help=f"May be repeated.{help}")
+
+
+def list_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        text_option("--search", metavar="TEXT", help="Whole words, or a phone number."),
+        text_option("--since", metavar="TIME", help="Such as 2027-03-09, or '2 hours ago'."),
+        text_option("--until", metavar="TIME", help="A day alone counts whole."),
+        text_option("--agent", "agent_id", metavar="ID", help="Only this agent's."),
+        text_option("--tool", metavar="NAME", help="Only those that used this tool."),
+        click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True),
+        text_option("--before", metavar="CURSOR", help="Go on from where a list ended."),
+        json_option,
+        click.option("--csv", "as_csv", is_flag=True, help="Print every match as CSV."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def check_format(as_json: bool, as_csv: bool, before: str | None) -> None:
+    if as_csv and (as_json or before):
+        raise click.UsageError("--csv cannot be used with --json or --before.")
+
+
+def show_csv(pieces: Iterator[bytes]) -> None:
+    to_terminal = sys.stdout.isatty()
+    for piece in pieces:
+        if to_terminal:
+            piece = UNSAFE.sub(lambda c: c[0] if c[0] == "\n" else " ", piece.decode()).encode()
+        click.echo(piece, nl=False)
+
+
+def show_page(
+    page: Page[Any],
+    noun: str,
+    dump: Callable[[Any], Any] | None,
+    header: Sequence[str],
+    row: Callable[[Any], Sequence[str]],
+) -> None:
+    """As JSON if there is a `dump`, or else as a table."""
+    if dump:
+        show_json({"data": page.map(dump).items, "next_cursor": page.next_cursor})
+    elif not page.items:
+        show(f"No {noun}.")
+    else:
+        show_table(header, map(row, page.items))
+        if page.next_cursor:
+            show(f"\nFor older {noun}, add --before {page.next_cursor}")
+
+
+def utc_time(milliseconds: int) -> str:
+    return iso_time(milliseconds)[:19].replace("T", " ")
