@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from connector.calls.directory import decode_fields
-from connector.calls.merging import merged
+from connector.calls.merging import merged, was_adopted, with_reports
 from connector.calls.record import CallRecord, read_call
 from connector.database import tables
 from connector.database.rows import delete_rows, free_positions, insert_rows, rows_with, storable
@@ -41,7 +41,6 @@ class Writer:
         self._connection = connection
         self._workspace = workspace
         self._totals = Totals()
-        self._call_ids: dict[str, str] = {}  # From the id of a second record to its call's.
         self._agents: dict[str, str | None] = {}  # By each id that a run may know its call by.
         self.queued_deliveries = False
 
@@ -123,19 +122,18 @@ class Writer:
             twin = by_ledger.get(fields["ledger"]) if "ledger" in fields else None
             call = stored.get(call_id)
             if twin and twin.id != call_id and "dial" in fields:
-                outdated.append(twin)  # The dialled call has adopted it.
-                changed.pop(twin.id, None)
+                # The dialled call has adopted it.
+                outdated += [] if changed.pop(twin.id, None) else [twin]
+                fields = with_reports(fields, twin.fields)
             elif twin:
                 call = twin
             if call is None:
                 call = StoredCall(call_id, fields, latest)
-            elif latest > call.latest:
+            elif latest > call.latest and not was_adopted(fields, call.fields):
                 outdated += [] if call.id in changed else [call]
                 call = StoredCall(call.id, merged(call.fields, fields), latest, call.position)
             else:
-                self._call_ids[call_id] = call.id
                 continue
-            self._call_ids[call_id] = call.id
             changed[call.id] = stored[call.id] = by_ledger[fields.get("ledger")] = call
         self._replace_calls([call for call in outdated if call.position], list(changed.values()))
 
@@ -184,11 +182,16 @@ class Writer:
         listeners = Listeners(self._connection, self._workspace)
         entries: list[tuple[int, str, str, str | None, list[str]]] = []
         finished: dict[str, tuple[Event, str]] = {}
-        emitted = [(self._of_first_record(event), record) for event, record in emitted]
+        ids = self._call_ids(emitted)
+        emitted = [
+            (Event.of(event.type, event.time, ids.get(event.subject, event.subject)), record)
+            for event, record in emitted
+        ]
         for event, record in emitted:  # A call that ends a second time still owes its callbacks.
             if event.type in ENDINGS:
                 finished.setdefault(event.subject, (event, record))
-        for event, record in self._unseen(emitted):
+        finished |= {other: finished[id] for other, id in ids.items() if id in finished}
+        for event, record in self._unseen(emitted, ids):
             tool = None if event.is_of_call else decode_run(record).tool
             targets = listeners.of(event.type, event.time, tool)
             entries.append((event.time, event.type, event.subject, record, targets))
@@ -209,14 +212,16 @@ class Writer:
         queue_deliveries(self._connection, self._workspace, queued)
         self.queued_deliveries = bool(queued)
 
-    def _unseen(self, emitted: list[tuple[Event, str]]) -> Iterator[tuple[Event, str]]:
+    def _unseen(
+        self, emitted: list[tuple[Event, str]], ids: Mapping[str, str]
+    ) -> Iterator[tuple[Event, str]]:
         """A call starts once and ends once, however many records it has had."""
         columns = tables.events.c
-        subjects = {event.subject for event, _ in emitted}
+        subjects = {event.subject for event, _ in emitted} | set(ids)
         wanted = (columns.workspace, columns.subject, columns.type, columns.time)
         rows = rows_with(self._connection, columns.subject, subjects, *wanted)
         seen = {
-            _identity(row.type, row.time, row.subject)
+            _identity(row.type, row.time, ids.get(row.subject, row.subject))
             for row in rows
             if row.workspace == self._workspace
         }
@@ -226,8 +231,16 @@ class Writer:
                 seen.add(identity)
                 yield event, record
 
-    def _of_first_record(self, event: Event) -> Event:
-        return Event.of(event.type, event.time, self._call_ids.get(event.subject, event.subject))
+    def _call_ids(self, emitted: list[tuple[Event, str]]) -> dict[str, str]:
+        """From the id of a second or an adopted record to that of its call."""
+        records = (decode_fields(record) for event, record in emitted if event.is_of_call)
+        ledgers = {fields["ledger"] for fields in records if "ledger" in fields}
+        calls = tables.calls.c
+        ours = calls.workspace == self._workspace
+        rows = rows_with(
+            self._connection, calls.ledger, ledgers, calls.id, calls.ledger, where=ours
+        )
+        return {f"call_{row.ledger}": row.id for row in rows}
 
 
 def _identity(kind: str, time: int, subject: str) -> tuple[str, int, str]:
