@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
-from bench.flows import answers, background, footprint, interfaces, limits, promises
+from bench.flows import answers, background, footprint, history, interfaces, limits, promises
 from bench.lab import Lab
 from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
 
@@ -96,10 +96,16 @@ FLOWS = (
         tuple(Target(name, None, 1.1, at_most=True) for name in ("web", "worker", "Redis")),
     ),
     Flow(
-        "console",
-        "Each console page with history at its cap, over a history a tenth of the size",
-        interfaces.console_pages,
-        tuple(Target(page, None, 2, at_most=True) for page in interfaces.PAGES),
+        "history-sqlite",
+        "Lists, searches and console pages on SQLite: 1,000,000 runs over 100,000",
+        history.on_sqlite,
+        (Target(history.WORST, None, 2, at_most=True),),
+    ),
+    Flow(
+        "history-postgresql",
+        "Lists, searches and console pages on PostgreSQL: 1,000,000 runs over 100,000",
+        history.on_postgresql,
+        (Target(history.WORST, None, 2, at_most=True),),
     ),
     Flow(
         "interfaces",

@@ -11,8 +11,7 @@ from typing import Any
 import requests
 
 from bench.figures import Figure
-from bench.flows.stocking import FULL_HISTORY, LARGE, USUAL, Size, Stocked
-from bench.install import BenchError
+from bench.flows.stocking import LARGE, USUAL, Size, Stocked, timed
 from bench.lab import Lab
 from bench.load import ACTION
 
@@ -25,27 +24,7 @@ ORDER = {"order_id": "7"}
 SHIPPED = "Order 7 has shipped"
 WORD = {"word": "hello", "start": 1.25, "end": 1.5}
 
-PAGES = {
-    "overview": "/",
-    "set-up": "/setup",
-    "tools": "/tools",
-    "a tool": "/tools/lookup",
-    "its copy sheets": "/tools/lookup/connect",
-    "try": "/tools/lookup/try",
-    "new tool": "/new-tool",
-    "calls": "/calls",
-    "a call": "/calls/{call}",
-    "runs": "/runs",
-    "runs, filtered": "/runs?status=succeeded&tool=action",
-    "a run": "/runs/{id}",
-    "Zaps": "/zaps",
-    "a Zap's deliveries": "/zaps/{subscription}",
-}
-
-
-def console_pages(lab: Lab) -> list[Figure]:
-    timers = {name: partial(_page, path) for name, path in PAGES.items()}
-    return _compare(lab, "console", FULL_HISTORY, timers, {})
+PAGES = {"overview": "/", "tools": "/tools", "Zaps": "/zaps"}
 
 
 def every_interface(lab: Lab) -> list[Figure]:
@@ -68,9 +47,7 @@ def every_interface(lab: Lab) -> list[Figure]:
             f"API {name}": partial(_list, name)
             for name in ("tools", "runs", "calls", "events", "subscriptions")
         },
-        **{
-            f"console {name}": partial(_page, PAGES[name]) for name in ("overview", "tools", "Zaps")
-        },
+        **{f"console {name}": partial(_page, path) for name, path in PAGES.items()},
     }
     slow: dict[str, Timer] = {
         "one delivery": _delivery,
@@ -98,22 +75,11 @@ def _compare(
     return figures
 
 
-def _checked(send: Callable[[], Any], expected: str = "") -> float:
-    started = time.perf_counter()
-    reply = send()
-    seconds = time.perf_counter() - started
-    if reply.status_code != 200 or reply.history or expected.encode() not in reply.content:
-        raise BenchError(f"{reply.url} gave {reply.status_code}: {reply.text[:200]}")
-    return seconds
-
-
 def _get(stocked: Stocked, client: Any, path: str) -> float:
-    return _checked(lambda: client.get(stocked.product.url + path))
+    return timed(lambda: client.get(stocked.product.url + path))
 
 
 def _page(path: str, stocked: Stocked) -> float:
-    run = stocked.api.get(f"{stocked.product.url}/api/v1/runs?limit=1").json()["data"][0]
-    path = path.format(**run, subscription=stocked.subscription)
     return _get(stocked, stocked.browser, f"/console{path}")
 
 
@@ -125,7 +91,7 @@ def _tool(path: str, body: object, stocked: Stocked, expected: str = SHIPPED) ->
     data = json.dumps(body).encode()
     headers = {"X-Call-Id": secrets.token_hex(8), "Content-Type": "application/json"}
     url = stocked.product.url + path
-    return _checked(lambda: stocked.agent.post(url, data, headers=headers), expected)
+    return timed(lambda: stocked.agent.post(url, data, headers=headers), expected)
 
 
 def _date(spoken: str, stocked: Stocked) -> float:
