@@ -27,7 +27,7 @@ class RedisStore:
     def __init__(self, settings: Settings) -> None:
         self.workspace = DEFAULT_WORKSPACE
         self._scripts = load_scripts(settings)
-        self._sender = sender = Sender(settings, self._scripts.values())
+        self.sender = sender = Sender(settings, self._scripts.values())
         self.send = sender.send
         self.new_pool = sender.new_pool
         self.new_connection = sender.new_connection
@@ -40,7 +40,7 @@ class RedisStore:
 
     @property
     def healthy(self) -> bool:
-        return self._sender.healthy
+        return self.sender.healthy
 
     def key(self, name: keys.WorkspaceKey, subject: str = "") -> str:
         return keys.key_in(self.workspace, name, subject)
@@ -102,11 +102,11 @@ class RedisStore:
 
     def pair_with(self, database_id: str) -> None:
         """From now on, use Redis only while it belongs with this database. A new one is made to."""
-        self._sender.pair_with(database_id)
+        self.sender.pair_with(database_id)
         self.check()
 
     def close(self) -> None:
-        self._sender.close()
+        self.sender.close()
 
 
 def fields_of(flat: Sequence[str]) -> dict[str, str]:
