@@ -2,15 +2,9 @@
 
 from collections.abc import Mapping
 
-Fields = Mapping[str, str]
+from connector.calls.fields import IDENTITY, PRESUMED_END, REPORTED, USES
 
-IDENTITY = ("created", "announced", "caller")
-# What the host wrote when it presumed that the call had ended.
-PRESUMED_END = ("presumed", "closed", "ended", "ended_at", "outcome", "end_reason")
-REPORTED = (
-    *("agent_id", "direction", "from", "to", "started_at", "ended_at", "outcome", "end_reason"),
-    *("summary", "transcript", "recording_url", "extracted", "variables", "stage", "final"),
-)
+Fields = Mapping[str, str]
 
 
 def merged(first: Fields, later: Fields) -> Fields:
@@ -20,7 +14,7 @@ def merged(first: Fields, later: Fields) -> Fields:
     uses = {
         name: str(max(int(count), int(first.get(name, 0))))
         for name, count in later.items()
-        if name.startswith("uses ")
+        if name.startswith(USES)
     }
     if "presumed" in first or first["state"] != "ended":
         known = {name: value for name, value in first.items() if name not in PRESUMED_END}

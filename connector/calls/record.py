@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from connector.calls.fields import USES
 from connector.expressions.values import as_text
 from connector.model import Choice
 from connector.platforms.calling import CallOutcome, Direction
@@ -107,10 +108,10 @@ def _ended(stored: Mapping[str, str]) -> int | None:
 
 def _warnings(stored: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(
-        f"The agent used {name.removeprefix('uses ')} {LOOPING_REQUESTS} times or more, so it may "
+        f"The agent used {name.removeprefix(USES)} {LOOPING_REQUESTS} times or more, so it may "
         "be stuck in a loop. Check what that tool tells it."
         for name, uses in stored.items()
-        if name.startswith("uses ") and int(uses) >= LOOPING_REQUESTS
+        if name.startswith(USES) and int(uses) >= LOOPING_REQUESTS
     )
 
 

@@ -14,10 +14,11 @@ from connector.model import RunStatus, new_id
 from connector.redis.connection import RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.record import Run, Told, to_json
-from connector.settings import MIB
+from connector.settings import KIB, MIB
 
 FLUSH_EVERY = 0.025
 LARGEST_BATCH = 250
+LARGEST_BATCH_BYTES = 256 * KIB  # The archiver cannot read a batch in parts.
 MOST_HELD_BYTES = 32 * MIB  # While Redis is away. Past this, only the log has a lookup.
 MOST_SPENT_CALLS = 10_000
 NEVER_CHANGE = (RunStatus.SUCCEEDED, RunStatus.REFUSED)
@@ -100,8 +101,9 @@ class Journal:
         """Write all that is held at this moment."""
         with self._flushing:
             self._send()
-            for _ in range(0, len(self._entries), LARGEST_BATCH):
-                self._take_batches()
+            left = len(self._entries)
+            while left > 0:
+                left -= self._take_batches()
                 self._send()
 
     def close(self) -> None:
@@ -119,9 +121,12 @@ class Journal:
         self._held_bytes += size
         self._entries.append((workspace, size, entry))
 
-    def _take_batches(self) -> None:
-        for _ in range(min(len(self._entries), LARGEST_BATCH)):
+    def _take_batches(self) -> int:
+        """Returns how many entries were taken."""
+        taken = taken_bytes = 0
+        while self._entries and taken < LARGEST_BATCH and taken_bytes < LARGEST_BATCH_BYTES:
             workspace, size, entry = self._entries.popleft()
+            taken, taken_bytes = taken + 1, taken_bytes + size
             self._held_bytes -= size
             if (batch := self._unsent.get(workspace)) is None:
                 batch = self._unsent[workspace] = Batch()
@@ -129,6 +134,7 @@ class Journal:
                 batch.replies.append(entry)
             else:
                 batch.add(entry)
+        return taken
 
     def _send(self) -> None:
         """A batch stays in `_unsent`, under the same id, until Redis is known to have it."""

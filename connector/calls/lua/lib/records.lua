@@ -98,7 +98,8 @@ local function touch_call(context, tools)
   end
 
   for _, tool in ipairs(tools) do
-    if redis.call('HINCRBY', key, 'uses ' .. tool, 1) == settings.looping_requests then
+    local uses = redis.call('HINCRBY', key, 'uses ' .. tool, 1)
+    if uses == 1 or uses == settings.looping_requests then
       save_call(id)
     end
   end
