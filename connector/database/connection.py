@@ -6,10 +6,12 @@ locked SQLite file or a frozen server never blocks gevent's loop, or anyone past
 
 import queue
 import sqlite3
+import threading
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event, exc, func, make_url, select
@@ -32,8 +34,33 @@ class DatabaseUnavailable(Exception):
     """SQL did not answer in time. A write may still take effect."""
 
 
+class DaemonThreads(Executor):
+    """Python waits at exit for a `ThreadPoolExecutor`, whose threads a frozen server can hold."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        for _ in range(count):
+            threading.Thread(target=self._work, name="database", daemon=True).start()
+
+    def submit(self, function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+        """`function` must not raise."""
+        future: Future[Value] = Future()
+        self._jobs.put(lambda: future.set_result(function(*args, **kwargs)))
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        for _ in range(self._count):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for job in iter(self._jobs.get, None):
+            job()
+            del job  # It holds the last result.
+
+
 class Database:
-    def __init__(self, url: str, new_executor: NewExecutor = ThreadPoolExecutor) -> None:
+    def __init__(self, url: str, new_executor: NewExecutor = DaemonThreads) -> None:
         self.url = read_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._engine = create_engine(
@@ -44,10 +71,8 @@ class Database:
         )
         event.listen(self._engine, "connect", _tune_sqlite if self.is_sqlite else _tune_postgres)
         self._executor = new_executor(THREADS)
-        # Not a semaphore: gevent's loop itself returns a ticket, and must never wait for a lock.
-        self._tickets: queue.SimpleQueue[None] = queue.SimpleQueue()
-        for _ in range(THREADS):
-            self._tickets.put(None)
+        self._tickets = _tickets(THREADS)
+        self._write_tickets = _tickets(THREADS - 1)  # Writers that wait for a lock leave one free.
         self._idle: list[Connection] = []
         self._failing = False
 
@@ -67,9 +92,13 @@ class Database:
     def _run(self, work: Work[Value], lock: str | None, timeout: float) -> Value:
         give_up = time.monotonic() + timeout
         try:
-            self._tickets.get(timeout=timeout)
-            future = self._executor.submit(self._on_thread, work, lock)
-            future.add_done_callback(lambda _: self._tickets.put(None))
+            with ExitStack() as taken:
+                for tickets in (self._write_tickets, self._tickets) if lock else (self._tickets,):
+                    tickets.get(timeout=max(give_up - time.monotonic(), 0))
+                    taken.callback(tickets.put, None)
+                future = self._executor.submit(self._on_thread, work, lock)
+                held = taken.pop_all()
+            future.add_done_callback(lambda _: held.close())
             value, error = future.result(max(give_up - time.monotonic(), 0.001))
             if error:
                 raise error
@@ -119,6 +148,14 @@ class Database:
                 connection.invalidate()
                 if is_new or not error.connection_invalidated:
                     raise  # Otherwise the server had closed it while it was idle: take another.
+
+
+def _tickets(count: int) -> "queue.SimpleQueue[None]":
+    """Not a semaphore: gevent's loop itself returns a ticket, and must never wait for a lock."""
+    tickets: queue.SimpleQueue[None] = queue.SimpleQueue()
+    for _ in range(count):
+        tickets.put(None)
+    return tickets
 
 
 def read_url(text: str) -> URL:
