@@ -1,6 +1,7 @@
 """The SQL behind the dispatcher: which deliveries are due, and how each attempt went."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import msgspec
 from sqlalchemy import Connection, bindparam, select
@@ -9,7 +10,7 @@ from connector.database.tables import deliveries, events, has_status, subscripti
 from connector.events.deliveries import decode_attempts
 from connector.events.event import Event
 from connector.events.outbox import CALLBACKS
-from connector.events.sending import Outgoing, Sent
+from connector.events.sending import RETRY_FOR, Outgoing, Sent
 from connector.events.subscriptions import DEFAULT_RATE, Receiver
 from connector.privacy.encryption import Cipher
 
@@ -21,6 +22,13 @@ NEXT_LANE = (
     .where(has_status("pending"), columns.lane > bindparam("after"))
     .order_by(columns.lane, columns.due)
     .limit(1)
+)
+# A worker that was frozen reports late. By then another may have delivered it, or its subscription
+# may have ended and its position gone to another delivery.
+STORE_ATTEMPT = deliveries.update().where(
+    columns.position == bindparam("row"),
+    columns.lane == bindparam("its_lane"),
+    columns.status != "delivered",
 )
 
 
@@ -50,13 +58,14 @@ def due_deliveries(
         .order_by(columns.due, columns.position)
         .limit(most)
     )
+    receiver_of = cache(lambda encrypted: cipher.decrypt(encrypted, Receiver))
     return [
         Outgoing(
             row.position,
             row.workspace,
             lane,
             None if row.subscription == CALLBACKS else row.subscription,
-            cipher.decrypt(row.receiver or row.to, Receiver),
+            receiver_of(row.receiver or row.to),
             Event.from_id(row.event_id),
             row.record or row.snapshot,
             row.since,
@@ -69,9 +78,13 @@ def due_deliveries(
 
 def store_attempts(connection: Connection, attempts: Sequence[Sent], back: Collection[str]) -> None:
     """The lanes in `back` have recovered, and get what they missed now, not at its next retry."""
+    overdue = {sent.outgoing.lane: sent for sent in attempts if _is_overdue(sent)}
+    for lane in overdue.keys() - back:
+        _give_up_backlog(connection, overdue[lane])
     rows = [
         {
             "row": sent.outgoing.position,
+            "its_lane": sent.outgoing.lane,
             "status": sent.status,
             "due": sent.due,
             "tries": sent.outgoing.tries + 1,
@@ -82,7 +95,31 @@ def store_attempts(connection: Connection, attempts: Sequence[Sent], back: Colle
         for sent in attempts
     ]
     if rows:
-        connection.execute(deliveries.update().where(columns.position == bindparam("row")), rows)
+        connection.execute(STORE_ATTEMPT, rows)
     for lane in back:
         waiting = (has_status("pending"), columns.lane == lane, columns.due > 0)
         connection.execute(deliveries.update().where(*waiting).values(due=0))
+
+
+def _is_overdue(sent: Sent) -> bool:
+    is_old = sent.outgoing.since < sent.attempt.time - RETRY_FOR * 1000
+    return is_old and sent.status != "delivered" and sent.outgoing.subscription is not None
+
+
+def _give_up_backlog(connection: Connection, sent: Sent) -> None:
+    """A subscriber that hangs is too slow to fail each delivery, so its old ones die untried.
+
+    That needs a whole `RETRY_FOR` of failures, which a host that was switched off does not have.
+    """
+    long_ago = sent.attempt.time - RETRY_FOR * 1000
+    ours = columns.workspace == sent.outgoing.workspace, columns.subscription == sent.outgoing.lane
+    query = select(columns.attempts).where(*ours).limit(1)
+    old = has_status("pending"), columns.since < long_ago
+    oldest = connection.scalar(query.where(*old, columns.tries > 0).order_by(columns.position))
+    taken = connection.scalar(
+        query.where(has_status("delivered")).order_by(columns.position.desc())
+    )
+    failed_long_ago = any(each.time < long_ago for each in decode_attempts(oldest or "[]"))
+    worked_since = any(each.time >= long_ago for each in decode_attempts(taken or "[]"))
+    if failed_long_ago and not worked_since:
+        connection.execute(deliveries.update().where(*ours, *old).values(status="dead"))

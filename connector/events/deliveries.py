@@ -11,8 +11,7 @@ from sqlalchemy import Connection, Row, case, func, select
 from connector.database.connection import HISTORY_LOCK, Database
 from connector.database.paging import Page, count_up_to, newest
 from connector.database.tables import deliveries, has_status
-from connector.events.event import Event
-from connector.model import RequestError, iso_time
+from connector.model import RequestError
 
 STATUSES = ("pending", "delivered", "dead")
 
@@ -34,24 +33,6 @@ class Delivery:
     group: str  # The subscription's id, or "callbacks".
     status: str  # One of `STATUSES`.
     attempts: tuple[Attempt, ...]
-
-    def public(self) -> dict[str, Any]:
-        attempts = [
-            {
-                "at": iso_time(attempt.time),
-                "milliseconds": attempt.milliseconds,
-                "http_status": attempt.http_status,
-                "error": attempt.error,
-            }
-            for attempt in self.attempts
-        ]
-        return {
-            "id": self.id,
-            "event_id": self.event,
-            "type": Event.from_id(self.event).type,
-            "status": self.status,
-            "attempts": attempts,
-        }
 
 
 class Deliveries:

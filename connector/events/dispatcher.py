@@ -8,6 +8,7 @@ crash can repeat a delivery and never lose one.
 import contextlib
 import math
 import queue
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from sqlalchemy import Connection
 from connector.database.connection import HISTORY_LOCK, Database
 from connector.events import backlog
 from connector.events.outbox import CALLBACKS
-from connector.events.sending import GONE, Outgoing, Sent
+from connector.events.sending import GONE, Outgoing, Sent, attempted
 from connector.events.subscriptions import DEFAULT_RATE
 from connector.jobs.loops import Loop
 from connector.privacy.encryption import Cipher
@@ -30,7 +31,8 @@ POLL_EVERY = 0.1
 IN_FLIGHT = 4
 CALLBACKS_IN_FLIGHT = 32  # Each has a URL of its own, so one's failure says nothing of the next.
 BURST = 0.12  # Seconds by which a lane may run ahead of its pace.
-CATCH_UP_EVERY = 30
+CATCH_UP_EVERY = 30  # Or one event that is always refused would be retried after each success.
+STOP_SECONDS = 1.0
 FORGET_LANE_AFTER = 2 * 3600
 
 
@@ -40,17 +42,19 @@ class Lane:
     rate: float = DEFAULT_RATE
     ready: deque[Outgoing] = field(default_factory=deque)
     in_flight: int = 0
-    healthy: bool | None = (
-        None  # Until its receiver has taken one, a subscription sends one at a time.
-    )
+    healthy: bool | None = None  # Whether its receiver took the last delivery, if it has had one.
     next_free: float = 0
     last_sent: float = field(default_factory=time.monotonic)
     caught_up: float = -math.inf
 
     @property
+    def is_wary(self) -> bool:
+        """Until its receiver has taken one, a subscription sends one delivery at a time."""
+        return self.limit == IN_FLIGHT and not self.healthy
+
+    @property
     def has_room(self) -> bool:
-        is_wary = self.limit == IN_FLIGHT and not self.healthy
-        return self.in_flight < (1 if is_wary else self.limit)
+        return self.in_flight < (1 if self.is_wary else self.limit)
 
 
 class Dispatcher:
@@ -75,9 +79,11 @@ class Dispatcher:
         self._busy: dict[int, str] = {}  # Positions that are in flight or unstored, to their lanes.
         self._returned: queue.SimpleQueue[Sent] = queue.SimpleQueue()
         self._unstored: list[Sent] = []
-        self._recovered: set[str] = set()
+        self._recovered: dict[str, bool] = {}  # Lanes to catch up, and whether each had failed.
         self._zapier_free = 0.0  # Zapier limits a whole account, so all its lanes share one pace.
         self._next_poll = 0.0
+        self._stopping = False
+        self._drained = threading.Event()
         self._loop = Loop("deliveries", self._step)
 
     def start(self) -> None:
@@ -89,13 +95,21 @@ class Dispatcher:
         self._loop.wake()
 
     def stop(self) -> None:
-        self._loop.stop()
-        self._collect()
-        self._store_attempts()
+        """Waits briefly for attempts to end and be stored. The next worker repeats the rest."""
+        self._stopping = True
+        self._loop.wake()
+        if self._busy:
+            self._drained.wait(STOP_SECONDS)
+        self._loop.stop(0)
         self._lease.release()
 
     def _step(self) -> float:
         self._collect()
+        if self._stopping:
+            self._store_attempts()
+            if not self._busy:
+                self._drained.set()
+            return POLL_EVERY
         if time.monotonic() >= self._next_poll:
             self._next_poll = time.monotonic() + POLL_EVERY
             for lane in self._lanes.values():
@@ -108,26 +122,30 @@ class Dispatcher:
     def _collect(self) -> None:
         while not self._returned.empty():
             sent = self._returned.get()
-            lane, now = self._lanes[sent.outgoing.lane], time.monotonic()
+            lane = self._lanes[sent.outgoing.lane]
             lane.in_flight -= 1
             self._free_slots += 1
             self._unstored.append(sent)
             was_healthy, lane.healthy = lane.healthy, sent.status == "delivered"
-            is_back = lane.healthy and not was_healthy and sent.outgoing.subscription
-            if is_back and now - lane.caught_up > CATCH_UP_EVERY:
-                self._recovered.add(sent.outgoing.lane)
-                # The first success that a worker sees need not end an outage.
-                lane.caught_up = -math.inf if was_healthy is None else now
+            if lane.is_wary:
+                lane.ready.clear()  # One attempt a poll, so a backlog does not hammer its receiver.
+            if lane.healthy and not was_healthy and sent.outgoing.subscription:
+                self._recovered[sent.outgoing.lane] = was_healthy is False
 
     def _store_attempts(self) -> None:
-        if not self._unstored:
+        attempts, now = list(self._unstored), time.monotonic()
+        recovered = [
+            name for name in self._recovered if now - self._lanes[name].caught_up > CATCH_UP_EVERY
+        ]
+        if not (attempts or recovered):
             return
-        attempts, recovered = list(self._unstored), set(self._recovered)
         self._database.write(
             lambda sql: backlog.store_attempts(sql, attempts, recovered), HISTORY_LOCK
         )
         self._unstored.clear()
-        self._recovered.clear()
+        for name in recovered:
+            if self._recovered.pop(name):  # The first success that a worker sees is not counted.
+                self._lanes[name].caught_up = now
         for sent in attempts:
             del self._busy[sent.outgoing.position]
         for sent in attempts:
@@ -135,8 +153,8 @@ class Dispatcher:
                 self._unsubscribe(sent.outgoing.workspace, sent.outgoing.subscription)
 
     def _load(self) -> None:
-        full = {name for name, lane in self._lanes.items() if lane.in_flight and not lane.healthy}
-        due = self._database.read(partial(self._read_due, dict(self._busy), full))
+        wary = {name for name, lane in self._lanes.items() if lane.is_wary}
+        due = self._database.read(partial(self._read_due, dict(self._busy), wary))
         for name, rate, ready in due:
             limit = CALLBACKS_IN_FLIGHT if name.startswith(CALLBACKS) else IN_FLIGHT
             self._lanes.setdefault(name, Lane(limit, rate)).ready = deque(ready)
@@ -146,15 +164,15 @@ class Dispatcher:
                 del self._lanes[name]
 
     def _read_due(
-        self, busy: dict[int, str], waiting: set[str], connection: Connection
+        self, busy: dict[int, str], wary: set[str], connection: Connection
     ) -> list[tuple[str, float, list[Outgoing]]]:
         now, found = round(time.time() * 1000), []
         for name in backlog.due_lanes(connection, now):
-            if name in waiting and not name.startswith(CALLBACKS):
+            taken = [position for position, lane in busy.items() if lane == name]
+            if taken and name in wary:
                 continue  # Its one attempt has not come back.
             rate = backlog.rate_of(connection, name)
-            most = math.ceil(rate * (POLL_EVERY + BURST)) + 1
-            taken = [position for position, lane in busy.items() if lane == name]
+            most = 1 if name in wary else math.ceil(rate * (POLL_EVERY + BURST)) + 1
             ready = backlog.due_deliveries(connection, self._cipher, name, now, taken, most)
             found.append((name, rate, ready))
         return found
@@ -186,7 +204,12 @@ class Dispatcher:
             self._threads.submit(self._attempt, outgoing)
 
     def _attempt(self, outgoing: Outgoing) -> None:
-        self._returned.put(self._send(outgoing))
+        started = time.time()
+        try:
+            sent = self._send(outgoing)
+        except Exception as error:  # The lane must get its place back whatever went wrong.
+            sent = attempted(outgoing, started, error=type(error).__name__)
+        self._returned.put(sent)
         self._loop.wake()
 
 

@@ -1,9 +1,7 @@
 """An event's id, which says when it happened, what it was, and to which run or call."""
 
 from dataclasses import dataclass
-from typing import Any, Self
-
-from connector.model import iso_time
+from typing import Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +23,3 @@ class Event:
     @property
     def is_of_call(self) -> bool:
         return self.type.startswith("call.")
-
-    def envelope(self, data: dict[str, Any]) -> dict[str, Any]:
-        return {"id": self.id, "type": self.type, "timestamp": iso_time(self.time), "data": data}

@@ -10,6 +10,7 @@ import msgspec
 
 from connector.events.deliveries import Attempt
 from connector.events.event import Event
+from connector.events.schemas import dump_event
 from connector.events.subscriptions import Receiver
 from connector.logs import log
 from connector.outbound.client import Client, OutboundError
@@ -57,20 +58,28 @@ def retry_delay(tries: int, age: float, retry_after: float | None) -> float | No
 
 
 def send(client: Client, outgoing: Outgoing, present: Present) -> Sent:
-    """Never raises, since the lane must get its place back whatever went wrong."""
     event, receiver = outgoing.event, outgoing.receiver
     started = time.time()
-    status = error = retry_after = None
     try:
         data = present(event, outgoing.record)
-        body = msgspec.json.encode(event.envelope(data) if outgoing.subscription else data)
+        body = msgspec.json.encode(dump_event(event, data) if outgoing.subscription else data)
         headers = signed_headers(receiver.secret, event.id, body)
         headers["Content-Type"] = "application/json"
         reply = client.send("POST", receiver.url, headers=headers, body=body, timeout=TIMEOUT)
-        status, retry_after = reply.status, reply.retry_after
-    except Exception as failure:
-        error = str(failure) if isinstance(failure, OutboundError) else type(failure).__name__
-    ended = time.time()
+    except OutboundError as error:
+        return attempted(outgoing, started, error=str(error))
+    return attempted(outgoing, started, reply.status, reply.retry_after)
+
+
+def attempted(
+    outgoing: Outgoing,
+    started: float,
+    status: int | None = None,
+    retry_after: float | None = None,
+    error: str | None = None,
+) -> Sent:
+    """What becomes of a delivery after the attempt that has just ended."""
+    event, ended = outgoing.event, time.time()
     log("delivery.attempted", event_id=event.id, to=outgoing.lane, status=status, error=error)
 
     attempt = Attempt(round(started * 1000), round((ended - started) * 1000), status, error)

@@ -14,7 +14,7 @@ from urllib3.util import parse_url
 
 from connector.database.connection import HISTORY_LOCK, DatabaseUnavailable
 from connector.database.tables import deliveries, subscriptions
-from connector.model import RequestError, id_time, iso_time, new_id
+from connector.model import RequestError, id_time, new_id
 from connector.outbound.client import Client, OutboundError
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore
@@ -64,16 +64,6 @@ class Subscription:
     @property
     def host(self) -> str:
         return self.receiver.host
-
-    def public(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "host": self.host,
-            "events": self.events,
-            "tool": self.tool,
-            "rate": self.rate,
-            "created_at": iso_time(self.created),
-        }
 
 
 def read_subscription(row: Row[Any], cipher: Cipher) -> Subscription:

@@ -1,16 +1,17 @@
 import json
 import threading
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import WebhookVerificationError
 
-from connector.events.deliveries import HOUR, RETRY_FOR, retry_delay
-from connector.events.subscriptions import shared_pace
-from connector.redis import keys
-from tests.support.deployment import Deployment, free_port
+from connector.database import tables
+from connector.events.sending import HOUR, RETRY_FOR, retry_delay
+from tests.support.deployment import Deployment, Process, free_port
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, subscribe, verified
+from tests.support.replies import run_id
 from tests.support.upstream import Respond, Upstream
 from tests.support.waiting import until
 
@@ -19,8 +20,8 @@ LONG_AGO = 1_000_000
 
 
 @pytest.fixture(scope="module")
-def host():
-    with Deployment() as deployment:
+def host(new_database):
+    with Deployment(environment={"DATABASE_URL": new_database()}) as deployment:
         yield deployment
 
 
@@ -37,9 +38,8 @@ def tried(host, subscription, count):
 
 
 def backdate(host, delivery, **changes):
-    key = keys.DELIVERY + delivery["id"]
-    stored = json.loads(host.redis.client.get(key))
-    host.redis.client.set(key, json.dumps(stored | {"since": LONG_AGO, **changes}))
+    row = tables.deliveries.update().where(tables.deliveries.c.id == delivery["id"])
+    host.sql(row.values(since=LONG_AGO, **changes))
 
 
 def give_up(host, subscription, count):
@@ -148,7 +148,8 @@ def test_410_ends_the_subscription(host, upstream):
     start_run(host, tool)
     until(lambda: subscription["id"] not in [each["id"] for each in listed(host, "/subscriptions")])
     host.finished(start_run(host, tool))
-    assert host.redis.client.keys(f"*{subscription['id']}*") == []
+    host.process.archiver.catch_up()
+    assert host.host.deliveries.page(subscription["id"]).items == []
     assert len(upstream.log) == 1
 
 
@@ -168,7 +169,8 @@ def test_dead_deliveries_are_kept_and_replayed_together(host, upstream):
     assert refusal(host.api("POST", "/deliveries/dlv_none/redeliver"), 404)["code"] == "not_found"
 
 
-def test_the_backlog_of_a_subscriber_that_hung_for_a_day_is_given_up_untried(host, upstream):
+@pytest.mark.parametrize("away", ["subscriber", "host"])
+def test_a_days_backlog_is_given_up_untried_only_if_the_subscriber_hung(host, upstream, away):
     gate = threading.Event()
     upstream.on("/", Respond(status=503, headers={"Retry-After": 3600}, gate=gate))
     tool = save_tool(host)
@@ -178,57 +180,30 @@ def test_the_backlog_of_a_subscriber_that_hung_for_a_day_is_given_up_untried(hos
     fresh, *old = deliveries(host, subscription, status="pending")
     for delivery in old:
         backdate(host, delivery)
-    host.redis.client.hset(keys.LANE + subscription["id"], "failing_since", LONG_AGO)
+    until(upstream.received)
+    first = old[-1]
+    if away == "subscriber":
+        failed = {"time": LONG_AGO, "milliseconds": 15_000, "error": "Timed out."}
+        backdate(host, first, tries=1, attempts=json.dumps([failed]))
+    host.worker.kill()  # It holds the first delivery as that was before.
+    sent_before = len(upstream.log)
     gate.set()
-    assert fresh["id"] in [each["id"] for each in tried(host, subscription, 2)]
-    assert len(deliveries(host, subscription, status="dead")) == 4
-    assert len(upstream.log) == 2
+    host.worker.start()
+    attempts = 2 if away == "subscriber" else 6
+    until(lambda: len(upstream.log) - sent_before == attempts)
+    assert fresh["id"] in [each["id"] for each in tried(host, subscription, attempts)]
+    assert len(deliveries(host, subscription, status="dead")) == 6 - attempts
 
 
 def test_deliveries_keep_to_their_rate(host, upstream):
     upstream.on("/", "ok")
     tool = save_tool(host)
     subscribe(host, upstream.url, tool, rate=10)
-    before = host.redis.client.time()
+    before = time.monotonic()
     for _ in range(15):
         host.call(tool)
     until(lambda: len(upstream.log) == 15)
-    assert seconds_since(host, before) >= 14 / 10 - 0.12
-
-
-def seconds_since(host, before):
-    now = host.redis.client.time()
-    return now[0] - before[0] + (now[1] - before[1]) / 1e6
-
-
-def test_zaps_share_one_limit_and_take_turns(host, upstream):
-    upstream.on("/", "ok")
-    tools = {path: save_tool(host) for path in ("busy", "also-busy", "rare", "slow")}
-    for path, tool in tools.items():
-        created = subscribe(
-            host, f"{upstream.url}/{path}", tool, rate=0.1 if path == "slow" else 99
-        )
-        stored = json.loads(host.redis.client.hget(keys.SUBSCRIPTIONS, created["id"]))
-        stored["pace"] = "zapier"  # As for a URL at Zapier, which a test may not contact.
-        host.redis.client.hset(keys.SUBSCRIPTIONS, created["id"], json.dumps(stored))
-    before = host.redis.client.time()
-    for path in ["slow", *["busy", "also-busy"] * 30, "rare"]:
-        host.call(tools[path])
-    until(lambda: len(upstream.log) == 62, timeout=9)  # Less than the slow Zap's own interval.
-    assert seconds_since(host, before) >= 61 / 25 - 0.12
-    assert [request.path for request in upstream.log].index("/rare") < 55
-
-
-@pytest.mark.parametrize(
-    ("url", "pace"),
-    [
-        ("https://hooks.zapier.com/hooks/standard/1/a/", "zapier"),
-        ("https://ZAPIER.com/hooks/callback/1/a/b/", "zapier"),
-        ("https://notzapier.com/hooks.zapier.com", None),
-    ],
-)
-def test_only_urls_at_zapier_share_its_limit(url, pace):
-    assert shared_pace(url) == pace
+    assert time.monotonic() - before >= 14 / 10 - 0.12
 
 
 @given(st.integers(0, 99), st.floats(0, RETRY_FOR - 1), st.none() | st.floats(0, 1e9))
@@ -255,37 +230,50 @@ def test_a_callback_gets_the_record_once_whether_added_before_or_after_the_end(h
         [request] = until(lambda path=path: upstream.received(path))
         record = verified(request, callback["secret"])
         assert (record["id"], record["result"]) == (run, {"ticket": 7})
-    assert len(host.redis.client.keys(f"{keys.DELIVERY}*{run}*")) == 2
+    assert len(host.sql(tables.deliveries.select().where(tables.deliveries.c.subject == run))) == 2
 
 
-def test_deliveries_survive_a_killed_worker_and_leave_no_keys_behind(upstream):
+def test_deliveries_survive_a_killed_worker_and_end_with_their_subscription(host, upstream):
     gate = threading.Event()
-    upstream.on("/", "ok")
-    upstream.on("/held", Respond(gate=gate))
+    upstream.on("/", Respond(gate=gate))
     upstream.on("/down", COME_BACK_LATER)
-    with Deployment() as host:
-        tool, client = save_tool(host), host.redis.client
-        held, down, dead = (
-            subscribe(host, upstream.url + path, tool) for path in ("/held", "/down", "/down/dead")
-        )
-        run = start_run(host, tool)
-        ok(host.api("POST", f"/runs/{run}/callbacks", {"url": f"{upstream.url}/back"}), 201)
-        give_up(host, dead, 1)
-        until(lambda: upstream.received("/held") and upstream.received("/back"))
-        host.worker.kill()
-        gate.set()
-        host.worker.start()
-        until(lambda: deliveries(host, held, status="delivered"), timeout=40)
+    tool = save_tool(host)
+    held, down, dead = (
+        subscribe(host, upstream.url + path, tool) for path in ("/held", "/down", "/down/dead")
+    )
+    run = start_run(host, tool)
+    ok(host.api("POST", f"/runs/{run}/callbacks", {"url": f"{upstream.url}/back"}), 201)
+    give_up(host, dead, 1)
+    until(lambda: upstream.received("/held") and upstream.received("/back"))
 
-        ok(host.api("DELETE", f"/subscriptions/{down['id']}"), 204)
-        host.worker.stop()
-        host.worker.environment = host.environment | {"CONNECTOR_HISTORY_MB": "0.000001"}
-        host.worker.start()
-        until(lambda: not client.exists(keys.HISTORY))
-        assert deliveries(host, dead) == deliveries(host, held) == []
-        for subscription in (held, dead):
-            ok(host.api("DELETE", f"/subscriptions/{subscription['id']}"), 204)
-        ours = (keys.DELIVERY, keys.DELIVERIES, keys.PAYLOAD, keys.OUTBOX, keys.LANE, keys.PACE)
-        ours += (keys.LISTENERS, keys.SUBSCRIPTIONS, keys.CALLBACKS, keys.TIMERS, keys.EVENTS)
-        assert [key for key in client.scan_iter() if key.startswith(ours)] == []
-        assert client.get(keys.HISTORY_BYTES) == "0"
+    host.worker.kill()
+    gate.set()
+    host.worker.start()
+
+    until(lambda: deliveries(host, held, status="delivered"), timeout=40)
+    until(lambda: len(upstream.received("/back")) == 2)
+    first, second = upstream.received("/held")
+    assert (first.headers["webhook-id"], first.body) == (second.headers["webhook-id"], second.body)
+    for subscription in (held, down, dead):
+        ok(host.api("DELETE", f"/subscriptions/{subscription['id']}"), 204)
+    left = host.sql(tables.deliveries.select().where(tables.deliveries.c.subject == run))
+    assert [row.subscription for row in left] == ["callbacks"]
+
+
+def test_two_workers_send_each_event_once_though_one_is_stopped_as_it_delivers(host, upstream):
+    upstream.on("/", Respond("ok", delay=0.1))
+    tool = save_tool(host)
+    subscription = subscribe(host, upstream.url, tool)
+    started = len(host.logged("worker.started"))
+    second = Process(host.worker.command, host.log, host.environment).start()
+    try:
+        until(lambda: len(host.logged("worker.started")) > started, 60)
+        runs = [run_id(host.call(tool)) for _ in range(75)]
+        until(lambda: len(upstream.log) > 5)
+        assert host.worker.stop() == 0
+        until(lambda: not deliveries(host, subscription, status="pending"), 30)
+    finally:
+        second.stop()
+        if host.worker.child.poll() is not None:
+            host.worker.start()
+    assert sorted(request.json["data"]["id"] for request in upstream.log) == sorted(runs)
