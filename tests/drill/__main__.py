@@ -10,8 +10,8 @@ from collections import Counter
 
 import click
 
-from tests.drill.drill import run_drill
-from tests.drill.judge import KINDS
+from tests.drill import drill, volume
+from tests.support.postgres import PostgresServer
 
 OPEN_FILES = 4096
 MOST_SHOWN = 20
@@ -20,9 +20,16 @@ MOST_SHOWN = 20
 @click.command(context_settings={"show_default": True})
 @click.option("--actions", default=5000, type=click.IntRange(min=50), help="Distinct actions.")
 @click.option("--seed", type=int, help="Decides the actions and faults.  [default: random]")
-def main(actions, seed):
-    """Send actions and repeats through two web processes and two workers, while web, worker and
-    Redis are killed and paused. The upstream's own log judges the result. All is on loopback.
+@click.option("--neighbour/--no-neighbour", default=True, help="End with the hostile neighbour.")
+@click.option(
+    "--calls",
+    type=click.IntRange(min=100),
+    help="Instead, make this many calls on a 25 MB Redis, with the subscriber down.",
+)
+def main(actions, seed, neighbour, calls):
+    """Send actions and repeats through two web processes and two workers, while web, worker,
+    Redis and PostgreSQL are killed and paused. The upstream's own log judges the result. All is on
+    loopback.
     """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
@@ -31,23 +38,29 @@ def main(actions, seed):
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     seed = random.randrange(1_000_000) if seed is None else seed
-    print(f"Seed: {seed}", flush=True)
-    with contextlib.redirect_stdout(io.StringIO()):  # A deployment prints the end of its log.
-        report = run_drill(actions, seed)
-    _show(report)
+    if not calls:
+        print(f"Seed: {seed}", flush=True)
+    # A deployment prints the end of its log.
+    with contextlib.redirect_stdout(io.StringIO()), PostgresServer() as postgres:
+        if calls:
+            report = volume.run_volume(calls, postgres.new_database())
+        else:
+            report = drill.run_drill(actions, seed, postgres, with_neighbour=neighbour)
+    _show(report, volume.KINDS if calls else drill.KINDS)
     sys.exit(1 if report.violations else 0)
 
 
-def _show(report):
+def _show(report, kinds):
     for title, counts in report.counts.items():
-        print(f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.most_common())}")
-    print(f"\n{'Fault':<24}{'Times':>6}{'Requests in flight':>20}{'Runs in flight':>16}")
+        print(f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}")
+    if report.strikes:
+        print(f"\n{'Fault':<28}{'Times':>6}{'Requests in flight':>20}{'Runs in flight':>16}")
     for fault in sorted({strike.fault for strike in report.strikes}):
         strikes = [strike for strike in report.strikes if strike.fault == fault]
         requests = sum(strike.requests for strike in strikes)
         runs = sum(strike.runs for strike in strikes)
-        print(f"{fault:<24}{len(strikes):>6}{requests:>20}{runs:>16}")
-    found = Counter(dict.fromkeys(KINDS, 0))
+        print(f"{fault:<28}{len(strikes):>6}{requests:>20}{runs:>16}")
+    found = Counter(dict.fromkeys(kinds, 0))
     found.update(kind for kind, _ in report.violations)
     print(f"\nViolations: {', '.join(f'{count} {kind}' for kind, count in found.items())}")
     for kind, description in report.violations[:MOST_SHOWN]:

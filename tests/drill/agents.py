@@ -34,6 +34,9 @@ class Agents:
             thread.start()
             self._threads.append(thread)
 
+    def ask_again(self, action):
+        self._ask_until_answered(action)
+
     def join(self):
         for thread in self._threads:
             thread.join()

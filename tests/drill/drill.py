@@ -1,123 +1,94 @@
-"""Runs one drill: waves of actions with a fault in the middle of each, then a person's replays."""
+"""Runs one drill: waves of actions with a fault in each, a hostile neighbour, then replays."""
 
 import contextlib
 import json
 import random
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
-from connector.redis import keys
-from connector.runs.record import UNFINISHED, decode_run
-from tests.drill.agents import Agents
+from tests.drill import judge, neighbour
 from tests.drill.bookings import Bookings, QuietUpstream
-from tests.drill.faults import Faults, Strike
-from tests.drill.judge import judge
+from tests.drill.business import Business
+from tests.drill.faults import Faults
 from tests.drill.plan import plan_actions, tool_file
+from tests.drill.report import Report, crashes
+from tests.drill.subscriber import Subscriber
 from tests.support.deployment import ROOT, Deployment
-from tests.support.waiting import until
+from tests.support.hostile import dead_upstream
 
+NEEDED_SQL = "needed SQL"
+KINDS = (*judge.KINDS, NEEDED_SQL, neighbour.HARMED, "crash")
 ACTIONS_A_WAVE = 150
 ACTIONS_A_SECOND = 50
-LONGEST_SETTLING = 150
-# Too little for all the runs, so that repeats must also be known after history has dropped them.
-HISTORY_MB_AN_ACTION = 0.001
 
 
-@dataclass(frozen=True)
-class Report:
-    counts: dict[str, Counter]
-    strikes: list[Strike]
-    violations: list[tuple[str, str]]
-
-
-def run_drill(count, seed):
+def run_drill(count, seed, postgres, *, with_neighbour=True):
+    """It kills `postgres`, so nothing else may be using that."""
     rng = random.Random(seed)
     actions = plan_actions(count, rng)
     bookings = Bookings(actions)
     environment = {
-        "CONNECTOR_HISTORY_MB": str(count * HISTORY_MB_AN_ACTION),
+        "DATABASE_URL": postgres.new_database(),
         "PYTHONPATH": str(ROOT),  # This tree, wherever the package was installed from.
     }
-    with QuietUpstream() as upstream:
+    with contextlib.ExitStack() as stack:
+        upstream = stack.enter_context(QuietUpstream())
         upstream.on("/book", bookings)
-        tools = {"drill.json": json.dumps(tool_file(upstream.url))}
-        with Deployment(tools, environment, webs=2, workers=2) as deployment:
-            agents = Agents(deployment)
-            faults = Faults(deployment, agents, rng)
-            _send(actions, agents, faults.schedule(max(count // ACTIONS_A_WAVE, 1)))
-            replays = _replay_failures(deployment)
-            stored = _read_back(deployment.redis.client)
-            logged = deployment.log.read_text()
+        files = {
+            "drill.json": json.dumps(tool_file(upstream.url)),
+            "healthy.json": neighbour.healthy_tools(upstream),
+        }
+        if with_neighbour:
+            files |= neighbour.hostile_files(stack.enter_context(dead_upstream()))
+        deployment = stack.enter_context(Deployment(files, environment, webs=2, workers=2))
+        # Each workspace is a business of its own, whose names, call ids and keys may be the same.
+        businesses = [Business(deployment, actions, bookings, stack.enter_context(Subscriber()))]
 
-    runs = {run.id: run for run in map(decode_run, stored)}
-    kills = [strike.at for strike in faults.strikes if strike.fault == "kill worker"]
-    violations = list(judge(actions, bookings.log, runs, agents.told, kills))
-    arrivals = [arrival for arrivals in bookings.log.values() for arrival in arrivals]
-    counts = {
-        "Sent": Counter(
-            actions=count,
-            requests=len(agents.told) + len(agents.unanswered),
-            unanswered=len(agents.unanswered),
-        ),
-        "Agents were told": Counter(told.status for told in agents.told),
-        "Replays of failed runs": replays,
-        "Upstream": Counter(
-            arrivals=len(arrivals), bookings=sum(bool(arrival.booking) for arrival in arrivals)
-        ),
-        "Runs": Counter(run.status.value for run in runs.values()),
-        "Of those runs": Counter(
-            {
-                "lost their worker": sum("losses" in json.loads(raw) for raw in stored),
-                "were tried again": sum(run.attempts > 1 for run in runs.values()),
-                "had left history": sum(run.history == "trimmed" for run in runs.values()),
-            }
-        ),
-    }
-    crashes = [line for line in logged.splitlines() if _is_crash(line)]
-    return Report(counts, faults.strikes, violations + [("crash", line) for line in crashes])
+        def waiting():
+            return sum(len(business.agents.waiting) for business in businesses)
+
+        faults = Faults(deployment, postgres, waiting, rng)
+        _send(businesses, faults.schedule(max(count // ACTIONS_A_WAVE, 1)))
+        findings = [_without_sql(faults.told_without_sql)]
+        if with_neighbour:
+            findings.append(neighbour.run_neighbour(deployment))
+        kills = [strike.at for strike in faults.strikes if strike.fault == "kill worker"]
+        for business in businesses:
+            business.repeat_late()
+            business.replay_failures()
+        findings = [*(business.audit(kills) for business in businesses), *findings]
+        violations = crashes(deployment.log.read_text())
+
+    totals = defaultdict(Counter)
+    for counts, found in findings:
+        violations += found
+        for title, numbers in counts.items():
+            totals[title].update(numbers)
+    return Report(dict(totals), faults.strikes, violations)
 
 
-def _send(actions, agents, schedule):
+def _send(businesses, schedule):
+    plans = [[(each.agents, action) for action in each.actions] for each in businesses]
+    together = list(zip(*plans, strict=True))  # So that workspaces send namesakes at one moment.
     with ThreadPoolExecutor(1) as striker:
         for number, fault in enumerate(schedule):
-            wave = actions[number :: len(schedule)]
-            _pace(agents, wave[: len(wave) // 2])
+            wave = together[number :: len(schedule)]
+            _pace(wave[: len(wave) // 2])
             striking = striker.submit(fault)
-            _pace(agents, wave[len(wave) // 2 :])
+            _pace(wave[len(wave) // 2 :])
             striking.result()
-    agents.join()
+    for business in businesses:
+        business.agents.join()
 
 
-def _pace(agents, actions):
-    for action in actions:
-        agents.start(action)
+def _pace(wave):
+    for namesakes in wave:
+        for agents, action in namesakes:
+            agents.start(action)
         time.sleep(1 / ACTIONS_A_SECOND)
 
 
-def _replay_failures(deployment):
-    """A person may trust that a failed run did nothing, and run it again."""
-    runs = map(decode_run, _read_back(deployment.redis.client))
-    replies = [
-        deployment.api("POST", f"/runs/{run.id}/replay") for run in runs if run.status == "failed"
-    ]
-    return Counter("taken" if reply.ok else reply.json()["error"]["code"] for reply in replies)
-
-
-def _read_back(client):
-    """Every run's record, by key: one that has left history is in no index."""
-
-    def unfinished():
-        with client.pipeline() as at_once:
-            for status in UNFINISHED:
-                at_once.zcard(keys.RUNS + status)
-            return sum(at_once.execute())
-
-    with contextlib.suppress(AssertionError):  # The judge names each run that is left.
-        until(lambda: not unfinished(), LONGEST_SETTLING, 0.2)
-    return [raw for raw in client.mget(client.keys(keys.RUN + "*")) if raw]
-
-
-def _is_crash(line):
-    return line.startswith("Traceback") or '.crashed"' in line or '.failed"' in line
+def _without_sql(told):
+    wrong = [f"{count} were {status}" for status, count in told.items() if status != "succeeded"]
+    return {"Without SQL, agents were told": told}, [(NEEDED_SQL, each) for each in wrong]

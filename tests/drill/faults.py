@@ -2,39 +2,36 @@
 
 import contextlib
 import time
-from dataclasses import dataclass
+from collections import Counter
 
 import psutil
 
 from connector.redis import keys
+from tests.drill.neighbour import HEALTHY, ask
+from tests.drill.report import Strike
 from tests.support.waiting import until
 
-PAST_THE_LEASE = 12
+PAST_THE_LEASE = 12  # And past the time limit of a query.
 LONGEST_AIM = 3
-
-
-@dataclass(frozen=True)
-class Strike:
-    fault: str
-    at: float
-    requests: int  # Waiting for an answer at that moment.
-    runs: int  # Being executed: by the worker that was hit, or else by any.
 
 
 def process_name(client, worker):
     """The name that a worker process has in Redis, once it has registered with RQ."""
     for key in client.smembers("rq:workers"):
         if client.hget(key, "pid") == str(worker.child.pid):
-            return key.rpartition(":")[2].rpartition("-")[0]
+            return key.rpartition(":")[2].partition("-")[0]
     return None
 
 
 class Faults:
-    def __init__(self, deployment, agents, rng):
+    def __init__(self, deployment, postgres, waiting, rng):
+        """`waiting` counts the requests that wait for an answer."""
         self.strikes = []
+        self.told_without_sql = Counter()
+        self._postgres = postgres
         self._deployment = deployment
         self._redis = deployment.redis
-        self._agents = agents
+        self._waiting = waiting
         self._rng = rng
 
     def schedule(self, count):
@@ -45,8 +42,14 @@ class Faults:
             self.kill_one_web_process,
             self.kill_redis,
             self.pause_redis,
+            self.kill_postgres,
+            self.pause_postgres,
         ]
-        long = [self.pause_redis_past_the_lease, self.pause_worker_past_the_lease]
+        long = [
+            self.pause_redis_past_the_lease,
+            self.pause_worker_past_the_lease,
+            self.pause_postgres_past_the_lease,
+        ]
         faults, rounds = [], 0
         while len(faults) < count:
             chosen = short + long if rounds % 3 == 1 else short
@@ -66,14 +69,16 @@ class Faults:
 
     def kill_web(self):
         self._aim("kill web")
-        self._deployment.web.kill()
-        self._deployment.web.start()
+        with self._replacing_webs(len(self._webs())):
+            self._deployment.web.kill()
+            self._deployment.web.start()
         self._deployment.wait_until_ready()
 
     def kill_one_web_process(self):
-        children = psutil.Process(self._deployment.web.child.pid).children()
+        children = self._webs()
         self._aim("kill one web process")
-        children[self._rng.randrange(2) % len(children)].kill()
+        with self._replacing_webs(1):
+            children[self._rng.randrange(2) % len(children)].kill()
 
     def kill_redis(self):
         self._aim("kill Redis")
@@ -92,6 +97,55 @@ class Faults:
         with self._redis.paused():
             time.sleep(seconds)
 
+    def kill_postgres(self):
+        self._aim("kill PostgreSQL")
+        self._postgres.kill()
+        self._call_without_sql(self._rng.uniform(0, 3))
+        self._postgres.start()
+
+    def pause_postgres(self):
+        self._pause_postgres("pause PostgreSQL 1 to 6 s", self._rng.uniform(1, 6))
+
+    def pause_postgres_past_the_lease(self):
+        self._pause_postgres(f"pause PostgreSQL {PAST_THE_LEASE} s", PAST_THE_LEASE)
+
+    def _pause_postgres(self, fault, seconds):
+        self._aim(fault)
+        with self._postgres.paused():
+            self._call_without_sql(seconds)
+
+    def _call_without_sql(self, seconds):
+        """SQL stays away until they are answered, so a call that needed it could not succeed."""
+        until_then = time.monotonic() + seconds
+        while True:
+            self.told_without_sql.update(
+                ask(self._deployment, f"patient_{tool}").status for tool in HEALTHY
+            )
+            if time.monotonic() > until_then:
+                return
+            time.sleep(0.2)
+
+    def _webs(self):
+        return psutil.Process(self._deployment.web.child.pid).children()
+
+    @contextlib.contextmanager
+    def _replacing_webs(self, count):
+        """Waits for this many new web processes, since none can start while a store is away."""
+
+        def beating():
+            return {
+                name for name in self._redis.client.zrange(keys.PROCESSES, 0, -1) if "web" in name
+            }
+
+        before = beating()
+        yield
+        until(lambda: len(beating() - before) >= count, 60, 0.1)
+
+    def _count_running(self):
+        client = self._redis.client
+        processes = client.zrange(keys.PROCESSES, 0, -1)
+        return sum(client.scard(keys.PROCESS_RUNS + process) for process in processes)
+
     def _name(self, worker):
         return until(lambda: process_name(self._redis.client, worker), 60, 0.1)
 
@@ -102,7 +156,7 @@ class Faults:
         return worker
 
     def _aim(self, fault, count_runs=None):
-        count_runs = count_runs or (lambda: self._redis.client.zcard(keys.RUNS + "running"))
+        count_runs = count_runs or self._count_running
         with contextlib.suppress(AssertionError):  # A miss shows in the report.
-            until(lambda: self._agents.waiting and count_runs(), LONGEST_AIM)
-        self.strikes.append(Strike(fault, time.time(), len(self._agents.waiting), count_runs()))
+            until(lambda: self._waiting() and count_runs(), LONGEST_AIM)
+        self.strikes.append(Strike(fault, time.time(), self._waiting(), count_runs()))

@@ -1,6 +1,7 @@
 """Holds the runs, and what agents were told, against the upstream's log."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import pairwise
 
 from tests.drill.plan import TOOLS
 
@@ -9,7 +10,8 @@ UNSAFE_RETRY = "unsafe retry"
 LOST = "lost"
 WRONG_STATUS = "wrong status"
 CONTRADICTED = "contradicted"
-KINDS = (DUPLICATE, UNSAFE_RETRY, LOST, WRONG_STATUS, CONTRADICTED)
+WRONG_HISTORY = "wrong history"
+KINDS = (DUPLICATE, UNSAFE_RETRY, LOST, WRONG_STATUS, CONTRADICTED, WRONG_HISTORY)
 
 
 def judge(actions, log, runs, told, worker_kills):
@@ -26,6 +28,27 @@ def judge(actions, log, runs, told, worker_kills):
         yield from _judge_run(run, arrivals_by_run[run.id], worker_kills)
     for answer in told:
         yield from _judge_answer(answer, runs.get(answer.run_id), log.get(answer.reference, []))
+
+
+def judge_history(runs, events):
+    """SQL has each run once, and one event for each change. `events` are oldest first."""
+    types = defaultdict(list)
+    for event in events:
+        types[event.subject].append(event.type)
+    for run_id, copies in Counter(run.id for run in runs).items():
+        if copies > 1:
+            yield WRONG_HISTORY, f"{run_id} is stored {copies} times"
+    for run in runs:
+        endings = [kind for kind in types[run.id] if kind != "run.unheard"]
+        if run.is_finished and run.status != "refused" and endings[-1:] != [f"run.{run.status}"]:
+            yield WRONG_HISTORY, f"{run.id} is {run.status}, and its events are {types[run.id]}"
+    for call in {run.call for run in runs if run.call}:
+        if "call.started" not in types[call]:
+            yield WRONG_HISTORY, f"{call} never started"
+    for subject, kinds in types.items():
+        endings = [kind for kind in kinds if kind != "run.unheard"]
+        if any(one == two for row in (kinds, endings) for one, two in pairwise(row)):
+            yield WRONG_HISTORY, f"{subject} has an event twice: {kinds}"
 
 
 def _bookings(arrivals):

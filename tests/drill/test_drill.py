@@ -6,7 +6,9 @@ import subprocess
 import sys
 
 from tests.drill.drill import run_drill
+from tests.drill.volume import run_volume
 from tests.support.deployment import ROOT
+from tests.support.postgres import PostgresServer
 
 NO_TWO_REQUESTS_ALIKE = """
 import secrets
@@ -15,14 +17,23 @@ Fingerprints.digest = lambda self, *parts: secrets.token_hex(12)
 
 
 def test_a_short_drill_finds_nothing_twice_lost_or_contradicted():
-    report = run_drill(400, seed=1)
+    with PostgresServer() as postgres:
+        report = run_drill(400, 1, postgres)
 
     assert report.violations == []
     assert report.counts["Replays of failed runs"]["taken"]
-    assert len(report.strikes) == 5
+    assert len(report.strikes) == 7
     assert all(strike.requests and strike.runs for strike in report.strikes), report.strikes
     assert all(report.counts["Runs"][status] for status in ("succeeded", "failed", "unknown"))
     assert all(report.counts["Of those runs"].values()), report.counts
+    assert report.counts["Without SQL, agents were told"]["succeeded"] >= 6
+    assert report.counts["Beside the neighbour, agents were told"]["succeeded"] >= 20
+
+
+def test_calls_leave_a_small_redis_level_and_a_late_subscriber_gets_every_event(tmp_path):
+    report = run_volume(600, f"sqlite:///{tmp_path}/connector.sqlite")
+
+    assert report.violations == [], report.counts
 
 
 def test_the_drill_reports_duplicates_when_duplicate_detection_is_off(tmp_path):
@@ -34,6 +45,7 @@ def test_the_drill_reports_duplicates_when_duplicate_detection_is_off(tmp_path):
         source.write(NO_TWO_REQUESTS_ALIKE)
 
     command = [sys.executable, "-m", "tests.drill", "--actions", "50", "--seed", "1"]
+    command.append("--no-neighbour")
     drill = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert re.search(r"Violations: [1-9]\d* duplicate", drill.stdout), drill.stdout + drill.stderr

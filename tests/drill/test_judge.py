@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from connector.events.event import Event
 from connector.model import Kind, RunStatus
 from connector.runs.record import Run
 from tests.drill import judge
@@ -50,3 +51,21 @@ def test_an_idempotent_action_may_come_again_only_under_its_key():
     assert kinds([DROPPED, BOOKED], "succeeded", "pending", "live_idempotent") == set()
     found = kinds([DROPPED, BOOKED_BY_ANOTHER], "unknown", "pending", "live_idempotent")
     assert judge.UNSAFE_RETRY in found
+
+
+@pytest.mark.parametrize(
+    ("copies", "types", "is_wrong"),
+    [
+        (1, ["run.succeeded"], False),
+        (1, ["run.unknown", "run.unheard", "run.succeeded", "run.unheard"], False),
+        (2, ["run.succeeded"], True),
+        (1, [], True),
+        (1, ["run.unknown"], True),
+        (1, ["run.succeeded", "run.unheard", "run.succeeded"], True),
+        (1, ["run.succeeded", "run.unheard", "run.unheard"], True),
+    ],
+)
+def test_a_run_or_an_event_that_is_missing_or_stored_twice_is_named(copies, types, is_wrong):
+    run = Run("run_1", "live", Kind.ACTION, RunStatus.SUCCEEDED, 0, "{}")
+    events = [Event.of(kind, time, run.id) for time, kind in enumerate(types)]
+    assert bool(list(judge.judge_history([run] * copies, events))) == is_wrong

@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 
+from connector.redis.connection import RedisUnavailable
 from tests.support.deployment import Deployment, new_call_id
 from tests.support.upstream import Respond, Upstream
 from tests.support.waiting import until
@@ -84,7 +85,13 @@ class Site(Deployment):
             if process.child.poll() is not None:
                 process.start()
         self.wait_until_ready()
+        until(self._reaches_redis)
         until(lambda: self.work("patient_ticket").ask() == "succeeded", 60, 0.2)
+
+    def _reaches_redis(self):
+        """The test's own process sends no heartbeats, so it learns late that Redis restarted."""
+        with contextlib.suppress(RedisUnavailable):
+            return self.process.store.command("PING")
 
 
 @pytest.fixture(scope="package")
