@@ -57,8 +57,8 @@ class Attempts:
         try:
             if run and isinstance(tool.handler, ZapHandler):
                 return self._post_to_zap(tool.handler, invocation, run)
-            # A web process starts no Python process, and is given only `inline` functions.
-            if tool.handler.style == "python" and self._python.started:
+            # Even an `inline` function leaves the process when a worker is the one to run it.
+            if tool.handler.style == "python" and (self._python.started or not tool.runs_in_web):
                 return self._python.perform(invocation)
             return tool.handler.perform(invocation)
         except Exception as error:  # A fault of ours must not leave the run without an end.

@@ -170,3 +170,9 @@ def test_nothing_outlives_a_worker_that_is_killed(site, tmp_path):
     site.worker.child.kill()
     site.worker.child.wait()
     until(lambda: not any(map(is_running, family)), 5)
+
+
+def test_a_worker_with_no_python_tools_has_no_child(new_site):
+    with new_site() as site:
+        assert site.work("patient_ticket").ask() == "succeeded"
+        assert len(hostile.family(site.worker)) == 1

@@ -27,7 +27,7 @@ START_MARGIN = 0.25  # A run that never started must be stored as failed before 
 
 
 class PythonSupervisor:
-    """It does nothing until `start`, which only a process that performs jobs calls."""
+    """It has no thread and no child until it is started with a Python tool, or given one."""
 
     def __init__(self, memory_mb: float) -> None:
         self.started = False
@@ -45,9 +45,10 @@ class PythonSupervisor:
         self._average_memory: dict[PythonProcess, float] = {}  # Of all, the retiring ones too.
 
     def start(self, tools: Iterable[Tool]) -> None:
-        if any(tool.handler.style == "python" for tool in tools):
-            self.started = True
-            threading.Thread(target=self._supervise, name="python", daemon=True).start()
+        with self._lock:
+            if not self.started and any(tool.handler.style == "python" for tool in tools):
+                self.started = True
+                threading.Thread(target=self._supervise, name="python", daemon=True).start()
 
     def close(self) -> None:
         with self._lock:
@@ -73,6 +74,7 @@ class PythonSupervisor:
 
     def perform(self, invocation: Invocation) -> Outcome:
         tool = invocation.tool
+        self.start([tool])
         deadline = time.monotonic() + invocation.timeout
         start_by = deadline - min(START_MARGIN, invocation.timeout / 4)
         request = Perform(
