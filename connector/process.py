@@ -12,6 +12,7 @@ from connector.events.dispatcher import Dispatcher
 from connector.events.sending import Outgoing, Sent, send
 from connector.history.archiver import Archiver, make_room
 from connector.history.events import present
+from connector.history.keeper import Keeper
 from connector.host import Host, Shared
 from connector.hosts import Hosts
 from connector.jobs.heartbeat import Heartbeat
@@ -81,7 +82,9 @@ class Process:
             self._dispatcher.wake,
             leads=self._is_worker,
         )
+        keeper = Keeper(store, database, self.archiver, self._history_days, settings.history_mb)
         self._loops = [Loop("configuration", self._refresh), Loop("memory", self._make_room)]
+        self._loops += keeper.loops
 
         shared = Shared(
             self.id,
@@ -143,6 +146,9 @@ class Process:
     def _refresh(self) -> float:
         self.hosts.refresh()
         return REFRESH_EVERY
+
+    def _history_days(self, workspace: str) -> float:
+        return self.host(workspace).settings.history_days
 
     def _make_room(self) -> float:
         make_room(self.store, self.budget)

@@ -1,18 +1,29 @@
 """Copies what has changed in Redis into SQL, a batch at a time, and then lets Redis forget it."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, exc, select
 
 from connector.database.connection import HISTORY_LOCK, Database
-from connector.history.changes import Batch, acknowledge, read_batch
+from connector.database.tables import usage
+from connector.history.changes import (
+    Batch,
+    Entry,
+    acknowledge,
+    entries_set_aside,
+    read_batch,
+    read_entries,
+    release,
+    set_aside,
+)
 from connector.history.writing import Writer
 from connector.jobs.loops import Loop
 from connector.logs import log
 from connector.redis import keys
-from connector.redis.connection import RedisStore
+from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.redis.leases import Lease
 from connector.redis.memory import MemoryBudget
 
@@ -20,6 +31,12 @@ ARCHIVE_EVERY = 0.1
 STAND_IN_EVERY = 0.3
 OVERDUE_MS = 2000
 MOST_DROPPED_AT_ONCE = 20
+STAND_IN_PAUSE = 0.005  # Between a web process's batches, so that its callers come first.
+REFUSED_VALUES = ("22", "23", "54")  # PostgreSQL's classes: bad data, a constraint, too large.
+
+
+class BadRecord(Exception):
+    """Something in a batch cannot be stored, however often it is tried."""
 
 
 class Archiver:
@@ -48,26 +65,59 @@ class Archiver:
         self._loop.stop()
         self._lease.release()
 
-    def catch_up(self, seconds: float = 5) -> None:
-        """Archive what is waiting now, whoever has the lease."""
+    def has_duty(self) -> bool:
+        """Whether this is the process that archives at the moment."""
+        return self._lease.hold() if self._leads else self._lease.is_free()
+
+    def catch_up(self, seconds: float = 5) -> bool:
+        """Archive what is waiting now, whoever has the lease. False if the time ran out."""
         give_up = time.monotonic() + seconds
-        while self.archive() and time.monotonic() < give_up:
-            pass
+        while self.archive():
+            if time.monotonic() >= give_up:
+                return False
+        return True
 
     def archive(self) -> bool:
         """One batch. Returns whether more is waiting."""
-        batch = read_batch(self._store)
-        if batch.entries:
-            versions, queued = self._database.write(lambda sql: _write(sql, batch), HISTORY_LOCK)
-            if queued:
-                self._on_deliveries()
-            acknowledge(self._store, batch, versions)
-        return batch.is_full
+        entries, is_full = read_entries(self._store)
+        if entries:
+            self._copy_all(entries)
+            acknowledge(self._store, entries)
+        return is_full
+
+    def retry_set_aside(self) -> None:
+        """A later release, or a mended record, may go through."""
+        for entry in entries_set_aside(self._store):
+            with contextlib.suppress(BadRecord):
+                self._copy([entry])
+                self._store.command("XDEL", keys.SET_ASIDE, entry.id)
+
+    def _copy_all(self, entries: Sequence[Entry], *, is_split: bool = False) -> None:
+        """Halves a batch that fails until the record at fault is alone, and sets that aside."""
+        try:
+            self._copy(entries)
+        except BadRecord as error:
+            if len(entries) > 1:
+                middle = len(entries) // 2
+                self._copy_all(entries[:middle], is_split=is_split)
+                self._copy_all(entries[middle:], is_split=is_split)
+            elif not is_split:
+                self._copy_all(entries[0].parts(), is_split=True)
+            else:
+                set_aside(self._store, entries[0])
+                log("history.set_aside", "error", entry=entries[0].id, error=str(error))
+
+    def _copy(self, entries: Sequence[Entry]) -> None:
+        with _blaming_records():
+            batch = read_batch(self._store, entries)
+        versions, queued = self._database.write(lambda sql: _write(sql, batch), HISTORY_LOCK)
+        if queued:
+            self._on_deliveries()
+        release(self._store, versions)
 
     def _step(self) -> float:
-        is_mine = self._lease.hold() if self._leads else self._lease.is_free()
-        if is_mine and self.archive():
-            return 0
+        if self.has_duty() and self.archive():
+            return 0 if self._leads else STAND_IN_PAUSE
         return ARCHIVE_EVERY if self._leads else STAND_IN_EVERY
 
 
@@ -84,10 +134,42 @@ def make_room(store: RedisStore, budget: MemoryBudget) -> None:
         budget.measure()
 
 
+@contextlib.contextmanager
+def _blaming_records() -> Iterator[None]:
+    """Raises `BadRecord`, unless the fault lies with a store: then every record must wait."""
+    try:
+        yield
+    except RedisUnavailable:
+        raise
+    except Exception as error:
+        cause = getattr(error, "orig", error)
+        state = getattr(cause, "sqlstate", None) or ""
+        is_sql = isinstance(error, exc.DBAPIError) or hasattr(cause, "sqlstate")
+        of_values = isinstance(error, exc.IntegrityError | exc.DataError)
+        if is_sql and not of_values and not state.startswith(REFUSED_VALUES):
+            raise
+        raise BadRecord(type(cause).__name__) from None  # Its message could quote a caller.
+
+
 def _write(connection: Connection, batch: Batch) -> tuple[dict[str, Any], bool]:
     versions, queued = {}, False
-    for workspace, changes in batch.by_workspace.items():
-        writer = Writer(connection, workspace)
-        versions[workspace] = writer.write(changes)
-        queued = queued or writer.queued_deliveries
+    with _blaming_records():
+        _note_dropped(connection, batch)
+        for workspace, changes in batch.by_workspace.items():
+            writer = Writer(connection, workspace)
+            versions[workspace] = writer.write(changes)
+            queued = queued or writer.queued_deliveries
     return versions, queued
+
+
+def _note_dropped(connection: Connection, batch: Batch) -> None:
+    """A count has no id to be known by. So SQL keeps how far along the stream it has counted."""
+    if not batch.dropped:
+        return
+    mark = {"workspace": "", "hour": 0, "metric": "dropped_through", "subject": ""}
+    counted = connection.scalar(select(usage.c.amount).filter_by(**mark)) or 0
+    for each in batch.dropped:
+        if each.order > counted:
+            batch.by_workspace[each.workspace].dropped[each.time] += each.lookups
+    connection.execute(usage.delete().filter_by(**mark))
+    connection.execute(usage.insert(), {**mark, "amount": max(counted, batch.dropped[-1].order)})

@@ -3,18 +3,20 @@
 import contextlib
 import time
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from connector.events.event import Event
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable, fields_of
 from connector.runs.journal import read_lookups
+from connector.settings import KIB
 
 STREAMS = (keys.CHANGES, keys.LOOKUPS)
 LONGEST_WAIT = 0.7
-MOST_CHANGES = 400
-MOST_LOOKUP_BATCHES = 12
+MOST_ENTRIES = 400
+MOST_BYTES = 384 * KIB  # From each stream, so that a batch is quick to read and to write.
 
 
 @dataclass(slots=True)
@@ -28,44 +30,91 @@ class Changes:
     dropped: Counter[int] = field(default_factory=Counter)  # Lookups, by the time they were lost.
 
 
+class Entry(NamedTuple):
+    stream: str
+    id: str
+    fields: list[str]  # Names and values in turn. The first pair is its workspace.
+
+    @property
+    def workspace(self) -> str:
+        return self.fields[1]
+
+    def parts(self) -> list["Entry"]:
+        """The same entry, once for each record or event in it."""
+        if self.stream == keys.LOOKUPS:
+            at = self.fields.index("records") + 1
+            lines = self.fields[at].split("\n")
+            each = [[*self.fields[:at], line, *self.fields[at + 1 :]] for line in lines]
+        else:
+            starts = range(2, len(self.fields), 2)
+            each = [[*self.fields[:2], *self.fields[at : at + 2]] for at in starts]
+        return [self._replace(fields=fields) for fields in each]
+
+
+class Dropped(NamedTuple):
+    order: int  # Rises along the stream, so that SQL can tell which it has counted.
+    workspace: str
+    time: int
+    lookups: int
+
+
 @dataclass(slots=True)
 class Batch:
-    by_workspace: dict[str, Changes]
-    entries: dict[str, list[str]]  # The ids of the entries that were read, by stream.
-    is_full: bool
+    by_workspace: dict[str, Changes] = field(default_factory=dict)
+    dropped: list[Dropped] = field(default_factory=list)
 
 
-def read_batch(store: RedisStore) -> Batch:
-    changed, lookups = store.commands(
-        [
-            ("XRANGE", keys.CHANGES, "-", "+", "COUNT", MOST_CHANGES),
-            ("XRANGE", keys.LOOKUPS, "-", "+", "COUNT", MOST_LOOKUP_BATCHES),
-        ]
-    )
-    by_workspace: dict[str, Changes] = {}
-    for _, (_, workspace, *pairs) in changed:
-        changes = by_workspace.setdefault(workspace, Changes())
-        for kind, value in zip(pairs[::2], pairs[1::2], strict=True):
-            _note(changes, kind, value)
-    for _, flat in lookups:
-        entry = fields_of(flat)
-        by_workspace.setdefault(entry["workspace"], Changes()).lookups += read_lookups(entry)
-    for workspace, changes in by_workspace.items():
+def read_entries(store: RedisStore) -> tuple[list[Entry], bool]:
+    """The oldest that wait, and whether more do."""
+    limits = {"bytes": MOST_BYTES, "entries": MOST_ENTRIES}
+    *read, is_full = store.script("read_changes", limits)
+    streams = zip(STREAMS, read, strict=True)
+    return [Entry(name, *entry) for name, entries in streams for entry in entries], bool(is_full)
+
+
+def read_batch(store: RedisStore, entries: Sequence[Entry]) -> Batch:
+    batch = Batch()
+    for entry in entries:
+        changes = batch.by_workspace.setdefault(entry.workspace, Changes())
+        if entry.stream == keys.LOOKUPS:
+            changes.lookups += read_lookups(fields_of(entry.fields))
+            continue
+        for kind, value in zip(entry.fields[2::2], entry.fields[3::2], strict=True):
+            if kind == "dropped":
+                milliseconds, sequence = map(int, entry.id.split("-"))
+                order = milliseconds * 100_000 + sequence
+                batch.dropped.append(Dropped(order, entry.workspace, *map(int, value.split())))
+            else:
+                _note(changes, kind, value)
+    for workspace, changes in batch.by_workspace.items():
         _read_records(store.for_workspace(workspace), changes)
-    entries = {keys.CHANGES: changed, keys.LOOKUPS: lookups}
-    return Batch(
-        by_workspace,
-        {stream: [entry[0] for entry in read] for stream, read in entries.items() if read},
-        len(changed) == MOST_CHANGES or len(lookups) == MOST_LOOKUP_BATCHES,
-    )
+    return batch
 
 
-def acknowledge(store: RedisStore, batch: Batch, versions: dict[str, Any]) -> None:
+def release(store: RedisStore, versions: dict[str, Any]) -> None:
     """`versions` has, for each workspace, the argument of release.lua."""
     for workspace, archived in versions.items():
         if archived["runs"] or archived["calls"]:
             store.for_workspace(workspace).script("release", archived)
-    store.commands([("XDEL", stream, *ids) for stream, ids in batch.entries.items()])
+
+
+def acknowledge(store: RedisStore, entries: Sequence[Entry]) -> None:
+    ids = {name: [entry.id for entry in entries if entry.stream == name] for name in STREAMS}
+    store.commands([("XDEL", name, *each) for name, each in ids.items() if each])
+
+
+def set_aside(store: RedisStore, entry: Entry) -> None:
+    store.command("XADD", keys.SET_ASIDE, "*", "stream", entry.stream, *entry.fields)
+
+
+def entries_set_aside(store: RedisStore) -> Iterator[Entry]:
+    """Those that are there now, each with its id in that stream and the stream that it left."""
+    start = "-"
+    for last, _ in store.command("XREVRANGE", keys.SET_ASIDE, "+", "-", "COUNT", 1):
+        while found := store.command("XRANGE", keys.SET_ASIDE, start, last, "COUNT", 10):
+            for entry_id, (_, stream, *fields) in found:
+                yield Entry(stream, entry_id, fields)
+            start = f"({found[-1][0]}"
 
 
 def _note(changes: Changes, kind: str, value: str) -> None:
@@ -77,8 +126,7 @@ def _note(changes: Changes, kind: str, value: str) -> None:
         event_type, at, subject, record = value.split(" ", 3)
         changes.events.append((Event.of(event_type, int(at), subject), record))
     else:
-        at, count = value.split()
-        changes.dropped[int(at)] += int(count)
+        raise ValueError(f"Unknown kind of change: {kind}")
 
 
 def _read_records(store: RedisStore, changes: Changes) -> None:

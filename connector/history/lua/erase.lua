@@ -1,0 +1,31 @@
+-- Overwrites the personal fields of one run or call. Invariant: the record is finished, and what
+-- tells a repeat from a new request stays. Returns 0 if a run has changed since it was read.
+use_reserve()
+if input.run then
+  local run = load_run(input.run)
+  if not run or (run.version or 0) ~= input.version then
+    return 0
+  end
+  for name, value in pairs(input.fields) do
+    run[name] = value or nil
+  end
+  save_run(run)
+  return 1
+end
+
+for _, id in ipairs(input.calls) do
+  if state_of(id) == 'ended' then
+    for name, value in pairs(input.fields) do
+      redis.call('HSET', keys.call .. id, name, value)
+    end
+  end
+end
+for _, id in ipairs(input.ledgers) do
+  redis.call('DEL', keys.variables .. id, keys.call_secrets .. id)
+  for _, name in ipairs(redis.call('HKEYS', keys.ledger .. id)) do
+    if name == 'dialled' or name == 'control' or string.find(name, '^masked ') then
+      redis.call('HDEL', keys.ledger .. id, name)
+    end
+  end
+end
+return 1

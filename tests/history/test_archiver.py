@@ -1,0 +1,151 @@
+"""Records reach SQL promptly, in small batches, whatever is wrong with one of them or with SQL."""
+
+import contextlib
+import json
+import secrets
+import sqlite3
+import time
+
+import pytest
+from sqlalchemy import select
+
+from connector.database.tables import runs
+from connector.history.changes import MOST_BYTES, read_batch, read_entries
+from connector.history.size import reach
+from connector.redis import keys
+from tests.history.keeping import TOOLS, Keeping
+from tests.support.deployment import Deployment
+from tests.support.postgres import PostgresServer
+from tests.support.upstream import Upstream
+from tests.support.waiting import until
+
+
+@pytest.fixture(scope="module")
+def site(new_database):
+    with Keeping(new_database()) as running:
+        yield running
+
+
+def listed(deployment):
+    return {run.id for run in deployment.host.history.page(limit=100).items}
+
+
+def reach_of(deployment):
+    return reach(deployment.host.store, deployment.host.database, 30, 2000)
+
+
+@pytest.mark.parametrize("tool", ["book", "find"])
+def test_a_run_is_readable_by_id_at_once_and_is_in_the_next_list(site, tool):
+    for number in range(5):
+        reply = site.deployment.call(tool, {"path": "ok", "note": f"prompt {number}"})
+        run = reply.headers["X-Connector-Run-Id"]
+        assert site.has(run)
+        assert run in site.api("GET", "/runs").text
+
+
+def test_a_bad_record_is_set_aside_alone_and_stored_once_it_is_mended(site):
+    good = site.use("book")
+    record = json.loads(site.redis.get(keys.RUN + good))
+    bad, beside = (f"{good[:-4]}{ending}" for ending in ("0bad", "900d"))
+    site.redis.set(keys.RUN + bad, "{")
+    site.redis.set(keys.RUN + beside, json.dumps(record | {"id": beside}))
+    site.redis.execute_command(
+        "XADD", keys.CHANGES, "*", "workspace", "default", "run", bad, "run", beside
+    )
+    later = site.use("book")
+
+    until(lambda: {beside, later} <= listed(site.deployment))
+    assert reach_of(site.deployment).set_aside == 1
+
+    site.redis.set(keys.RUN + bad, json.dumps(record | {"id": bad}))
+    site.deployment.process.archiver.retry_set_aside()
+    assert bad in listed(site.deployment) and reach_of(site.deployment).set_aside == 0
+
+
+def test_a_value_too_large_for_an_index_stops_nothing(site):
+    fields = {"created": "1", "version": "1", "state": "ended", "platform": "vapi"}
+    site.redis.hset(keys.CALL + "call_wide", mapping=fields | {"ledger": secrets.token_hex(9000)})
+    site.redis.xadd(keys.CHANGES, {"workspace": "default", "call": "call_wide"})
+    later = site.use("book")
+    until(lambda: later in listed(site.deployment))
+
+
+def test_dropped_lookups_are_counted_once_when_a_batch_is_written_twice(site):
+    entry = {"workspace": "default", "dropped": f"{round(time.time() * 1000)} 7"}
+    with site.deployment.worker.paused(), site.deployment.web.paused():
+        site.redis.xadd(keys.CHANGES, entry)
+        entries, _ = read_entries(site.host.store)
+    until(lambda: reach_of(site.deployment).dropped)
+    site.deployment.process.archiver._copy(entries)
+    assert reach_of(site.deployment).dropped == 7
+
+
+@contextlib.contextmanager
+def locked(deployment):
+    with contextlib.closing(sqlite3.connect(deployment.folder / "connector.sqlite", 10)) as file:
+        file.execute("BEGIN IMMEDIATE")
+        yield
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
+    with contextlib.ExitStack() as stack:
+        upstream = stack.enter_context(Upstream())
+        upstream.on("/", lambda _: {"text": secrets.token_hex(30_000)})
+        server = stack.enter_context(PostgresServer()) if kind == "postgresql" else None
+        tools = {name: text.replace("UPSTREAM", upstream.url) for name, text in TOOLS.items()}
+        settings = {"DATABASE_URL": server.new_database()} if server else {}
+        options = ("--maxmemory", "16mb", "--appendonly", "no")
+        deployment = stack.enter_context(Deployment(tools, settings, redis_options=options))
+        store = deployment.host.store
+
+        def use(tool, note):
+            reply = deployment.call(tool, {"path": "ok", "note": str(note)})
+            assert reply.headers["X-Connector-Status"] == "succeeded"
+            return reply.headers["X-Connector-Run-Id"]
+
+        with server.paused() if server else locked(deployment):
+            actions = [use("book", number) for number in range(12)]
+            entries, is_full = read_entries(store)
+            [changes] = read_batch(store, entries).by_workspace.values()
+            size = sum(map(len, [*changes.runs.values(), *(raw for _, raw in changes.events)]))
+            assert is_full and size < MOST_BYTES + 200_000
+
+            lookups = 0
+            while not deployment.logged("history.dropped"):
+                lookups += len([use("find", number) for number in range(10)])
+                assert lookups < 3000
+            until(lambda: deployment.host.budget.measure() or not deployment.host.budget.crowded)
+            actions.append(use("book", "after the drop"))
+
+        def stored(tool):
+            rows = deployment.sql(runs_of(tool))
+            return {row.id for row in rows}
+
+        until(lambda: stored("book") == set(actions), 40)
+        dropped = until(lambda: reach_of(deployment).dropped)
+        until(lambda: len(stored("find")) + reach_of(deployment).dropped >= lookups)
+        assert len(stored("find")) < lookups and dropped < lookups
+
+
+def runs_of(tool):
+    return select(runs.c.id).where(runs.c.tool == tool)
+
+
+def test_work_that_redis_has_lost_is_ended_for_a_person_and_never_run(site):
+    held = site.hold_dial()
+    live, theirs = site.dial()
+    site.settle()
+
+    site.redis.flushall()
+
+    until(lambda: site.deployment.run(held.runs[0]).status == "unknown", 40, 0.2)
+    assert site.deployment.run(held.runs[0]).needs_person
+    for call in (held, live):
+        data = site.ended(call.id)
+        assert (data["outcome"], data["end_reason"]) == ("unknown", "lost")
+    assert site.placed(held) == []
+
+    site.report(*site.vendors["vapi"].end_events(theirs.finish()))
+    until(lambda: site.calls.require(live.id).outcome == "completed")
+    site.ended(live.id)
