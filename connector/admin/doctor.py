@@ -8,6 +8,7 @@ import redis
 
 from connector.admin.readiness import worst_problem
 from connector.database.connection import DatabaseUnavailable
+from connector.history.size import reach
 from connector.host import Host
 from connector.jobs.health import WorkerReport, Workers
 from connector.redis.connection import RedisUnavailable
@@ -40,6 +41,7 @@ def diagnose(host: Host) -> list[Check]:
     return [
         *stored,
         _database(host),
+        *_history(host),
         _secrets(host.settings),
         _public_url(host.settings),
         _tools(host.catalog),
@@ -70,6 +72,21 @@ def _database(host: Host) -> Check:
     return Check(
         "Database", "ok", f"{'SQLite' if host.database.is_sqlite else 'PostgreSQL'} answers."
     )
+
+
+def _history(host: Host) -> list[Check]:
+    settings = host.settings
+    try:
+        found = reach(host.store, host.database, settings.history_days, settings.history_mb)
+    except (RedisUnavailable, DatabaseUnavailable, redis.ResponseError):
+        return []  # Another check says so.
+    if found.is_whole:
+        return [Check("History", "ok", found.summary)]
+    mend = (
+        "If it is full, raise CONNECTOR_HISTORY_MB. More Redis memory outlasts a longer outage. "
+        "Records that could not be stored are tried again at each start."
+    )
+    return [Check("History", "warning", found.summary, mend)]
 
 
 def _persistence(info: Mapping[str, Any]) -> Check:

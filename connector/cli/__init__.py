@@ -15,7 +15,11 @@ COMMANDS = {
     "serve": ("serve", "Run everything on this machine."),
     "worker": ("worker", "Run the worker process of a deployment."),
     "export": ("export", "Print a voice platform's tool set-up."),
-    "runs": ("runs", "List, show, replay or settle runs."),
+    "runs": ("runs", "List, search, replay, settle or dismiss runs."),
+    "calls": ("calls", "List, search or show calls."),
+    "erase": ("erase", "Erase one caller's data."),
+    "backup": ("backup", "Write everything that is stored to one file."),
+    "restore": ("restore", "Load a backup."),
     "doctor": ("doctor", "Check a deployment."),
 }
 
@@ -52,6 +56,7 @@ def _explain(error: Exception) -> str | None:
     """Words for an error that is the user's to mend. Any other is a fault of ours."""
     if isinstance(error, click.exceptions.Exit | click.Abort):
         return None
+    from connector.backup.file import BackupError
     from connector.database.connection import DatabaseUnavailable
     from connector.model import RequestError
     from connector.redis.connection import RedisUnavailable
@@ -61,7 +66,7 @@ def _explain(error: Exception) -> str | None:
     match error:
         case DefinitionError():
             return str(error)
-        case click.ClickException() | SettingsError() | RequestError():
+        case click.ClickException() | SettingsError() | RequestError() | BackupError():
             return f"Error: {error}"
         case RedisUnavailable():
             return f"Error: {str(error).rstrip('.')}. Check REDIS_URL, and that Redis is running."

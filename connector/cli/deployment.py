@@ -46,22 +46,32 @@ def running_host() -> Iterator[Host]:
         yield process.host()
 
 
+def start_stopped_stores(home: Home, stack: contextlib.ExitStack) -> None:
+    """Opens the folder's data until `stack` closes, unless `connector serve` starts meanwhile."""
+    if not wait_for(lambda: home.adopt_settings() or home.try_lock(stack), LOCK_SECONDS):
+        raise click.ClickException(f"Another command is using {home.folder}. Try again.")
+    if not is_set("REDIS_URL"):
+        _unwind_on_signals()
+        stop_leftovers(home)
+        stack.enter_context(private_redis(home))
+        fill_environment({"DATABASE_URL": home.database_url})
+
+
 @contextlib.contextmanager
-def stored_host() -> Iterator[Host]:
+def stored_process() -> Iterator[Process]:
     """The running deployment, or else the data of a `connector serve` that is stopped."""
-    home = Home.from_environment()
     with contextlib.ExitStack() as stack:
         if not is_set("REDIS_URL") and has_stored_data():
-            if not wait_for(lambda: home.adopt_settings() or home.try_lock(stack), LOCK_SECONDS):
-                raise click.ClickException(f"Another command is using {home.folder}. Try again.")
-            if not is_set("REDIS_URL"):
-                _unwind_on_signals()
-                stop_leftovers(home)
-                stack.enter_context(private_redis(home))
-                fill_environment({"DATABASE_URL": home.database_url})
+            start_stopped_stores(Home.from_environment(), stack)
         process = stack.enter_context(running_process())
         process.archiver.catch_up()  # There may be no worker to have done so.
         stack.callback(process.archiver.catch_up)
+        yield process
+
+
+@contextlib.contextmanager
+def stored_host() -> Iterator[Host]:
+    with stored_process() as process:
         yield process.host()
 
 

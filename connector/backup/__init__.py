@@ -1,0 +1,1 @@
+"""Backs a deployment up to one file, and restores it."""

@@ -1,0 +1,88 @@
+"""Decides what becomes of the work that a backup caught in flight.
+
+The deployment may have gone on after the backup, so nothing that it could have done is done again.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+from sqlalchemy import Connection, select
+
+from connector.calls.directory import decode_fields
+from connector.database.rows import rows_with
+from connector.database.tables import calls, deliveries, has_status, runs, workspaces
+from connector.events.event import Event
+from connector.history.changes import Changes
+from connector.history.lost import OPEN, end_call
+from connector.history.writing import Writer
+from connector.model import Kind, RunStatus
+from connector.runs.record import UNFINISHED, Run, StoredOutcome, decode_run, to_json
+from connector.speech.answers import UNCONFIRMED
+
+DETAIL = "It had not ended when the backup was made, and may have been performed since."
+UNTOLD = ("no", "due", "pushing")
+
+
+@dataclass(slots=True)
+class Settled:
+    unknown: list[Run] = field(default_factory=list)
+    calls_closed: int = 0
+    deliveries_held: int = 0
+    # The dials that are not due yet: each one's workspace, run and call.
+    held: list[tuple[str, Run, dict[str, str]]] = field(default_factory=list)
+
+
+def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Settled:
+    """In the transaction that loads the rows, so that no worker ever sees them unsettled."""
+    settled = Settled()
+    for workspace in connection.scalars(select(workspaces.c.name)).all():
+        _settle_workspace(connection, workspace, settled, now)
+    for row in rows_with(connection, runs.c.id, recent_ids, runs.c.workspace, runs.c.record):
+        if (run := decode_run(row.record)).heard in UNTOLD:
+            _store(connection, row.workspace, replace(run, heard="unheard"), "run.unheard", now)
+    waiting = deliveries.update().where(has_status("pending"))
+    settled.deliveries_held = connection.execute(waiting.values(status="dead")).rowcount
+    return settled
+
+
+def _settle_workspace(connection: Connection, workspace: str, settled: Settled, now: int) -> None:
+    query = select(calls).where(calls.c.workspace == workspace, calls.c.status.in_(OPEN))
+    open_calls = {row.id: row for row in connection.execute(query)}
+    unfinished = runs.c.status.in_([status.value for status in UNFINISHED])
+    query = select(runs.c.record).where(runs.c.workspace == workspace, unfinished)
+    for run in map(decode_run, connection.scalars(query).all()):
+        call = open_calls.get(run.call)
+        is_held = run.status is RunStatus.QUEUED and (run.due or 0) > now
+        if is_held and call and (fields := decode_fields(call.record)).get("dial") == run.id:
+            settled.held.append((workspace, run, fields))
+            del open_calls[run.call]
+            continue
+        ended = _ended(run, now)
+        _store(connection, workspace, ended, f"run.{ended.status}", now)
+        if ended.status is RunStatus.UNKNOWN:
+            settled.unknown.append(ended)
+    for call in open_calls.values():
+        end_call(connection, call, "restored", now)
+    settled.calls_closed += len(open_calls)
+
+
+def _ended(run: Run, now: int) -> Run:
+    is_action = run.kind is Kind.ACTION
+    error = UNCONFIRMED if is_action else "The request was interrupted."
+    return replace(
+        run,
+        status=RunStatus.UNKNOWN if is_action else RunStatus.FAILED,
+        outcome_json=to_json(StoredOutcome(error=error, detail=DETAIL)),
+        finished=now,
+        values=None,
+        variables=None,
+        owner=None,
+        token=None,
+    )
+
+
+def _store(connection: Connection, workspace: str, run: Run, event: str, now: int) -> None:
+    raw = to_json(replace(run, version=run.version + 1))
+    changes = Changes(runs={run.id: raw}, events=[(Event.of(event, now, run.id), raw)])
+    Writer(connection, workspace).write(changes)

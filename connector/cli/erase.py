@@ -1,0 +1,32 @@
+"""`connector erase`: erases one caller's data."""
+
+import click
+
+from connector.cli.deployment import stored_process
+from connector.cli.home import Home
+from connector.cli.terminal import show, typed
+from connector.history.blanking import read_number
+from connector.history.erasure import Eraser, Found
+
+
+@click.command()
+@click.argument("number", type=typed)
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+def erase(number: str, yes: bool) -> None:
+    """Erase what is stored about the caller with this NUMBER. It cannot be undone."""
+    Home.from_environment().adopt_settings()
+    with stored_process() as process:
+        host = process.host()
+        number = read_number(number, host.settings.region)
+        eraser = Eraser(host.store, host.database, process.archiver)
+        if not yes:
+            click.confirm(f"Erase {_counted(eraser.find(number))} of {number}?", abort=True)
+        found = eraser.erase(number)
+    show(f"Erased {_counted(found)} of {number}.")
+    if found.in_flight:
+        show(f"Still in flight, and erased as each ends: {', '.join(sorted(found.in_flight))}.")
+    show("Earlier backups, your voice platform and your Zaps keep their own copies.")
+
+
+def _counted(found: Found) -> str:
+    return f"{len(found.calls)} calls, {len(found.runs)} runs and {len(found.mentions)} mentions"
