@@ -5,6 +5,7 @@ which keeps a repeat from running again, and keeps the usage totals as they are.
 """
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -211,6 +212,7 @@ class Eraser:
         query = select(table.c.position, table.c.workspace, name, table.c.record)
         for rows in pages(self._database, table, query, PAGE):
             for row in rows:
+                time.sleep(0)  # In a web process, this lets callers be answered meanwhile.
                 if row.workspace == self._store.workspace and spellings.found_in(row.record):
                     yield row
 

@@ -44,11 +44,14 @@ class Retention:
         self._clock = clock
         self._places: dict[tuple[str, ...], int] = {}
         self._revisit_at = 0.0
+        self._has_deleted = False  # Since the size was last measured.
 
     def trim(self) -> Iterator[None]:
         """One round. It yields after each batch, so that its caller can let others write."""
         if self._clock() >= self._revisit_at:
-            self._places, self._revisit_at = {}, self._clock() + REVISIT_SECONDS
+            # The walk for lookups goes on: it has passed every action, and they may be very many.
+            self._places = {("lookups",): self._places.get(("lookups",), 0)}
+            self._revisit_at = self._clock() + REVISIT_SECONDS
         for workspace in workspace_names(self._database):
             yield from self._trim_by_age(workspace)
         yield from self._trim_to_cap()
@@ -64,7 +67,9 @@ class Retention:
 
     def _trim_to_cap(self) -> Iterator[None]:
         before, places = self._position(YOUNGEST_SECONDS), self._places
-        while self._database.read(stored_bytes) > self._cap:
+        self._has_deleted = True
+        while not self._has_deleted or self._database.read(stored_bytes) > self._cap:
+            self._has_deleted = False
             if not self._batch(("lookups",), runs, before, only_lookups=True):
                 # A call can go only after its runs, so its walk stays behind theirs.
                 behind = places.get(("runs",), 0) - 3600 * 1_000_000
@@ -108,6 +113,7 @@ class Retention:
 
         if positions:
             self._database.write(delete, HISTORY_LOCK)
+            self._has_deleted = True
         self._places[walk] = rows[-1].position
         return True
 
