@@ -7,13 +7,13 @@ from datetime import time
 from marshmallow import ValidationError
 
 CLOCK = re.compile(
-    r"(?P<at>(?:at |for )?(?:around |about |exactly )|at |for )?"
-    r"(?:(?:a )?(?P<shift>half|quarter|3 quarters|\d\d?)(?P<unit> min(?:ute)?s?)?"
-    r" (?P<way>past|after|to|till|before) )?"
-    r"(?:(?:12(?::00)? (?:oclock |pm (?=noon)|am (?=midn))?)?(?P<named>noon|midday|midnight)"
+    r"(?P<at>(?:at |for )?(?:about |exactly )|at |for )?"
+    r"(?:(?:a )?(?P<shift>half|quarter|3 quarters|\d\d?)(?P<unit> minutes?)?"
+    r" (?P<way>past|after|to|before) )?"
+    r"(?:(?:12(?::00)? (?:oclock |pm (?=noon)|am (?=midn))?)?(?P<named>noon|midnight)"
     r"|(?P<hour>\d\d?)(?:(?P<mark>[:. ]| h |)(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?)?"
-    r"(?P<oclock> oclock| h|(?<=\d\d\d\d) (?:hours|hrs)|(?<=:\d\d) (?:hours|hrs))?"
-    r"(?: (?P<half>[ap])m?)?)(?: sharp| exactly)?"
+    r"(?P<oclock> oclock| h|(?:(?<=\d{4})|(?<=\d[:.]\d\d)) hours)?"
+    r"(?: (?P<half>[ap])m?)?)(?: sharp| exactly| about)?"
 )
 # The hours on the dial that each part of the day has, before noon and after it.
 PARTS = {
@@ -24,9 +24,7 @@ PARTS = {
     "night": ((12, *range(1, 5)), range(5, 12)),
 }
 SHIFTS = {"quarter": 15, "half": 30, "3 quarters": 45}
-# The first hour that is taken for the morning when minutes follow it. "Eight thirty" may be dinner.
-WRITTEN_MORNING = 8
-SAID_MORNING = 10
+UNMARKED_MORNING = re.compile(r"(?<![\d:Tt+-])([89]|1[01])(:\d\d)(?![\d:])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +63,11 @@ def find_clock(text: str, part: str | None, *, is_expected: bool) -> Clock | Non
     )
 
 
+def as_24_hour(written: str) -> str:
+    """Marks `9:00` as the morning. It is, where a tool's author wrote it and no caller said it."""
+    return UNMARKED_MORNING.sub(lambda found: f"{found[1]:0>2}{found[2]}:00", written)
+
+
 def _is_clock(found: re.Match[str], is_expected: bool) -> bool:
     """Whether the numbers could not as well be a year, a day or a count."""
     if found["named"] or found["mark"] in (":", " h ") or found["oclock"] or found["way"]:
@@ -79,12 +82,14 @@ def _is_clock(found: re.Match[str], is_expected: bool) -> bool:
 
 
 def _is_24_hour(found: re.Match[str]) -> bool:
+    """Whether it is written as nobody says a time of the evening. "8:30" may be dinner."""
     hour = int(found["hour"])
-    if hour >= 12 or found["hour"].startswith("0"):
+    if hour > 12 or found["hour"].startswith("0"):
         return True
-    if found["mark"] in (":", " h "):
-        return hour >= WRITTEN_MORNING
-    return hour >= SAID_MORNING and bool(found["minute"] or found["way"] or found["oclock"] == " h")
+    if hour == 12:
+        return found["way"] in (None, "past", "after")
+    is_marked = found["second"] or found["mark"] == " h " or found["oclock"] in (" h", " hours")
+    return hour >= 10 and bool(is_marked)
 
 
 def _shift(found: re.Match[str]) -> int | None:
@@ -99,6 +104,8 @@ def _shift(found: re.Match[str]) -> int | None:
         or (found["shift"] == "half" and not is_past)
     ):
         return None
+    if found["way"] == "after" and found["named"] == "noon" and minutes < 8 and not found["unit"]:
+        return None  # "3 after noon" may be 3 in the afternoon.
     if not is_past and found["shift"].isdigit() and not (found["unit"] or found["at"] == "at "):
         # "10 to 11" is also a span of hours.
         return -minutes if minutes > 12 and int(found["hour"] or 12) <= 12 else None

@@ -10,6 +10,7 @@ from marshmallow import ValidationError
 
 from connector.tools.arguments.days import Days
 from connector.tools.arguments.spoken import Phrase, Wait, understand
+from connector.tools.arguments.wording import without_own_zone
 
 ISO_CLOCK = re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?")
 # A year below 1000 is a slip, such as 0090 for 1990.
@@ -19,6 +20,7 @@ DATE_ORDERS = dict.fromkeys(("US", "CA", "PH", "PR", "GU", "VI", "AS", "MP"), "M
 DATE_ORDERS |= dict.fromkeys(("CN", "JP", "KR", "TW", "HU", "LT", "MN"), "YMD")
 GRACE = timedelta(minutes=1)  # "Now" is not in the past by the time it arrives.
 DAWN = time(5)
+LONGEST_PHRASE = 80
 FORMS = {
     "date": ("date", "YYYY-MM-DD"),
     "time": ("time of day", "HH:MM, on the 24-hour clock"),
@@ -108,9 +110,10 @@ class Calendar:
     def _understood(self, text: str, now: datetime, kind: str) -> Phrase | Wait:
         today = now.astimezone(self.zone).date()
         days = Days(
-            today, DATE_ORDERS.get(self.region, "DMY"), self.future - self.past, self.region
+            today, self.future - self.past, DATE_ORDERS.get(self.region, "DMY"), self.region
         )
-        said = understand(text, days, kind)
+        is_short = len(text) <= LONGEST_PHRASE
+        said = understand(without_own_zone(text, self.zone), days, kind) if is_short else None
         if said is None:
             raise self._unclear(kind, now)
         return said

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -13,24 +13,21 @@ from marshmallow import ValidationError
 from connector.tools.arguments import holidays
 from connector.tools.arguments.languages import MONTHS, WEEKDAYS
 from connector.tools.arguments.spans import SPAN, add_months, find_span
+from connector.tools.arguments.years import Years
 
 NEAR_DAYS = {"today": 0, "tomorrow": 1, "yesterday": -1}
 STEPS = {"last": -1, "this": 0, "the": 0, "current": 0, "next": 1}
-YEARS = range(1800, 2200)
-RECENT = timedelta(days=60)  # A day that went by this lately may still be the one meant.
-LONG_AGO = timedelta(days=122)
-# Years ahead at which "45" could be a plan or a birth. Nearer is a plan, and further a birth.
-UNCLEAR_YEARS_AHEAD = range(6, 26)
 
 WEEKDAY = f"(?P<weekday>{'|'.join(WEEKDAYS)})"
 MONTH = f"(?P<month>{'|'.join(MONTHS)})"
 DAY = r"(?:the )?(?P<day>\d\d?)(?P<ordinal>th)?"
 YEAR = (
-    r"(?: (?:of |in )?(?P<year>\d{4}|(?:19|20) \d\d|'?\d\d)"
+    r"(?: (?:of |in )?(?:the year )?(?P<year>\d{4}|(?:19|20) \d\d|'?\d\d)"
     r"| (?:of )?(?P<step>this|next|last) year)?"
 )
 ANY_MONTH = rf"(?:{MONTH}{YEAR}|(?:the )?(?P<month_step>{'|'.join(STEPS)}) month)"
-WEEK = r"(?:the )?(?P<step>this|current|next|last) week"
+WEEK = r"(?:the )?(?:(?P<step>this|current|next|last) weeks?|week after next)"
+CLOSEST = "(?:closest|nearest)"
 LONE_WEEKDAY = re.compile(
     rf"(?:(?P<which>(?:this )?(?:coming|past)|this|next|last) |the )?{WEEKDAY}"
 )
@@ -39,12 +36,10 @@ Found = re.Match[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Days:
+class Days(Years):
     """Finds days as seen from `today`. None means that the words were not understood."""
 
-    today: date
     order: str | None  # Of a date in numbers, such as "MDY". None when it is not known.
-    lean: int  # 1 when a day to come is expected, -1 for a day gone by, or else 0.
     region: str
 
     def find(self, text: str, weekday: int | None = None) -> date | None:
@@ -58,9 +53,11 @@ class Days:
     def _near(self, found: Found, _: int | None) -> date:
         return self.today + timedelta(NEAR_DAYS[found["name"]])
 
-    def _weekday(self, found: Found, _: int | None) -> date:
+    def _weekday(self, found: Found, _: int | None) -> date | None:
         ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
         which = found["which"] or ""
+        if which == "last" and ahead < 0:
+            return None  # On a Wednesday, "last Monday" is two days ago or nine.
         if which.endswith("ast"):
             return self.today - timedelta(-ahead % 7 or 7)
         if self.lean < 0 and which in ("", "this"):
@@ -74,7 +71,26 @@ class Days:
 
     def _weekday_of_week(self, found: Found, _: int | None) -> date:
         ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
-        return self.today + timedelta(ahead + 7 * STEPS[found["step"]])
+        return self.today + timedelta(ahead + 7 * STEPS.get(found["step"], 2))
+
+    def _weekday_in_weeks(self, found: Found, _: int | None) -> date | None:
+        ahead = WEEKDAYS.index(found["weekday"]) - self.today.weekday()
+        # Once this week's Monday has gone, "Monday in 2 weeks" may count from either Monday.
+        return self.today + timedelta(ahead + 7 * int(found["count"])) if ahead >= 0 else None
+
+    def _weekday_from(self, found: Found, _: int | None) -> date | None:
+        start = self.find(found["start"])
+        if start is None:
+            return None
+        sign = -1 if found["way"] == "before" else 1
+        apart = sign * (WEEKDAYS.index(found["weekday"]) - start.weekday()) % 7 or 7
+        return start + timedelta(sign * (apart + 7 * (int(found["nth"] or 1) - 1)))
+
+    def _closest_weekday(self, found: Found, _: int | None) -> date | None:
+        start = self.find(found["start"])
+        if start is None:
+            return None
+        return start + timedelta((WEEKDAYS.index(found["weekday"]) - start.weekday() + 3) % 7 - 3)
 
     def _counted(self, found: Found, _: int | None) -> date | None:
         parts = found.groupdict()
@@ -120,29 +136,32 @@ class Days:
             days = [date(year, month, number + 1) for number in range(length)]
             if found["weekday"]:
                 days = [day for day in days if WEEKDAYS[day.weekday()] == found["weekday"]]
-            position = int(found["nth"] or len(days))
+            position = int(found["nth"] or 1)
             if position > len(days):
                 raise ValueError(position)
-            return days[position - 1]
+            return days[-position if found["last"] else position - 1]
 
         if found["month"] and not (found["year"] or found["step"]):
             month = MONTHS.index(found["month"]) + 1
-            day = self._coming(lambda year: pick(year, month))
+            day = self.coming(lambda year: pick(year, month))
             # A fifth Friday that this year lacks is a slip, not a day in another year.
             return day if day and abs(day - self.today).days < 366 else None
         return self._in_month(found, pick, None)
 
     def _holiday(self, found: Found, _: int | None) -> date | None:
-        if not holidays.is_clear(found["name"], self.region):
+        name = holidays.clear_name(found["name"], self.region)
+        if name is None:
             return None
-        pick = partial(holidays.holiday, found["name"])
+        pick = partial(holidays.holiday, name)
         if found["step"]:
             return pick(self.today.year + STEPS[found["step"]])
-        return self._in_year(found["year"], pick) if found["year"] else self._coming(pick)
+        return self.in_year(found["year"], pick) if found["year"] else self.coming(pick)
 
     def _next_or_last(self, found: Found, weekday: int | None) -> date | None:
-        lean = STEPS[found["which"]]
+        lean = -1 if found["which"].endswith("ast") else 1
         day = replace(self, lean=lean).find(found["rest"], weekday)
+        if found["which"] == "this":  # Clear when this year's is also the coming one.
+            return day if day and day.year == self.today.year and self.lean >= 0 else None
         return day if day and 0 < (day - self.today).days * lean <= 366 else None
 
     def _numeric(self, found: Found, weekday: int | None) -> date | None:
@@ -150,7 +169,7 @@ class Days:
         if len(first) == 4 or (self.order == "YMD" and len(first) == 2 and last and len(last) < 4):
             if not last or len(last) > 2:
                 return None
-            return self._in_year(first, lambda year: date(year, int(second), int(last)))
+            return self.in_year(first, lambda year: date(year, int(second), int(last)))
         readings = {"MDY": (int(first), int(second)), "DMY": (int(second), int(first))}
         possible = {reading for reading in readings.values() if reading[0] <= 12}
         usual = readings.get("MDY" if self.order == "YMD" and not last else self.order or "")
@@ -161,12 +180,12 @@ class Days:
         else:
             return None
         if last:
-            return self._in_year(last, lambda year: date(year, month, number))
-        return self._nearest(lambda year: date(year, month, number), weekday)
+            return self.in_year(last, lambda year: date(year, month, number))
+        return self.nearest(lambda year: date(year, month, number), weekday)
 
     def _joined_month(self, found: Found, _: int | None) -> date | None:
         month = MONTHS.index(found["month"]) + 1
-        return self._in_year(found["year"], lambda year: date(year, month, int(found["day"])))
+        return self.in_year(found["year"], lambda year: date(year, month, int(found["day"])))
 
     def _with_weekday(self, found: Found, known: int | None) -> date | None:
         weekday = WEEKDAYS.index(found["weekday"])
@@ -189,45 +208,8 @@ class Days:
         if found["step"]:
             return pick(self.today.year + STEPS[found["step"]], month)
         if found["year"]:
-            return self._in_year(found["year"], lambda year: pick(year, month))
-        return self._nearest(lambda year: pick(year, month), weekday)
-
-    def _in_year(self, written: str, pick: Callable[[int], date]) -> date | None:
-        digits = re.sub(r"\D", "", written)
-        if len(digits) != 2:
-            return pick(int(digits)) if int(digits) in YEARS else None
-        ahead = (int(digits) - self.today.year) % 100
-        year = self.today.year + ahead
-        if self.lean < 0:
-            return pick(year if ahead == 0 and pick(year) <= self.today else year - 100)
-        if self.lean > 0:
-            return pick(year if ahead < 50 else year - 100)
-        if ahead in UNCLEAR_YEARS_AHEAD:
-            raise ValidationError("has a year of two digits. Send it with all four, as YYYY-MM-DD.")
-        return pick(year if ahead < UNCLEAR_YEARS_AHEAD.start else year - 100)
-
-    def _nearest(self, pick: Callable[[int], date], weekday: int | None) -> date | None:
-        days = sorted(self._around(pick), key=lambda day: abs(day - self.today))
-        if days and weekday not in (None, days[0].weekday()) and days[0] < self.today - RECENT:
-            return self._coming(pick)
-        # In March, "October 5" is as likely to be the next one.
-        return days[0] if days and (self.lean or days[0] >= self.today - LONG_AGO) else None
-
-    def _coming(self, pick: Callable[[int], date]) -> date | None:
-        days = list(self._around(pick))
-        if self.lean < 0:
-            return max(days, default=None)
-        if any(self.today - RECENT <= day < self.today for day in days):
-            return None
-        return min((day for day in days if day >= self.today), default=None)
-
-    def _around(self, pick: Callable[[int], date]) -> Iterable[date]:
-        """The day last year, this year and next year, where it exists and may be meant."""
-        for year in range(self.today.year - 1, self.today.year + 2):
-            with suppress(ValueError):
-                day = pick(year)
-                if (day - self.today).days * self.lean >= 0:
-                    yield day
+            return self.in_year(found["year"], lambda year: pick(year, month))
+        return self.nearest(lambda year: pick(year, month), weekday)
 
 
 NEAR = f"(?P<name>{'|'.join(NEAR_DAYS)})"
@@ -237,15 +219,17 @@ RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | No
     for pattern, rule in (
         (NEAR, Days._near),
         (LONE_WEEKDAY.pattern, Days._weekday),
-        (rf"{WEEKDAY} (?:of )?{WEEK}", Days._weekday_of_week),
+        (rf"{WEEKDAY} (?:of |in )?{WEEK}", Days._weekday_of_week),
         (rf"{WEEK} (?:on )?{WEEKDAY}", Days._weekday_of_week),
         (rf"(?:the )?{WEEKDAY} after next", Days._later_weekday),
         (rf"(?P<count>\d) {WEEKDAY}s from (?:now|today)", Days._later_weekday),
+        (rf"{WEEKDAY} (?:in )?(?P<count>\d) weeks?(?: from now)?", Days._weekday_in_weeks),
         (DAY, Days._day_of_month),
         (rf"{MONTH} {DAY}{YEAR}", Days._named_month),
         (rf"{DAY} (?:day of |of )?{ANY_MONTH}", Days._named_month),
         (
-            rf"(?:the )?(?:(?P<nth>[1-5])th|last) (?:{WEEKDAY}|day) (?:of|in) {ANY_MONTH}",
+            rf"(?:the )?(?=\d|last)(?:(?P<nth>[1-5])th )?(?P<last>(?:to )?last )?"
+            rf"(?:{WEEKDAY}|day) (?:of|in) {ANY_MONTH}",
             Days._counted_in_month,
         ),
         (
@@ -254,7 +238,8 @@ RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | No
             Days._numeric,
         ),
         (r"(?P<first>(?:19|20)\d\d) ?(?P<second>\d\d) ?(?P<last>\d\d)", Days._numeric),
-        (r"(?P<first>\d\d?)[ /](?P<second>\d\d?) (?P<last>(?:19|20) ?\d\d)", Days._numeric),
+        (r"(?P<first>(?:19|20)\d\d) (?P<second>\d\d?) (?P<last>\d\d?)", Days._numeric),
+        (r"(?P<first>\d\d?)\.?[ /](?P<second>\d\d?)\.? (?P<last>(?:19|20) ?\d\d)", Days._numeric),
         (rf"(?P<day>\d\d?)[/.-]{MONTH}[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
         (rf"{MONTH}[/.-](?P<day>\d\d?)[/.-](?P<year>\d\d|\d{{4}})", Days._joined_month),
         # A month's name and a whole year leave no doubt, in any order.
@@ -265,17 +250,31 @@ RULES: list[tuple[re.Pattern[str], Callable[[Days, Found, int | None], date | No
         ),
         (rf"{HOLIDAY}{YEAR}", Days._holiday),
         (
-            rf"(?P<which>next|last) (?P<rest>{HOLIDAY}|{MONTH} {DAY}|\d\d?/\d\d?)",
+            r"(?P<which>next|last|this|(?:this |the )?(?:coming|past)) "
+            rf"(?P<rest>{HOLIDAY}|{MONTH} {DAY}|\d\d?th (?:of )?[a-z]+|\d\d?/\d\d?)",
             Days._next_or_last,
         ),
         (rf"in (?P<span>{SPAN})(?: time| from now| from today)?", Days._counted),
         (rf"(?P<span>{SPAN}) (?P<way>ago|hence)", Days._counted),
         (rf"(?P<span>{SPAN}) (?P<way>from|after|before) (?P<start>.+)", Days._counted),
         (r"(?:the )?day (?P<way>after|before) (?P<start>.+)", Days._counted),
-        (rf"(?P<span>(?:a|\d) weeks?) (?:on )?(?P<start>today|tomorrow|{WEEKDAY})", Days._counted),
+        (
+            rf"(?P<span>(?:a|\d) (?:weeks?|fortnight)) (?:on )?(?P<start>today|tomorrow|{WEEKDAY})",
+            Days._counted,
+        ),
+        (
+            rf"(?:the )?(?=.*{CLOSEST})(?:{CLOSEST} )?{WEEKDAY} (?:{CLOSEST} )?to (?P<start>.+)",
+            Days._closest_weekday,
+        ),
+        (  # In "Friday after 3.10", the number is a time.
+            rf"(?:the )?(?:(?P<nth>[1-5])th )?{WEEKDAY} (?P<way>after|following|before) "
+            r"(?![\d.-]{1,5}$)(?P<start>.+)",
+            Days._weekday_from,
+        ),
         (rf"(?:this (?:coming )?|next |the )?{WEEKDAY} (?P<rest>.+)", Days._with_weekday),
         # "The 2nd Friday" is not Friday the 2nd, and "12 Friday" may be noon.
         (rf"(?!(?:the )?(?:[1-5]th|\d+) \w+$)(?P<rest>.+?) (?:on )?{WEEKDAY}", Days._with_weekday),
         (rf"{NEAR} (?P<rest>.*\d.*)", Days._with_near_day),
+        (rf"(?=.*{MONTH})(?P<rest>.*\d.*) {NEAR}", Days._with_near_day),
     )
 ]

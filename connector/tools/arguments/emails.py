@@ -20,6 +20,9 @@ INITIALS = re.compile(r"\w([.-]\w)+")
 WORD = re.compile(r"[a-z0-9]|\w\S*\w")
 PROVIDER = re.compile(r"\b(g|hot|proton) (mail)\b(?= dot |\.)")
 
+LONG_SIGNS = {"at the rate": "at", "[at]": "at", "(at)": "at"}
+LONG_SIGNS |= {"full stop": "dot", "[dot]": "dot", "(dot)": "dot", "under score": "underscore"}
+
 valid_email = validate.Email(error=UNCLEAR)
 
 
@@ -37,6 +40,8 @@ def read_email(value: Any) -> str:
 def _joined(text: str) -> str:
     address = ""
     words: list[str] = []
+    for said, sign in LONG_SIGNS.items():
+        text = text.replace(f" {said} ", f" {sign} ")
     for word in PROVIDER.sub(r"\1\2", text).replace("@", " @ ").split():
         if word in SIGNS:
             address += _part(words, may_count="@" not in address and "@" not in text) + SIGNS[word]

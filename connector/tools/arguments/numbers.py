@@ -37,12 +37,26 @@ PLAIN = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?")
 WITH_POINT = re.compile(r"(?![+-]?\d+,\d{3}$)[+-]?[1-9]\d{0,2}([, ])\d{3}(\1\d{3})*(\.\d+)?")
 WITH_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}([. ])\d{3}(\2\d{3})*(,\d+)?|\d+,(?!\d{3}$)\d+)")
 SCALES = {"dozen": 12, "hundred": 100, "k": 1000, "thousand": 1000, "million": 10**6}
-SCALES |= {"billion": 10**9}
-SCALED = re.compile(rf"(.+?)(?: |(?<=\d))({'|'.join(SCALES)})(?:(?<=dozen)s)?")
-SHARES = {"half": 2, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
-FRACTION = re.compile(rf"(?:(.+) and )?(?:(?=half)|(one|two|three|four) )({'|'.join(SHARES)})s?")
+SCALES |= {"billion": 10**9, "trillion": 10**12, "lakh": 10**5, "crore": 10**7, "doz": 12}
+SCALED = re.compile(rf"(.+?)(?: |(?<=\d))({'|'.join(SCALES)})(?:(?<=doz|zen|akh|ore)s)?")
+SHARES = {"half": 2, "quarter": 4, "quarters": 4}
+FRACTION = re.compile(r"(?:(.+) and )?(?:half|(\w+) (over .+|(?:\w+ty )?\w+ths?|quarters?|half))")
 SCALE_AND_REST = re.compile(r"(\d{1,3} (?:hundred|thousand|million))(?: and)? (\d.*)")
 VAGUE_AMOUNT = re.compile(r"(hundred|thousand|illion)s\b")
+LONG_SCALE = re.compile(r"[br]illion")  # In the other languages, a thousand times as much or more.
+# Applied in order, to English.
+WORDING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"^(?:just|only|exactly) |(?<=dozen) of$", ""),
+        (r"(?<=ty) ?- ?(?=[a-z])|(?<=[a-z]) ?- ?(?=half|quarter|dozen|[a-z]+ths\b)", " "),
+        (r"^(one|a) ?- ?(?=[a-z]+th$)", "one "),
+        (r"^(?:a |one )?(half|quarter) (?:of )?(?:a )?(?=dozen|[a-z]+illion)", r"one \1 "),
+        (r"\ba (?=half|quarter|[a-z]+th$|dozen|hundred|thousand|[a-z]+illion|lakh|crore)", "one "),
+        (r"^(?=point )", "zero "),
+        (r"\boh\b(?=.)|(?<=.)\boh\b|\bnaught\b", "zero"),
+    )
+]
 DIGIT = r"(zero|oh|one|two|three|four|five|six|seven|eight|nine|\d)"
 DIGIT_BY_DIGIT = re.compile(rf"{DIGIT}( {DIGIT}){{2,}}")  # "Two three" may be two or three.
 REPEATED = re.compile(rf"\b(double|triple) {DIGIT}\b")
@@ -94,7 +108,9 @@ def _written(text: str, region: str) -> int | float | None:
     spaced = spaced.removesuffix(".")
     readings = {_english(spaced, region)}
     if region in LANGUAGES:
-        readings.add(_in_words(spaced, LANGUAGES[region]))  # A German "Billion" is no billion.
+        if LONG_SCALE.search(spaced):
+            return None
+        readings.add(_in_words(spaced, LANGUAGES[region]))
     readings.discard(None)
     return readings.pop() if len(readings) == 1 else None
 
@@ -118,17 +134,19 @@ def _english(text: str, region: str) -> int | float | None:
         return None
     if DIGIT_BY_DIGIT.fullmatch(text):
         return _plain(spoken_digits(text) or "")
-    if written := re.fullmatch(r"(?:(\d+) )?([1357])/([248])", text):  # Others may be dates.
+    # Other fractions may be dates.
+    if written := re.fullmatch(r"(?:(\d+)(?: and | |-))?([1357])/([248])", text):
         share = int(written[2]) / int(written[3])
         return int(written[1] or 0) + share if share < 1 else None
-    if glyph := re.fullmatch(r"(\d*) ?([¼½¾])", text):
+    if glyph := re.fullmatch(r"(\d*) ?([¼½¾⅕⅖⅗⅘⅛⅜⅝⅞])", text):
         return int(glyph[1] or 0) + unicodedata.numeric(glyph[2])
-    text, negative = re.subn(r"^(minus|negative) ", "", text)
-    text = re.sub(r"^half a ", "half ", text)
-    text = re.sub(
-        r"\ba (?=half|quarter|fifth|tenth|dozen|hundred|thousand|[mb]illion)", "one ", text
-    )
-    text = re.sub(r"\boh\b(?=.)|(?<=.)\boh\b", "zero", re.sub(r"^point ", "zero point ", text))
+    if signed := re.fullmatch(r"(?:minus |negative |−)(?!minus|negative|[−+-])(.+)", text):
+        size = _written(signed[1], region)
+        return size and -size
+    for pattern, replacement in WORDING:
+        text = pattern.sub(replacement, text)
+    if decimal := re.fullmatch(r"(\w+) point (\d+)", text):
+        return _plain(f"{alpha2digit(decimal[1], 'en', 0)}.{decimal[2]}")
     number = _amount(text)
     if number is None and (mixed := SCALE_AND_REST.fullmatch(text)):  # "3 hundred and 21"
         large, rest = _english(mixed[1], region), _written(mixed[2], region)
@@ -136,12 +154,12 @@ def _english(text: str, region: str) -> int | float | None:
         number = large + rest if large and rest and fits else None
     if number is None and (scaled := SCALED.fullmatch(text)):
         count = _amount(scaled[1])
-        if count is None and re.fullmatch(r"\d+([.,]\d\d?)?", scaled[1]):
+        if count is None and re.fullmatch(r"\d+([.,]\d\d?)?|\d hundred", scaled[1]):
             count = _written(scaled[1], region)
         if count is not None and count < (1000 if SCALES[scaled[2]] >= 1000 else 100):
             number = round(count * SCALES[scaled[2]], 6)
             number = int(number) if number == int(number) else number
-    return -number if negative and number else number
+    return number
 
 
 def _amount(text: str) -> int | float | None:
@@ -153,5 +171,21 @@ def _amount(text: str) -> int | float | None:
     # "A million and a half" is not 1000000.5.
     if not isinstance(whole, int) or not 0 <= whole < 1000:
         return None
-    share = (_in_words(fraction[2] or "one", "en") or 0) / SHARES[fraction[3]]
-    return whole + share if share < 1 else None
+    share = _share(fraction[2] or "one", fraction[3] or "half")
+    return None if share is None else round(whole + share, 9)
+
+
+def _share(count: str, parts: str) -> float | None:
+    """Three "fifths", or three "over five". None for a third, which no decimal states exactly."""
+    above = _plain(count) or _in_words(count, "en")
+    if parts.startswith("over "):
+        below = _plain(parts[5:]) or _in_words(parts[5:], "en")
+    elif parts in SHARES:
+        below = SHARES[parts]
+    elif parts.endswith("s") == (above == 1) or parts.endswith(("dth", "onth")):
+        return None  # "Twenty fifth" and "one hundredth" are ordinals.
+    else:
+        below = _plain(alpha2digit(parts.removesuffix("s"), "en", 0).removesuffix("th"))
+    if not above or not below or above >= below or above * 10**6 % below:
+        return None
+    return above / below

@@ -13,6 +13,7 @@ from connector.privacy.names import is_sensitive
 from connector.tools.arguments import emails, numbers, scalars
 from connector.tools.arguments.budget import TooSlowError
 from connector.tools.arguments.cleaning import CompiledParameters
+from connector.tools.arguments.clocks import as_24_hour
 from connector.tools.arguments.dates import Calendar
 from connector.tools.arguments.fields import (
     NO_ANSWERS,
@@ -44,6 +45,7 @@ REGIONAL_READERS: dict[str, Callable[..., Any]] = {
 }
 JSON_TYPES = {name: name for name in ("integer", "number", "boolean", "object")} | {"list": "array"}
 # Hints, not formats: `date-time` makes a model send UTC for a time that the caller meant locally.
+OWN_VALUES = ("min", "max", "choices", "default")  # The keys whose values the author wrote.
 HINTS = {
     "phone": "A phone number with its area code.",
     "email": "An email address.",
@@ -57,6 +59,12 @@ CROSSED = "`min` is above `max`, so nothing could pass."
 
 def _is_secret(argument: Argument, spec: Mapping[str, Any]) -> bool:
     return bool(spec.get("sensitive", is_sensitive(argument.metadata["label"])))
+
+
+def _on_24_hours(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_on_24_hours(each) for each in value]
+    return as_24_hour(value) if isinstance(value, str) else value
 
 
 def _offer(argument: Argument, choices: list[Any], spec: Mapping[str, Any]) -> str:
@@ -104,6 +112,8 @@ class ParameterCompiler:
 
     def _argument(self, name: str, spec: Mapping[str, Any], path: KeyPath) -> Argument:
         kind = spec.get("type", "string")
+        if kind in MOMENTS:
+            spec = {key: _on_24_hours(v) if key in OWN_VALUES else v for key, v in spec.items()}
         argument = self._typed(name, kind, spec, path)
         argument.metadata = {"label": name}
         argument.description = " ".join(spec.get("description", "").split())

@@ -10,10 +10,11 @@ from phonenumbers import PhoneNumber, PhoneNumberFormat, ValidationResult
 
 from connector.tools.arguments.numbers import spoken_digits
 
-BOOLEANS = dict.fromkeys(
-    ("true", "yes", "y", "on", "1", "yeah", "yep", "yup", "sure", "ok", "okay"), True
-)
-BOOLEANS |= dict.fromkeys(("false", "no", "n", "off", "0", "nope", "nah"), False)
+YES = "true|yes|y|on|1|yeah|yep|yup|sure|ok|okay|correct|that's right|of course|absolutely"
+YES += "|definitely|certainly|affirmative|agree|agreed|i agree|yes please"
+NO = "false|no|n|off|0|nope|nah|not ok|not okay|incorrect|of course not|absolutely not"
+NO += "|definitely not|certainly not|disagree|i disagree|no thanks|no thank you"
+BOOLEANS = dict.fromkeys(YES.split("|"), True) | dict.fromkeys(NO.split("|"), False)
 
 NOT_A_PHONE = (
     "is not a phone number. Send it in digits, with + and the country code if it is from abroad, "
@@ -44,7 +45,8 @@ def read_text(value: Any) -> str:
 
 
 def read_boolean(value: Any) -> bool:
-    answer = BOOLEANS.get(str(value).lower().rstrip(".!")) if isinstance(value, str | int) else None
+    said = str(value) if isinstance(value, str | int) else ""
+    answer = BOOLEANS.get(said.lower().rstrip(".!").replace(", ", " "))
     if answer is None:
         raise ValidationError("must be true or false. Ask the caller only if that is unclear.")
     return answer
@@ -96,7 +98,7 @@ def _phone_in_digits(text: str) -> str:
     if EXTENSION.search(text):
         raise ValidationError(HAS_EXTENSION)
     text, plus = re.subn(r"^(plus\b|\+)", "", TOLL_FREE.sub(r"\1 800", text))
-    digits = spoken_digits(re.sub(r"[().]", ",", text))
+    digits = spoken_digits(re.sub(r"[().]|^area code\b|\b(dash|hyphen)\b", ",", text))
     if digits is None:
         raise ValidationError(NOT_A_PHONE)
     return "+" * plus + digits

@@ -12,15 +12,13 @@ UNITS = {
     "week": ("days", 7),
     "day": ("days", 1),
     "hour": ("minutes", 60),
-    "hr": ("minutes", 60),
     "h": ("minutes", 60),
     "minute": ("minutes", 1),
-    "min": ("minutes", 1),
 }
 COUNTS = {"a": 1.0, "an": 1.0, "half a": 0.5, "half an": 0.5, "a half": 0.5, "half": 0.5}
 COUNTS |= {"a quarter of an": 0.25, "quarter of an": 0.25, "3 quarters of an": 0.75}
-COUNTS |= {"1/4": 0.25, "1/2": 0.5, "3/4": 0.75}
-COUNTS |= {"a couple of": 2.0, "a couple": 2.0}
+COUNTS |= {"a quarter": 0.25, "1/4": 0.25, "1/2": 0.5, "3/4": 0.75}
+COUNTS |= {"a couple of": 2.0, "a couple": 2.0, "a pair of": 2.0}
 HALF = " and a half"
 PIECE = re.compile(
     rf"({'|'.join(COUNTS)}|\d{{1,4}}(?:\.\d\d?)?)({HALF})? (?:more )?({'|'.join(UNITS)})s?\b"

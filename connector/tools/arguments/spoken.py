@@ -1,69 +1,40 @@
 """Finds the day and the time in a phrase that a caller said, if every word of it is understood."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-from text_to_num import alpha2digit  # type: ignore[import-untyped]
-
 from connector.tools.arguments.clocks import Clock, find_clock
-from connector.tools.arguments.days import LONE_WEEKDAY, Days
-from connector.tools.arguments.languages import MONTHS, WEEKDAYS, translations
+from connector.tools.arguments.days import LONE_WEEKDAY, NEAR_DAYS, Days
+from connector.tools.arguments.languages import WEEKDAYS, translations
 from connector.tools.arguments.numbers import LANGUAGES
 from connector.tools.arguments.spans import SPAN, Span, find_span
+from connector.tools.arguments.wording import in_digits, respelled, tidied
 
-LONGEST_PHRASE = 80
 MOST_WORDS = 16
-SHORT_FORMS = {name[:3]: name for name in (*MONTHS, *WEEKDAYS)}
-SHORT_FORMS |= {"sept": "september", "tues": "tuesday", "weds": "wednesday", "thur": "thursday"}
-SHORT_FORMS |= {"thurs": "thursday", "tmrw": "tomorrow", "tmr": "tomorrow", "tonite": "tonight"}
-MONTH = "|".join(MONTHS)
-
-# Applied in order: the first to what was said, the second once its numbers are digits.
-SPELLINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<![a-z])([ap])(?: ?\. ?| )m\b(?: ?\.)?", r"\1m"),
-        (r"\bin the (?=[ap]m\b)", ""),
-        (r"\bupcoming\b", "coming"),
-        (r"\bprevious (?=week|month|year)", "last "),
-        (r"(?<![a-z])o['’ ]? ?clock", "oclock"),
-        (r"\bmid[ -](?=day|night)", "mid"),
-        (r"(?<=[a-z])(?:['’]s(?= day| eve| time)|s['’](?= time))", "s"),
-        (r"’", "'"),
-        (r"[ -]?ish( [ap]m)?\b", r"\1 sharp"),  # Neither changes the time.
-        (r"@", " at "),
-        (r"(?<=\d) ?: ?(?=\d)", ":"),
-        (r"\b(?:approximately|roughly)\b", "about"),
-    )
-]
-TIDYING = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<=\d)(?:st|nd|rd)\b", "th"),
-        (r"(?<=\d)\.?(?!th\b)(?=[a-z])(?![a-z]+[/.-]\d+$)|(?<=[a-z])(?=\d)", " "),
-        (r"(?<=[a-z])\.(?= |,|$)|\.$|[,()]", " "),
-        (rf"(?<![\d/.-])\b({MONTH})[/.-](\d\d?)\b(?![/.-])", r"\1 \2"),
-        (rf"(?<![\d/.-])\b(\d\d?)[/.-]({MONTH})\b(?![/.-])", r"\1 \2"),
-    )
-]
 PART_OF_DAY = re.compile(
     r"\b(?:in the |in |at |on the |(?P<which>this |last (?=night)))?(?:early |late )?"
     r"(?P<to>to(?=night))?(?P<part>morning|lunchtime|afternoon|evening|night)\b(?: of\b)?"
 )
 NOW = re.compile(
-    r"(?:right |just )?now|at (?:this|the present) time|at (?:the|this) moment|at present"
+    r"(?:right |just )?now|at (?:this|the|the present) (?:moment|minute)|at present|currently"
+    r"|at (?:this|the present) time|(?:right|straight) away|immediately|atm"
 )
 WAIT = re.compile(
-    rf"in (?:about |around )?(?P<ahead>{SPAN})(?: time| from now)?"
-    rf"|(?:about |around )?(?P<span>{SPAN}) (?:from now|hence|(?P<ago>ago))"
+    rf"in (?:about |exactly )?(?P<ahead>{SPAN})(?: time| from now)?"
+    rf"|(?:about |exactly )?(?P<span>{SPAN}) (?:from now|hence|(?P<ago>ago))"
 )
+THIS_TIME = re.compile(r"(?:at |about )?this time (.+)|(.+?) (?:at |about )?this time")
+HOURS_AND_MINUTES = re.compile(r"\d\d:\d\d")
 MISLEADING = re.compile(r"\bone (morning|afternoon|evening|night)")  # It is not one o'clock.
+DAY_NAMES = frozenset((*WEEKDAYS, *NEAR_DAYS))
 MAR = re.compile(r"mar\b")
 MARTES = ("es", "fr", "it")  # "Mar 9" is also Tuesday the 9th in these languages.
-DAY_EDGES = re.compile(r"^(?:- )?(?:on |for )?| -$")
+DAY_EDGES = re.compile(
+    r"^(?:- )?(?:on |for |about (?=[a-z]))?"
+    r"(?:(?:the )?end of (?:(?:the )?day (?:on )?|(?=(?:this |next )?(?:\w+day|tomorrow)$)))?| -$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,18 +54,14 @@ class Wait:
 
 def understand(text: str, days: Days, kind: str) -> Phrase | Wait | None:
     """None unless the phrase has exactly one meaning for a parameter of type `kind`."""
-    if len(text) > LONGEST_PHRASE:
-        return None
-    text = " ".join(unicodedata.normalize("NFC", text).lower().split())
-    for pattern, replacement in SPELLINGS:
-        text = pattern.sub(replacement, text)
-    english = re.sub(r"\boh\b", "zero", re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text))
+    # Alone, "10:30" is the form that the model is told to send. In a phrase, it is as said.
+    text = respelled(f"{text}:00" if HOURS_AND_MINUTES.fullmatch(text) else text)
     if MISLEADING.search(text) or (LANGUAGES.get(days.region) in MARTES and MAR.match(text)):
         return None
     meanings: set[Phrase | Wait] = set()
     # In German, "12:30 am 9.3." is not in the night.
     if not (days.region in ("DE", "AT", "CH") and re.search(r" am \d", text)):
-        meanings.update(_meanings(alpha2digit(english, "en", 0), days, kind))
+        meanings.update(_meanings(in_digits(text), days, kind))
     if not meanings:
         # Who says "el 4/5" in the US may mean either order.
         days = replace(days, order=None) if days.order == "MDY" else days
@@ -104,11 +71,8 @@ def understand(text: str, days: Days, kind: str) -> Phrase | Wait | None:
 
 
 def _meanings(text: str, days: Days, kind: str) -> Iterator[Phrase | Wait]:
-    text = re.sub(r"[a-z]+", lambda word: SHORT_FORMS.get(word[0], word[0]), text)
-    for pattern, replacement in TIDYING:
-        text = pattern.sub(replacement, text)
-    text = " ".join(text.split())
-    if wait := _wait(text):
+    text = tidied(text)
+    if wait := _wait(text, days):
         yield wait
         return
     part = None
@@ -119,7 +83,7 @@ def _meanings(text: str, days: Days, kind: str) -> Iterator[Phrase | Wait]:
     words = text.split()
     if len(words) > MOST_WORDS:
         return
-    if kind != "time" and (whole := _day(words, days)):
+    if kind != "time" and not text.endswith((" am", " pm")) and (whole := _day(words, days)):
         yield whole
         if kind == "date":
             return
@@ -130,9 +94,13 @@ def _meanings(text: str, days: Days, kind: str) -> Iterator[Phrase | Wait]:
             yield replace(phrase, clock=clock)
 
 
-def _wait(text: str) -> Wait | None:
+def _wait(text: str, days: Days) -> Wait | None:
     if NOW.fullmatch(text):
         return Wait(Span(0, 0, 0))
+    if "this time" in text and (same := THIS_TIME.fullmatch(text)):
+        day = days.find(same[1] or same[2])
+        # On a Friday, "this time Friday" is not now.
+        return Wait(Span(0, (day - days.today).days, 0)) if day and day != days.today else None
     found = WAIT.fullmatch(text)
     span = find_span(found["ahead"] or found["span"]) if found else None
     return Wait(span, -1 if found["ago"] else 1) if found and span and span.minutes else None
@@ -147,10 +115,11 @@ def _day(words: list[str], days: Days) -> Phrase | None:
 
 def _splits(words: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     """Each way to part the words into a time and a day."""
+    lead = next((count for count, word in enumerate(words[:2], 1) if word in DAY_NAMES), 0)
     for position in range(len(words)):
         yield words[position:], words[:position]
         if position:
             yield words[:position], words[position:]
         # "Friday at 3 pm, March 12"
-        if position > 1 and words[0] in WEEKDAYS and not words[position][0].isdigit():
-            yield words[1:position], [words[0], *words[position:]]
+        if position > lead > 0 and not words[position][0].isdigit():
+            yield words[lead:position], [*words[:lead], *words[position:]]

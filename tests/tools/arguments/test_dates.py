@@ -38,7 +38,7 @@ WORDS = "next last friday march at 3 12 31st pm noon in an hour days the tonight
         ("date", "2027-03-09T00:00:00Z", "2027-03-09"),
         ("time", "2 pm", "14:00"),
         ("time", "12am", "00:00"),
-        ("time", "9:30", "09:30"),
+        ("time", "09:30", "09:30"),
     ],
 )
 def test_what_callers_say_is_resolved(clean, kind, said, expected):

@@ -63,6 +63,30 @@ def read(clean):
         ("New Year’s Day 2028", "2028-01-01"),
         ("Good Friday", "2027-03-26"),
         ("last Christmas", "2026-12-25"),
+        ("um, how about Friday, please", "2027-03-12"),
+        ("first thing tomorrow", "2027-03-11"),
+        ("end of day Friday", "2027-03-12"),
+        ("today's date", "2027-03-10"),
+        ("Friday week", "2027-03-19"),
+        ("Friday in two weeks", "2027-03-26"),
+        ("Tuesday the week after next", "2027-03-23"),
+        ("this past Monday", "2027-03-08"),
+        ("in 3 wks", "2027-03-31"),
+        ("next month on the 6th", "2027-04-06"),
+        ("next year on June 2", "2028-06-02"),
+        ("this June 2nd", "2027-06-02"),
+        ("Monday, October 5", "2026-10-05"),
+        ("4 / 17 / 2028", "2028-04-17"),
+        ("the Friday before Memorial Day", "2027-05-28"),
+        ("the second Thursday after April 1", "2027-04-15"),
+        ("the second to last Friday of April", "2027-04-23"),
+        ("MLK Jr. Day 2028", "2028-01-17"),
+        ("Ash Wednesday 2028", "2028-03-01"),
+        ("the Monday nearest to April 10", "2027-04-12"),
+        ("the closest Friday to April 12", "2027-04-09"),
+        ("Cyber Monday", "2027-11-29"),
+        ("April Fools' Day", "2027-04-01"),
+        ("St. Patrick's", "2027-03-17"),
         ("viernes", "2027-03-12"),
         ("Freitag", "2027-03-12"),
         ("el nueve de marzo de 2028", "2028-03-09"),
@@ -94,6 +118,17 @@ def test_day_is_read(read, said, expected):
         ("in an hour and a half", "2027-03-10T11:30"),
         ("in 2 days and 3 hours", "2027-03-12T13:00"),
         ("in 5 days at 9 am", "2027-03-15T09:00"),
+        ("next Friday at 3pm, March 12", "2027-03-12T15:00"),
+        ("tomorrow pm at 4", "2027-03-11T16:00"),
+        ("in 1h30", "2027-03-10T11:30"),
+        ("10:30", "2027-03-10T10:30"),
+        ("this time tomorrow", "2027-03-11T10:00"),
+        ("tomorrow at 08:30", "2027-03-11T08:30"),
+        ("tomorrow at 3pm, March 11", "2027-03-11T15:00"),
+        ("Fri Mar 19 10:15:00 2027", "2027-03-19T10:15"),
+        ("2027-03-12T3:00 PM", "2027-03-12T15:00"),
+        ("Friday 3pm Central time", "2027-03-12T15:00"),
+        ("Friday 3pm (CST)", "2027-03-12T15:00"),
         ("Freitag um 15 Uhr 30", "2027-03-12T15:30"),
     ],
 )
@@ -105,7 +140,17 @@ def test_moment_is_read(read, said, expected):
     ("said", "expected"),
     [
         ("half past two in the afternoon", "14:30"),
-        ("half past ten", "10:30"),
+        ("08:30", "08:30"),
+        ("10:30", "10:30"),
+        ("8:30 in the evening", "20:30"),
+        ("1030 hours", "10:30"),
+        ("half past twelve", "12:30"),
+        ("quarter of four pm", "15:45"),
+        ("approx. 4 pm", "16:00"),
+        ("4pm on the dot", "16:00"),
+        ("half an hour before noon", "11:30"),
+        ("high noon", "12:00"),
+        ("right away", "10:00"),
         ("quarter to 3pm", "14:45"),
         ("ten minutes to midnight", "23:50"),
         ("330pm", "15:30"),
@@ -131,7 +176,10 @@ def test_time_is_read(read, said, expected):
         *(("date", said) for said in ("heute Morgen", "0090-05-15", "May 5 0090", "March 9-10")),
         *(("date", said) for said in ("tomorrow, 15/04/28", "2027-03-12T10:00 or the day after")),
         *(("date", said) for said in ("May nineteen eighty four", "May 2027", "March 9 10")),
-        ("date", "October 5"),
+        *(("date", said) for said in ("October 5", "last Monday", "this March 3", "New Year's")),
+        *(("date", said) for said in ("Friday after 4.10", "the end of May 28")),
+        *(("datetime", said) for said in ("Friday 3pm Pacific", "this time Wednesday")),
+        ("time", "3 after noon"),
         ("date", "Friday 9"),
         ("date", "in a couple of days"),
         *(("date", said) for said in ("the second Friday", "the fifth Monday of April")),
@@ -151,9 +199,24 @@ def test_phrase_with_no_single_meaning_is_refused_with_the_form_and_today(read, 
     assert "Today is Wednesday, 2027-03-10." in problem
 
 
-@pytest.mark.parametrize("said", ["half past two", "eight thirty", "nine o'clock", "8 Uhr"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        *("half past two", "eight thirty", "nine o'clock", "8 Uhr", "8:30", "9:30:00"),
+        *("ten thirty", "quarter to twelve", "at 10:30", "tomorrow 11:15", "2027-03-12 8:30"),
+    ],
+)
 def test_time_in_either_half_of_the_day_is_asked_about(read, said):
     assert "am or pm" in read("time", said)
+    assert read("datetime", said).startswith(("it could be morning", "it is not a clear"))
+
+
+def test_time_that_the_author_wrote_needs_no_am(read):
+    assert "from 09:00 to 11:30" in read("time", "8 am", min="9:00", max="11:30")
+    assert read("time", "9:30 pm", choices=["8:30", "9:30 pm"]) == "21:30"
+    assert read("time", "08:30", choices=["8:30", "9:30 pm"]) == "08:30"
+    assert read("datetime", "", default="tomorrow 10:30") == "2027-03-11T10:30"
+    assert read("datetime", "", default="2027-04-01 10:30+10:00") == "2027-03-31T19:30"
 
 
 def test_region_decides_what_is_clear(read):
