@@ -27,6 +27,7 @@ module.exports = {
   creates: byKey([
     require("./creates/answer_tool_call"),
     require("./creates/run_tool"),
+    require("./creates/dismiss_run"),
     require("./creates/start_call"),
     require("./creates/send_message"),
     require("./creates/end_call"),

@@ -72,7 +72,7 @@ def test_a_zap_tool_is_built_tried_called_found_and_replayed(page, deployment, o
     page.get_by_role("searchbox").fill("(202) 555-0142")
     press(page, "Search")
     page.wait_for_url("**/calls?q=*")
-    go(page, "2025550142")
+    go(page, "+12025550142")
     expect(page.locator(".timeline")).to_contain_text("No heat")
     expect(page.locator(".timeline")).to_contain_text("The agent was told")
     go(page, "open_ticket")
@@ -167,7 +167,7 @@ def test_no_page_is_wider_than_a_phone(browser, deployment, other_system):
     other_system.on("/orders", {"note": "x" * 300})
     run = deployment.run(deployment.call("order_status", {"order_id": "y" * 300}, "z" * 200))
     paths = ["", "setup", "tools", "new-tool?style=http", "calls", f"calls/{run.call}", "runs"]
-    paths += [f"runs/{run.id}", "zaps", "zaps/dead"]
+    paths += [f"runs/{run.id}", "zaps", "zaps/dead", "calls?since=today", "runs?since=today"]
     paths += [f"tools/order_status{tab}" for tab in ("", "/try", "/connect", "/yaml")]
     with signed_in_page(browser, deployment, viewport={"width": 340, "height": 700}) as page:
         for path in paths:

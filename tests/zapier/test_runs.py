@@ -8,6 +8,7 @@ import pytest
 from tests.support.deployment import new_call_id
 from tests.support.replies import run_id, status
 from tests.support.upstream import Respond
+from tests.support.waiting import until
 from tests.zapier.runtime import EDITOR, StepError
 
 ACTION = "creates.run_tool"
@@ -173,3 +174,22 @@ def test_find_run_gives_the_match_or_nothing(zapier):
     assert zapier.search("find_run", by="id", run_id="", tool="echo") == []
     assert run["id"] in zapier.dropdown("runs")
     assert run.keys() == zapier.sample("searches.find_run").keys()
+
+
+def test_find_run_searches_arguments_and_never_with_a_blank(zapier):
+    run = zapier.act("run_tool", tool="echo", argument_words="Ring (312) 555-0166").finish()
+    until(lambda: zapier.search("find_run", by="search", search="+13125550166") == [run])
+    assert zapier.search("find_run", by="search", search="ring", since="tomorrow") == []
+    assert zapier.search("find_run", by="search", search=" ", tool="echo") == []
+
+
+def test_a_failed_action_needs_a_person_until_a_zap_dismisses_it(zapier, host, orders):
+    def waiting():
+        return [run["id"] for run in zapier.search("find_run", by="needs_person", tool="order")]
+
+    orders.on("/orders", Respond("full", 409))
+    run_id = host.finished(host.call("order", {"party": 41})).id
+    zapier.act("dismiss_run", EDITOR, run_id=run_id)
+    until(lambda: run_id in waiting())
+    assert zapier.act("dismiss_run", run_id=run_id).output["id"] == run_id
+    until(lambda: run_id not in waiting())

@@ -12,7 +12,7 @@ const SMALL_WORDS = ["a", "an", "at", "by", "for", "or", "the", "to"];
 const operations = [app.triggers, app.creates, app.searches].flatMap(Object.values);
 const visible = operations.filter((each) => !each.display.hidden);
 const fixed = (fields = []) => fields.filter((field) => typeof field !== "function");
-const searchFields = ["id", "newest"].flatMap((by) =>
+const searchFields = ["id", "newest", "search"].flatMap((by) =>
   app.searches.find_run.operation.inputFields.at(-1)(null, { inputData: { by } }),
 );
 const inputs = [
