@@ -1,6 +1,6 @@
 """Pages and downloads of runs and calls, for the API, the console and the command line."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
@@ -32,10 +32,11 @@ def list_runs(
     return host.history.find(wanted, wanted.terms(host.settings.region), window, limit)
 
 
-def runs_as_csv(host: Host, wanted: RunFilter) -> Iterator[bytes]:
+def runs_as_csv(host: Host, wanted: RunFilter, hidden: Collection[str] = ()) -> Iterator[bytes]:
     words, window = wanted.terms(host.settings.region), wanted.window(host.settings)
     return as_csv(
         schemas.Run(),
+        hidden,
         lambda cursor: host.history.find(wanted, words, window.before(cursor), RUNS_AT_A_TIME),
         ZoneInfo(host.settings.timezone),
     )
@@ -48,10 +49,11 @@ def list_calls(
     return host.call_history.find(wanted, wanted.terms(host.settings.region), window, limit)
 
 
-def calls_as_csv(host: Host, wanted: CallFilter) -> Iterator[bytes]:
+def calls_as_csv(host: Host, wanted: CallFilter, hidden: Collection[str] = ()) -> Iterator[bytes]:
     words, window = wanted.terms(host.settings.region), wanted.window(host.settings)
     return as_csv(
         schemas.Call(),
+        hidden,
         lambda cursor: host.call_history.find(
             wanted, words, window.before(cursor), CALLS_AT_A_TIME
         ),

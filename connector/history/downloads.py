@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,10 +21,13 @@ CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def as_csv(
-    schema: Schema, read_page: Callable[[str | None], Page[Any]], zone: ZoneInfo
+    schema: Schema,
+    hidden: Collection[str],
+    read_page: Callable[[str | None], Page[Any]],
+    zone: ZoneInfo,
 ) -> Iterator[bytes]:
     """One piece a page. The first page is read at once, so a bad filter fails before any output."""
-    names = [field.data_key or name for name, field in schema.fields.items()]
+    names = [field.data_key or name for name, field in schema.fields.items() if name not in hidden]
     times = [name for name, field in schema.fields.items() if isinstance(field, Time)]
 
     def row(item: Any) -> list[Any]:

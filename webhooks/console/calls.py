@@ -9,7 +9,9 @@ from connector.database.paging import Page
 from connector.history.filters import CallFilter
 from connector.history.indexing import standing
 from connector.platforms.calling import CallOutcome
-from webhooks.console.listing import PAGE_SIZE, asked, history_page, shared_filters
+from webhooks.console.listing import PAGE_SIZE, asked, hidden_columns, history_page, shared_filters
+from webhooks.console.menu import in_menu
+from webhooks.console.rules import Rule, allow
 from webhooks.context import current_host
 from webhooks.downloads import csv_response
 
@@ -20,6 +22,8 @@ STANDINGS = ("scheduled", "dialling", "in_progress", "open", "analysing", "ended
 
 
 @blueprint.get("/calls")
+@allow(Rule.VIEWER)
+@in_menu("Calls", "calls", 30)
 def index() -> ResponseReturnValue:
     host, text = current_host(), asked("q")
     if text and (run := host.history.get(text)):
@@ -34,11 +38,13 @@ def index() -> ResponseReturnValue:
 
 
 @blueprint.get("/calls.csv")
+@allow(Rule.VIEWER)
 def download() -> Response:
-    return csv_response("calls", calls_as_csv(current_host(), _wanted()))
+    return csv_response("calls", calls_as_csv(current_host(), _wanted(), hidden_columns()))
 
 
 @blueprint.get("/calls/<call_id>")
+@allow(Rule.VIEWER)
 def show(call_id: str) -> str:
     host = current_host()
     call = host.calls.require(call_id)

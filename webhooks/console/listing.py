@@ -7,6 +7,7 @@ from flask import render_template, request
 
 from connector.database.paging import Page
 from connector.model import RequestError
+from webhooks.console.rules import may
 from webhooks.context import current_host
 
 PAGE_SIZE = 50
@@ -34,6 +35,11 @@ def shared_filters() -> dict[str, Any]:
         "tool": "tool",
     }
     return {field: asked(name) for field, name in fields.items()}
+
+
+def hidden_columns() -> tuple[str, ...]:
+    """These can quote a definition or an address, which a viewer may not see."""
+    return () if may("editor") else ("detail", "warnings")
 
 
 def history_page(template: str, read: Callable[[], Page[Any]], **values: Any) -> tuple[str, int]:

@@ -2,10 +2,13 @@
 
 from flask import Blueprint, render_template, request
 
-from connector.admin.doctor import diagnose
+from connector.admin.doctor import Check, diagnose
 from connector.admin.overview import activity, attention, has_history
 from connector.admin.tools import current_tools
+from connector.host import Host
 from webhooks.console.charts import bar_chart
+from webhooks.console.menu import in_menu
+from webhooks.console.rules import Rule, allow, may
 from webhooks.console.wording import status
 from webhooks.context import current_host
 
@@ -16,9 +19,11 @@ CALL_SERIES = {"calls": ("Calls", "accent")}
 
 
 @blueprint.get("/")
+@allow(Rule.VIEWER)
+@in_menu("Overview", "overview", 10)
 def show() -> str:
     host = current_host()
-    if not has_history(host):
+    if may("editor") and not has_history(host):
         return setup()
     week = request.args.get("period") == "week"
     recent = activity(host, week=week)
@@ -27,7 +32,7 @@ def show() -> str:
         week=week,
         activity=recent,
         attention=attention(host),
-        faults=[check for check in diagnose(host) if check.level == "failure"],
+        faults=[check for check in _checks(host) if check.level == "failure"],
         run_series=RUN_SERIES.values(),
         run_chart=bar_chart(recent.periods, RUN_SERIES),
         call_chart=bar_chart(recent.periods, CALL_SERIES),
@@ -35,13 +40,20 @@ def show() -> str:
 
 
 @blueprint.get("/setup")
+@allow(Rule.EDITOR)
 def setup() -> str:
     host = current_host()
     latest = host.history.page(limit=20).items
     return render_template(
         "setup.html",
         connected=any(run.request.platform in host.platforms for run in latest),
-        checks=diagnose(host),
+        checks=_checks(host),
         first_tool=next(iter(current_tools(host)), None),
         used=has_history(host),
     )
+
+
+def _checks(host: Host) -> list[Check]:
+    """Only the check of its tools is about the workspace. The rest are about the deployment."""
+    checks = diagnose(host) if may("editor") else []
+    return [check for check in checks if may("operator") or check.name == "Tools"]

@@ -10,7 +10,9 @@ from connector.admin.listing import list_runs, runs_as_csv
 from connector.history.filters import RunFilter
 from connector.model import RequestError, RunStatus
 from connector.runs.record import UNFINISHED
-from webhooks.console.listing import PAGE_SIZE, asked, history_page, shared_filters
+from webhooks.console.listing import PAGE_SIZE, asked, hidden_columns, history_page, shared_filters
+from webhooks.console.menu import in_menu
+from webhooks.console.rules import Rule, allow
 from webhooks.console.wording import KEPT_IN_LINKS
 from webhooks.context import current_host
 from webhooks.downloads import csv_response
@@ -30,6 +32,8 @@ TABS = {
 
 
 @blueprint.get("/runs")
+@allow(Rule.VIEWER)
+@in_menu("Runs", "runs", 40)
 def index() -> ResponseReturnValue:
     host, text, wanted = current_host(), asked("q"), _wanted()
     if text and (run := host.history.get(text)):
@@ -45,11 +49,13 @@ def index() -> ResponseReturnValue:
 
 
 @blueprint.get("/runs.csv")
+@allow(Rule.VIEWER)
 def download() -> Response:
-    return csv_response("runs", runs_as_csv(current_host(), _wanted()))
+    return csv_response("runs", runs_as_csv(current_host(), _wanted(), hidden_columns()))
 
 
 @blueprint.get("/runs/<run_id>")
+@allow(Rule.VIEWER)
 def show(run_id: str) -> str:
     host = current_host()
     run = host.runs.require(run_id)
@@ -57,6 +63,7 @@ def show(run_id: str) -> str:
 
 
 @blueprint.post("/runs/<run_id>/replay")
+@allow(Rule.EDITOR)
 def replay(run_id: str) -> ResponseReturnValue:
     run = current_host().runs.replay(run_id)
     flash("The run was replayed. This is the new run.", "good")
@@ -64,6 +71,7 @@ def replay(run_id: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/runs/<run_id>/settle")
+@allow(Rule.EDITOR)
 def settle(run_id: str) -> ResponseReturnValue:
     outcome = request.form.get("status")
     if outcome not in ("succeeded", "failed"):
@@ -74,6 +82,7 @@ def settle(run_id: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/runs/<run_id>/dismiss")
+@allow(Rule.EDITOR)
 def dismiss(run_id: str) -> ResponseReturnValue:
     current_host().runs.dismiss(run_id)
     flash("The run was marked as dealt with.", "good")
