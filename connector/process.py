@@ -3,10 +3,9 @@
 import contextlib
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from connector.database.connection import Database, DatabaseUnavailable, NewExecutor
+from connector.database.connection import DaemonThreads, Database, DatabaseUnavailable, NewExecutor
 from connector.database.opening import open_database
 from connector.events.dispatcher import Dispatcher
 from connector.events.sending import Outgoing, Sent, send
@@ -50,7 +49,7 @@ class Process:
         settings: Settings,
         role: str,
         spawn: Spawn = spawn_thread,
-        new_executor: NewExecutor = ThreadPoolExecutor,
+        new_executor: NewExecutor = DaemonThreads,
     ) -> None:
         settings.require_secrets()
         self.python = PythonSupervisor(settings.python_mb)  # Before a tool file can chdir.

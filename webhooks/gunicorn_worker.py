@@ -6,6 +6,7 @@ This uses gunicorn's internals: its version is capped, and `test_web_process.py`
 
 import contextlib
 import socket
+import sys
 import time
 from typing import Any
 
@@ -16,6 +17,7 @@ from gunicorn.workers import ggevent
 from webhooks.gunicorn_bodies import metered_body
 
 ACCEPTED_AT_ONCE = 4  # More would share connections unevenly between processes.
+RESTART_PAUSE = 1.0
 IDLE_AT_STOP = 0.25  # A connection that was busy this recently may have a request on its way.
 
 
@@ -35,6 +37,16 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
     def init_process(self) -> None:
         ggevent.StreamServer = Listener  # Gunicorn has no setting for it.
         super().init_process()
+
+    def load_wsgi(self) -> None:
+        """A replacement that cannot start is tried again, and does not stop those that serve."""
+        try:
+            super().load_wsgi()
+        except SystemExit:
+            if self.age <= self.cfg.workers:  # One of the first, so the settings may be wrong.
+                raise
+            time.sleep(RESTART_PAUSE)
+            sys.exit(1)
 
     def timeout_ctx(self) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()  # `notify` ends idle connections.
