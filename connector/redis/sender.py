@@ -7,7 +7,7 @@ share a connection without starving, and each can stop waiting at its own deadli
 import queue
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import redis
@@ -41,6 +41,10 @@ class RedisFull(RedisUnavailable):
     """Redis refused a write for lack of memory. The command took no effect."""
 
 
+class NotUpgraded(Exception):
+    """Redis holds an earlier format, which this process may not use yet."""
+
+
 class Pending:
     """A command on its way."""
 
@@ -71,6 +75,10 @@ class Sender:
         self._settings = settings
         self._scripts = scripts
         self._database_id: str | None = None
+        self.on_earlier_format: Callable[[], object] = lambda: None
+        # A paired Redis in an earlier format is used only through this, which the upgrade sets.
+        self.adapt: Callable[[list[Pending]], list[Pending]] | None = None
+        self.found_earlier_format = False
         self._waiting: queue.SimpleQueue[Pending | None] = queue.SimpleQueue()
         self._connection = self.new_connection()
         self._ready = False
@@ -132,6 +140,8 @@ class Sender:
         try:
             if not self._ready:
                 self._prepare(connection)
+            if adapt := self.adapt:
+                batch = adapt(batch)
             packed = connection.pack_commands([pending.command for pending in batch])
             connection.send_packed_command(packed, check_health=False)
             for pending in batch:
@@ -140,7 +150,7 @@ class Sender:
         except Exception as error:
             connection.disconnect()
             failure = _explain(error)
-            if not self._failing:
+            if not (self._failing or isinstance(error, NotUpgraded)):
                 log("redis.unavailable", "error", cause=str(failure))
             self._ready, self._failing = False, True
             for pending in batch[answered:]:
@@ -163,7 +173,8 @@ class Sender:
         connection.connect()
         connection.send_command("MGET", keys.FORMAT, keys.DATABASE)
         version, database_id = connection.read_response()
-        if version not in (None, *map(str, range(1, keys.FORMAT_VERSION + 1))):
+        is_earlier = _is_earlier(version)
+        if not is_earlier and version not in (None, str(keys.FORMAT_VERSION)):
             raise SettingsError(
                 f"Redis holds data in format {version}, and this release reads up to format "
                 f"{keys.FORMAT_VERSION}. Run the release that wrote it, or a later one."
@@ -175,12 +186,22 @@ class Sender:
             self._read(connection)
             connection.send_command("SET", keys.FORMAT, keys.FORMAT_VERSION, "NX")
             self._read(connection)
+        if is_earlier and self._database_id and not self.adapt:
+            self.found_earlier_format = True
+            self.on_earlier_format()
+            raise NotUpgraded("its data is being upgraded.")
         for script in self._scripts:
             connection.send_command("SCRIPT", "LOAD", script.source)
             connection.read_response()
         if self._failing:
             log("redis.available")
         self._ready, self._failing = True, False
+
+
+def _is_earlier(version: str | None) -> bool:
+    """An upgrade that is under way writes a fraction, such as 1.5."""
+    whole = (version or "").partition(".")[0]
+    return whole.isdecimal() and 0 < int(whole) < keys.FORMAT_VERSION
 
 
 def _explain(error: Exception) -> RedisUnavailable:
