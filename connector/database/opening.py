@@ -5,18 +5,18 @@ Nothing is changed until every check has passed.
 
 import os
 import time
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, column, exc, inspect, select, table
+from sqlalchemy import Connection, Table, Update, column, exc, inspect, select, table
 
 from connector.database import tables
 from connector.database.connection import Database, DatabaseUnavailable
 from connector.model import new_id
 from connector.privacy.encryption import Cipher
-from connector.redis.keys import DEFAULT_WORKSPACE
 from connector.redis.sender import ANOTHER_DATABASE
-from connector.settings import SettingsError
+from connector.settings import DEFAULT_WORKSPACE, SettingsError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION_TABLE = "connector_version"
@@ -84,7 +84,12 @@ def _check(connection: Connection, cipher: Cipher, paired_id: str | None) -> str
         raise SettingsError(ANOTHER_DATABASE)
     if not cipher.can_decrypt(key_check):
         raise SettingsError(WRONG_KEY)
-    is_ready = version == revisions()[-1] and cipher.newest.can_decrypt(key_check)
+    if version != revisions()[-1]:
+        return None
+    # A process that was not restarted yet may have written more with the old key. Every table
+    # but those of history is small enough to be looked through at each start.
+    small = [each for each in tables.metadata.tables.values() if "position" not in each.c]
+    is_ready = next(_under_old_keys(connection, cipher, small), None) is None
     return str(database_id) if is_ready else None
 
 
@@ -101,8 +106,9 @@ def _prepare(connection: Connection, cipher: Cipher, paired_id: str | None) -> s
         first = {"name": DEFAULT_WORKSPACE, "created": round(time.time() * 1000), "revision": 0}
         connection.execute(tables.workspaces.insert(), first)
         return database_id
-    if not cipher.newest.can_decrypt(row.key_check):
-        _encrypt_again(connection, cipher)
+    # After a change of key, so that the old one can be taken away.
+    for update in _under_old_keys(connection, cipher, tables.metadata.tables.values()):
+        connection.execute(update)
     return str(row.id)
 
 
@@ -127,12 +133,20 @@ def _use_write_ahead_log(connection: Connection) -> None:
     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
 
-def _encrypt_again(connection: Connection, cipher: Cipher) -> None:
-    """After a change of key, so that the old one can be taken away."""
-    for each in tables.metadata.tables.values():
+def _under_old_keys(
+    connection: Connection, cipher: Cipher, searched: Iterable[Table]
+) -> Iterator[Update]:
+    """For each value that an older key encrypted, the statement that encrypts it again."""
+    newest = cipher.newest
+    for each in searched:
         key = list(each.primary_key)
         for secret in (part for part in each.columns if part.info.get("encrypted")):
             rows = connection.execute(select(secret, *key).where(secret.is_not(None))).all()
             for token, *values in rows:
-                row = [part == value for part, value in zip(key, values, strict=True)]
-                connection.execute(each.update().where(*row).values({secret: cipher.rotate(token)}))
+                if not newest.can_decrypt(token) and cipher.can_decrypt(token):
+                    row = [part == value for part, value in zip(key, values, strict=True)]
+                    yield (
+                        each.update()
+                        .where(*row, secret == token)
+                        .values({secret: cipher.rotate(token)})
+                    )

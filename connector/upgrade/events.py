@@ -17,8 +17,8 @@ from connector.history.writing import ENDINGS
 from connector.privacy.encryption import Cipher
 from connector.redis import keys
 from connector.redis.connection import fields_of
-from connector.redis.keys import DEFAULT_WORKSPACE
 from connector.runs.record import to_json
+from connector.settings import DEFAULT_WORKSPACE
 from connector.upgrade import old_keys
 from connector.upgrade.setup import Target, decode_target
 from connector.upgrade.source import Source

@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from connector.database.connection import HISTORY_LOCK, Database
 from connector.history.usage import HOUR_MS, Totals, hourly
-from connector.redis.keys import DEFAULT_WORKSPACE
+from connector.settings import DEFAULT_WORKSPACE
 from connector.upgrade import old_keys
 from connector.upgrade.source import Source
 

@@ -14,12 +14,11 @@ from connector.database.connection import HISTORY_LOCK, Database
 from connector.events.subscriptions import Receiver
 from connector.privacy.encryption import Cipher
 from connector.redis import keys
-from connector.redis.keys import DEFAULT_WORKSPACE
-from connector.tools.saved import Saved, SavedDefinitions
-from connector.tools.tool import Origin
+from connector.settings import DEFAULT_WORKSPACE
 from connector.upgrade import old_keys
 from connector.upgrade.source import Source
 from connector.workspaces.configuration import Configuration
+from connector.workspaces.definitions import TOOL, Key, Saved, SavedDefinitions
 
 
 class Target(msgspec.Struct):
@@ -63,12 +62,11 @@ class Setup:
                 source.note(**{name: msgspec.json.encode(found).decode()})
 
     def _write_tools(self, changed: dict[str, str | None]) -> None:
-        for name, raw in changed.items():
-            if raw is None:
-                self._saved.delete(name)
-            else:
-                stored = msgspec.json.decode(raw)
-                self._saved.put(name, Saved(Origin(stored["origin"]), stored["source"]))
+        changes = {
+            Key(TOOL, name): Saved(**msgspec.json.decode(raw)) if raw else None
+            for name, raw in changed.items()
+        }
+        self._saved.save(changes, "an earlier release")
 
     def _write_subscriptions(self, changed: dict[str, str | None]) -> None:
         digests = self._key_digests()

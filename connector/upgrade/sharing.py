@@ -7,7 +7,7 @@ import msgspec
 from connector.redis import keys
 from connector.redis.scripting import load_scripts
 from connector.redis.sender import Pending
-from connector.settings import Settings
+from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.upgrade import old_keys
 
 # The values of `keys.FORMAT`. An old process starts, or connects again, only on the first.
@@ -51,11 +51,11 @@ class Sharing:
             pending.command = (name, sha, count, msgspec.json.encode(request), *rest)
         key = request.get("idempotency_key") or ""
         digest, is_an_agents, _ = key.partition(":")
-        if not is_an_agents or rest[0] != keys.DEFAULT_WORKSPACE:
+        if not is_an_agents or rest[0] != DEFAULT_WORKSPACE:
             return [pending]
         before = self._script("upgrade_keys", to_new=[digest])
         return [before, pending, self._script("upgrade_keys", to_old={digest: key})]
 
     def _script(self, name: str, **arguments: object) -> Pending:
         encoded = msgspec.json.encode(arguments)
-        return Pending(("EVALSHA", self._scripts[name].sha, 0, encoded, keys.DEFAULT_WORKSPACE, ""))
+        return Pending(("EVALSHA", self._scripts[name].sha, 0, encoded, DEFAULT_WORKSPACE, ""))

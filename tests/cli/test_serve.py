@@ -99,7 +99,7 @@ def test_the_procfile_processes_do_not_borrow_the_secrets_of_serve(served):
     environment = served.environment | {"CONNECTOR_HOME": str(served.home)}
     web = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert web.returncode != 0
-    assert "Not set: REDIS_URL, CONNECTOR_TOOL_TOKEN" in web.stderr
+    assert "Not set: REDIS_URL, DATABASE_URL, CONNECTOR_TOOL_TOKEN" in web.stderr
 
 
 def test_a_port_in_use_is_named(project):
