@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,14 @@ def wheel(repository, tmp_path):
 @pytest.fixture
 def git_url(repository):
     return f"git+{repository.as_uri()}"
+
+
+def test_the_wheel_has_every_script_and_migration(wheel, repository):
+    patterns = ("connector/**/*.lua", "connector/database/migrations/**/*.py")
+    with zipfile.ZipFile(wheel) as built:
+        for pattern in patterns:
+            wanted = {file.relative_to(repository).as_posix() for file in repository.glob(pattern)}
+            assert wanted and wanted <= set(built.namelist())
 
 
 @pytest.mark.parametrize("source", ["wheel", "git_url"])

@@ -12,22 +12,22 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 import requests
 import trustme
 
-from connector.redis import keys
-from connector.runs.record import decode_run
 from tests.support.deployment import BIN, Process, RedisServer, clean_environment, free_port
 from tests.support.upstream import Respond
 from tests.support.waiting import until
 
 CALLERS = 8
 REQUESTS_BETWEEN_RESTARTS = 60
+PLAN_CONNECTIONS = 20  # Of Heroku Postgres essential-1.
 
 
 class Heroku:
-    def __init__(self, folder, programs, redis_url):
+    def __init__(self, folder, programs, redis_url, database_url):
         self.folder = folder
         self.manifest = json.loads((folder / "app.json").read_text())
         lines = (folder / "Procfile").read_text().splitlines()
@@ -36,6 +36,7 @@ class Heroku:
         self.environment = clean_environment() | {
             "PATH": os.pathsep.join([str(programs), *path]),
             "REDIS_URL": redis_url,
+            "DATABASE_URL": database_url,
             "WEB_CONCURRENCY": "2",
         }
         for name, entry in self.manifest["env"].items():
@@ -91,10 +92,10 @@ def tls_redis(tmp_path):
 
 
 @pytest.fixture
-def heroku(clone, install, tls_redis):
+def heroku(clone, install, tls_redis, postgres):
     programs = install("--no-deps", "-r", "requirements.txt", cwd=clone)
     subprocess.run([BIN / "uv", "pip", "check", "-q", "-p", programs / "python"], check=True)
-    app = Heroku(clone, programs, tls_redis.tls_url)
+    app = Heroku(clone, programs, tls_redis.tls_url, postgres.new_database())
     yield app
     for dyno in app.started:
         dyno.kill()
@@ -133,11 +134,20 @@ def test_restarts_under_load_lose_nothing_and_repeat_nothing(heroku, tls_redis, 
                 answer = heroku.call(heroku.url, *request)
             run_ids[n] = answer.headers["X-Connector-Run-Id"]
 
+    def most_connections():
+        others = "SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()"
+        with psycopg.connect(heroku.environment["DATABASE_URL"], autocommit=True) as database:
+            most = 0
+            while not enough.wait(0.05):
+                most = max(most, database.execute(others).fetchone()[0])
+        return most
+
     def let_load_flow():
         wanted = len(run_ids) + REQUESTS_BETWEEN_RESTARTS
         until(lambda: len(run_ids) >= wanted or any(each.done() for each in callers), 60)
 
-    with ThreadPoolExecutor(CALLERS) as pool:
+    with ThreadPoolExecutor(CALLERS + 1) as pool:
+        connections = pool.submit(most_connections)
         callers = [pool.submit(keep_calling) for _ in range(CALLERS)]
         try:
             for _ in range(2):
@@ -156,12 +166,14 @@ def test_restarts_under_load_lose_nothing_and_repeat_nothing(heroku, tls_redis, 
     for caller in callers:
         caller.result()
 
-    def finished_runs():
-        stored = tls_redis.client.mget([keys.RUN + run_id for run_id in run_ids.values()])
-        runs = all(stored) and list(map(decode_run, stored))
-        return runs and all(run.is_finished for run in runs) and runs
+    def archived_as_succeeded():
+        with psycopg.connect(heroku.environment["DATABASE_URL"]) as database:
+            rows = database.execute("SELECT id FROM runs WHERE status = 'succeeded'")
+            return {run_id for (run_id,) in rows}
 
-    assert {run.status for run in until(finished_runs, 30)} == {"succeeded"}
+    until(lambda: archived_as_succeeded() >= set(run_ids.values()), 30, 0.2)
+    print(f"At most {connections.result()} connections to PostgreSQL.")
+    assert 0 < connections.result() <= PLAN_CONNECTIONS
     performed = Counter(request.json["n"] for request in upstream.received())
     assert performed == {n: 1 for n in run_ids if n % 3 != 2}
     assert tls_redis.client.info("stats")["rejected_connections"] == 0
