@@ -21,7 +21,7 @@ from connector.upgrade.sharing import CLOSED, COPIED, SHARED, Sharing
 from connector.upgrade.source import LeaseLost
 from connector.upgrade.stages import READY, Stages
 
-START_UP_SECONDS = 12  # gunicorn kills a process that takes 30 seconds to start.
+START_UP_SECONDS = 10  # gunicorn kills a process that takes 30 seconds to start.
 LEASE_SECONDS = 6
 SWEEP_EVERY = 0.15
 IDLE_SECONDS = 86400
