@@ -153,6 +153,8 @@ def test_every_run_call_and_event_reads_as_it_did(upgraded):
     assert_kept(was.runs, listed(new, "/runs", status=STATUSES), (was.running, was.queued))
     assert {call["status"] for call in was.calls} == {"scheduled", "in_progress", "ended"}
     assert_kept(was.calls, listed(new, "/calls"))
+    assert was.live in [call["id"] for call in listed(new, "/calls", tool="book")]
+    assert was.held not in [call["id"] for call in listed(new, "/calls", tool="book")]
     events = {event["id"]: event["data"]["id"] for event in listed(new, "/events")}
     assert {event["id"]: event["data"]["id"] for event in was.events}.items() <= events.items()
 

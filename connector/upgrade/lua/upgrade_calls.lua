@@ -15,6 +15,16 @@ local function state_by_fields(record)
   return (record.scheduled and not record.dialling) and 'scheduled' or 'dialling'
 end
 
+-- Calls are now found by the tools that they used.
+local function note_tools(id)
+  for _, run_id in ipairs(redis.call('LRANGE', keys.call_runs .. id, 0, -1)) do
+    local run = load_run(run_id)
+    if run and not run.follow_up then
+      redis.call('HSETNX', keys.call .. id, 'uses ' .. run.tool, 1)
+    end
+  end
+end
+
 local function convert(id)
   local key = keys.call .. id
   local record = fields_of(key)
@@ -23,6 +33,9 @@ local function convert(id)
   end
   if record.keep_until then
     redis.call('HSETNX', key, 'key_expires', record.keep_until)
+  end
+  if input.changed then
+    note_tools(id)
   end
   if not advance_call(id, state_by_fields(record)) and input.changed then
     save_call(id)
