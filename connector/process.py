@@ -31,6 +31,7 @@ from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.tools.definition.loading import load_tools
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
+from connector.upgrade.upgrader import Upgrader
 
 LOOKUP_DRAIN = 1.0  # A lookup that takes longer at shutdown is handed to a worker.
 REFRESH_EVERY = 0.4
@@ -103,6 +104,8 @@ class Process:
             lambda own: tools if own.workspace == DEFAULT_WORKSPACE else {},
             eager=role != "cli",
         )
+        self._upgrader = Upgrader(settings, store, database, cipher, self.id, self._refresh)
+        self._upgrader.start()
         self._journal.start()
         if store.healthy:
             with contextlib.suppress(RedisUnavailable):
@@ -126,6 +129,7 @@ class Process:
         return upstream_of(tool, self.python) if tool else None
 
     def close(self) -> None:
+        self._upgrader.stop()
         self.python.close()
         for host in self.hosts.loaded():
             host.local.drain(LOOKUP_DRAIN)
