@@ -223,3 +223,17 @@ def test_what_cannot_be_read_is_explained(site, owner, path):
         for name in ("search", "tool", "agent_id"):
             assert ids(site, path, **{name: text}) == []
         assert owner.get(path, q=text, tool=text).status_code == 200
+
+
+def test_a_caller_is_erased_through_the_api_and_the_console(site, owner):
+    numbers = ["+13125550171", "+13125550172", "+13125550173"]
+    for number in numbers:
+        run(site, "look", note=f"erasable {number}")
+    assert site.deployment.api("POST", "/erasures", {"number": "someone"}).status_code == 422
+    assert "Nothing was erased" in owner.post("/erase", {"number": numbers[2]}).text
+    reply = site.deployment.api("POST", "/erasures", {"number": "(312) 555-0171"})
+    assert (reply.status_code, reply.json()) == (202, {"number": numbers[0]})
+    page = owner.follow(owner.post("/erase", {"number": "312 555 0172", "sure": "on"}))
+    assert f"{numbers[1]} is being erased" in page
+    until(lambda: [len(ids(site, search=number)) for number in numbers] == [0, 0, 1], 30, 0.3)
+    assert "History reaches back to" in owner.read("/")

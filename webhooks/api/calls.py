@@ -7,6 +7,7 @@ from connector.admin import listing
 from connector.calls.record import CallRecord
 from connector.database.paging import Page
 from connector.history import schemas as shown
+from connector.history.erasure import request_erasure
 from connector.history.filters import CallFilter
 from connector.model import RequestError
 from webhooks.api import inputs, schemas
@@ -71,3 +72,10 @@ def add_call_callback(call_id: str, url: str) -> object:
     """Have the ended call posted to a URL, at once if it has already ended"""
     host = current_host()
     return host.callbacks.add_for_call(host.calls.require(call_id), url)
+
+
+@routes.serve("POST /erasures", schemas.Erasure, status=202, takes=inputs.NewErasure)
+def erase_caller(number: str) -> object:
+    """Erase one caller from history, by their phone number. It cannot be undone"""
+    host = current_host()
+    return {"number": request_erasure(host.store, number, host.settings.region)}

@@ -155,3 +155,7 @@ class CallPaging(CallFilter, Paging):
 class NewMessage(Input):
     text = Text(required=True)
     respond = Flag()
+
+
+class NewErasure(Input):
+    number = Text(required=True)

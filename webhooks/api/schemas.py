@@ -94,3 +94,7 @@ class Agent(Schema):
     platform = fields.String(**ALWAYS)
     id = fields.String(**ALWAYS)
     name = fields.String(**ALWAYS)
+
+
+class Erasure(Schema):
+    number = fields.String(metadata={"description": "As it was read, in E.164."}, **ALWAYS)

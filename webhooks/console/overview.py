@@ -5,6 +5,7 @@ from flask import Blueprint, render_template, request
 from connector.admin.doctor import Check, diagnose
 from connector.admin.overview import activity, attention, has_history
 from connector.admin.tools import current_tools
+from connector.history.size import reach
 from connector.host import Host
 from webhooks.console.charts import bar_chart
 from webhooks.console.menu import in_menu
@@ -32,6 +33,9 @@ def show() -> str:
         week=week,
         activity=recent,
         attention=attention(host),
+        reach=reach(
+            host.store, host.database, host.settings.history_days, host.settings.history_mb
+        ),
         faults=[check for check in _checks(host) if check.level == "failure"],
         run_series=RUN_SERIES.values(),
         run_chart=bar_chart(recent.periods, RUN_SERIES),
