@@ -94,6 +94,9 @@ class Stages:
             source.note(counted=1)
         names = (old_keys.PREFIX + name for name in source.names_under(old_keys.PREFIX))
         old = [key for key in names if old_keys.is_old(key) and key != old_keys.PROGRESS]
+        # A login now names its person, under a key that only the browser's token can give.
+        logins = [keys.LOGIN + name for name in source.names_under(keys.LOGIN)]
+        old += [key for key in logins if self._store.command("GET", key) == "1"]
         for batch in source.batches(old):
             self._store.command("DEL", *batch)
         if self._advance(COPIED, DONE):

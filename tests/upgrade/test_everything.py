@@ -206,7 +206,7 @@ def test_a_call_still_remembers_its_variables(upgraded):
     assert site.upstream.received("/account")[-1].query == {"code": [TOKEN]}
 
 
-def test_the_setup_and_the_login_survive_a_tool_that_no_longer_builds(upgraded):
+def test_the_setup_survives_with_a_tool_that_no_longer_builds(upgraded):
     site, new, was = upgraded
     assert "Nine to five." in new.call("hours", {}).text
     assert saved_definition(new, "faulty")["reply"] == "{"
@@ -216,7 +216,14 @@ def test_the_setup_and_the_login_survive_a_tool_that_no_longer_builds(upgraded):
     create(new, "/runs", {"tool": "by_zap"})
     [sent] = until(lambda: site.upstream.received("/subscribed"))
     assert sent.json["callback_url"].startswith(PUBLIC_URL)
+
+
+def test_a_browser_that_was_signed_in_is_asked_to_sign_in_again(upgraded):
+    site, new, was = upgraded
+    assert site.redis.keys(keys.LOGIN + "*") == []
     was.visitor.url = f"{new.url}/console"
+    assert "/console/login" in was.visitor.get("/tools").headers["Location"]
+    assert was.visitor.sign_in().status_code == 303
     assert "hours" in was.visitor.read("/tools")
 
 
