@@ -68,9 +68,16 @@ def rows_with(
     where: Any = None,
 ) -> list[Row[Any]]:
     """The `wanted` columns of the rows whose `column` is one of `values`."""
+    if where is not None and connection.dialect.name == "sqlite" and _leads_an_index(column):
+        where = func.likely(where)  # Or it may read a whole workspace, taking that for a few rows.
     query = select(*wanted) if where is None else select(*wanted).where(where)
     query = query.where(column.in_(bindparam("values", expanding=True)))
     return [row for chunk in chunks(values) for row in connection.execute(query, {"values": chunk})]
+
+
+def _leads_an_index(column: Column[Any]) -> bool:
+    table: Any = column.table
+    return any(index.columns[0] is column for index in (*table.indexes, *table.constraints))
 
 
 def delete_rows(connection: Connection, table: Table, positions: Collection[int]) -> None:
