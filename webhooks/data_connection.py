@@ -8,6 +8,8 @@ from flask import Blueprint, g, request
 from flask_sock import Sock
 from simple_websocket import ConnectionClosed, Server
 
+from connector.host import Host
+from connector.logs import log
 from connector.model import RequestError, ToolRequest
 from connector.pipeline.replies import ClientConnection, PendingRequest
 from connector.platforms.ultravox import Ultravox
@@ -17,9 +19,12 @@ from connector.platforms.ultravox.data_connection import (
     error_frame,
     result_frame,
 )
-from webhooks.context import current_host, read_inbound
+from webhooks.context import current_host, current_process, read_inbound
 
 blueprint = Blueprint("data_connection", __name__)
+
+RECHECK_SECONDS = 5  # A silent connection also ends once its credential has.
+POLICY_VIOLATION = 1008
 
 
 class WebSocketConnection(ClientConnection):
@@ -32,31 +37,44 @@ class WebSocketConnection(ClientConnection):
 
 @blueprint.before_request
 def check_handshake() -> None:
-    platform = current_host().platforms[Ultravox.name]
-    assert isinstance(platform, Ultravox)
-    g.connection = DataConnection(platform, read_inbound(request))
+    g.connection = DataConnection(_ultravox(current_host()), read_inbound(request))
 
 
 @Sock().route("/ultravox/data", bp=blueprint)  # type: ignore[untyped-decorator]
 def serve_call(socket: Server) -> None:
-    host, sending = current_host(), threading.Lock()
-    platform = host.platforms[Ultravox.name]
+    """A call can outlast its workspace's settings, so each frame is served by the latest."""
+    host, hosts, sending = current_host(), current_process().hosts, threading.Lock()
+    connection: DataConnection = g.connection
 
     def send(frame: str) -> None:
         with sending, contextlib.suppress(ConnectionClosed, OSError):
             socket.send(frame)
 
-    def answer(call: ToolRequest, received: float) -> None:
-        pending = PendingRequest(call, platform, received, WebSocketConnection(socket))
+    def answer(host: Host, call: ToolRequest, received: float) -> None:
+        pending = PendingRequest(call, _ultravox(host), received, WebSocketConnection(socket))
         try:
             send(result_frame(call, host.pipeline.answer(pending)))
         except RequestError as error:
             send(error_frame(call.invocation_id, error))
 
     while True:
+        frame = socket.receive(RECHECK_SECONDS)
+        if (latest := hosts.known(host.workspace)) is not host:
+            if latest is None or not connection.renew(_ultravox(latest)):
+                log("data_connection.revoked", "warning", workspace=host.workspace)
+                with sending:
+                    socket.close(POLICY_VIOLATION, "The credential is no longer valid.")
+                return
+            host = latest
         try:
-            if call := g.connection.read(socket.receive()):
-                host.spawn(answer, call, time.monotonic())
+            if frame is not None and (call := connection.read(frame)):
+                host.spawn(answer, host, call, time.monotonic())
         except FrameError as error:
             if error.frame:
                 send(error.frame)
+
+
+def _ultravox(host: Host) -> Ultravox:
+    platform = host.platforms[Ultravox.name]
+    assert isinstance(platform, Ultravox)
+    return platform

@@ -9,8 +9,11 @@ import requests
 from playwright.sync_api import sync_playwright
 
 from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.people import Access, People, Role
 from tests.support.deployment import ADMIN_PASSWORD
+from tests.support.hooks import unique
 
+PASSWORD = "a password for tests"
 OFFLINE = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -66,10 +69,34 @@ class Visitor:
         return self.read(reply.headers["Location"].removeprefix("/console"))
 
     def sign_in(self, password=ADMIN_PASSWORD, headers=None, **fields):
-        reply = self.post("/login", {"password": password, **fields}, headers)
+        return self._entered(self.post("/login", {"password": password, **fields}, headers))
+
+    def accept(self, token, password=PASSWORD):
+        fields = {"token": token, "password": password, "again": password}
+        return self._entered(self.post("/invitation", fields))
+
+    def _entered(self, reply):
         if reply.status_code == 303:
             self.token = hidden(self.read("/login"), "csrf_token")
         return reply
+
+
+def people_of(deployment):
+    return People(deployment.process.database)
+
+
+def invited(deployment, operator=False, **roles):
+    """A new person and their invitation's token. `roles` are by workspace: acme="viewer"."""
+    access = Access(operator, {workspace: Role(role) for workspace, role in roles.items()})
+    return people_of(deployment).add(f"{unique('person')}@example.com", access)
+
+
+def signed_in_as(deployment, operator=False, **roles):
+    """A visitor who has just accepted an invitation. Its `person` is who they are."""
+    visitor = Visitor(deployment)
+    visitor.person, token = invited(deployment, operator, **roles)
+    assert visitor.accept(token).status_code == 303
+    return visitor
 
 
 @contextlib.contextmanager
@@ -82,7 +109,7 @@ def chromium():
 
 
 @contextlib.contextmanager
-def signed_in_page(browser, deployment, **options):
+def watched_page(browser, deployment, **options):
     """Fails if a page broke its security policy, threw, or asked another host for anything."""
     faults = []
 
@@ -99,9 +126,15 @@ def signed_in_page(browser, deployment, **options):
         page.on("console", note_message)
         page.on("pageerror", faults.append)
         page.on("request", note_request)
+        yield page
+    assert faults == []
+
+
+@contextlib.contextmanager
+def signed_in_page(browser, deployment, **options):
+    with watched_page(browser, deployment, **options) as page:
         page.goto("/")
         page.get_by_label("Password").fill(ADMIN_PASSWORD)
         page.keyboard.press("Enter")
         page.wait_for_url(f"{deployment.url}/console/")
         yield page
-    assert faults == []

@@ -25,7 +25,7 @@ from webhooks.console import access
 from webhooks.console.addresses import ROOT, console_url, current_workspace
 from webhooks.console.guard import NO_PAGE, enforce_rule
 from webhooks.console.menu import menu, open_entry, switcher
-from webhooks.console.rules import may
+from webhooks.console.rules import Rule, allow, may
 from webhooks.console.wording import install_wording
 
 LARGEST_FORM = 2 * MIB
@@ -87,6 +87,7 @@ def build_console(process: Process) -> Flask:
     access.install_sessions(app)
     app.before_request(enforce_rule)  # First, because the CSRF check reads the body.
     CSRFProtect(app)
+    allow(Rule.OPEN)(app.view_functions["static"])
     for blueprint in _blueprints(app):
         app.register_blueprint(blueprint)
     app.after_request(_add_headers)

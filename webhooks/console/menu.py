@@ -23,13 +23,6 @@ class Entry:
         return self.position // 100
 
 
-UNDECORATED = {
-    "overview.show": Entry("Overview", "overview", 10),
-    "calls.index": Entry("Calls", "calls", 30),
-    "runs.index": Entry("Runs", "runs", 40),
-}
-
-
 def in_menu(
     label: str, icon: str, position: int, also: tuple[str, ...] = ()
 ) -> Callable[[View], View]:
@@ -50,9 +43,7 @@ def menu() -> dict[str, Entry]:
     entries = [
         (endpoint, entry)
         for endpoint, view in current_app.view_functions.items()
-        if (entry := getattr(view, "entry", UNDECORATED.get(endpoint)))
-        and (rule := rule_of(endpoint))
-        and may(rule)
+        if (entry := getattr(view, "entry", None)) and (rule := rule_of(endpoint)) and may(rule)
     ]
     return dict(sorted(entries, key=lambda pair: pair[1].position))
 

@@ -24,20 +24,6 @@ class Rule(StrEnum):
     OPERATOR = "operator"
 
 
-UNDECORATED = {
-    "static": Rule.OPEN,
-    "overview.show": Rule.VIEWER,
-    "overview.setup": Rule.EDITOR,
-    "calls.index": Rule.VIEWER,
-    "calls.show": Rule.VIEWER,
-    "runs.index": Rule.VIEWER,
-    "runs.show": Rule.VIEWER,
-    "runs.replay": Rule.EDITOR,
-    "runs.settle": Rule.EDITOR,
-    "runs.dismiss": Rule.EDITOR,
-}
-
-
 def allow(rule: Rule) -> Callable[[View], View]:
     def mark(view: View) -> View:
         vars(view)["rule"] = rule
@@ -47,7 +33,7 @@ def allow(rule: Rule) -> Callable[[View], View]:
 
 
 def rule_of(endpoint: str) -> Rule | None:
-    return getattr(current_app.view_functions[endpoint], "rule", UNDECORATED.get(endpoint))
+    return getattr(current_app.view_functions[endpoint], "rule", None)
 
 
 def current_person() -> Person:

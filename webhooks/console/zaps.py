@@ -31,13 +31,11 @@ def index() -> str:
 @allow(Rule.EDITOR)
 def deliveries(group: str) -> str:
     host = current_host()
-    target = host.subscriptions.get(group)
-    if target is None and group not in OTHER_GROUPS:
-        raise RequestError(404, "not_found", "This subscription has ended.")
+    _require_group(group)
     return render_template(
         "deliveries.html",
         group=group,
-        target=target,
+        target=host.subscriptions.get(group),
         page=host.deliveries.page(group, request.args.get("cursor"), limit=25),
         dead=host.deliveries.count_dead(),
     )
@@ -46,6 +44,7 @@ def deliveries(group: str) -> str:
 @blueprint.post("/zaps/<group>/redeliver")
 @allow(Rule.EDITOR)
 def redeliver(group: str) -> ResponseReturnValue:
+    _require_group(group)
     outbox = current_host().deliveries
     if "delivery" in request.form:
         outbox.redeliver(request.form["delivery"])
@@ -58,6 +57,12 @@ def redeliver(group: str) -> ResponseReturnValue:
 @blueprint.post("/zaps/<group>/delete")
 @allow(Rule.EDITOR)
 def delete(group: str) -> ResponseReturnValue:
+    _require_group(group)
     current_host().subscriptions.delete(group)
     flash("The subscription was removed.", "good")
     return redirect(url_for(".index"), 303)
+
+
+def _require_group(group: str) -> None:
+    if group not in OTHER_GROUPS and current_host().subscriptions.get(group) is None:
+        raise RequestError(404, "not_found", "This subscription has ended.")

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from connector.model import Answer, Call, RequestError, ToolRequest
-from connector.platforms.auth import presents_token, require_header
+from connector.platforms.auth import digest, matches, presents_token, require_header
 from connector.platforms.base import Inbound
 from connector.platforms.reading import (
     ABSENT,
@@ -57,7 +57,18 @@ class DataConnection:
         else:
             platform.authenticate(handshake)
         self._platform = platform
+        self._headers = headers
         self.call_id = read_call_id(headers.get("X-Ultravox-Call-ID"), "X-Ultravox-Call-ID")
+
+    def renew(self, platform: Ultravox) -> bool:
+        """Take up changed settings. False if they no longer hold the handshake's credential."""
+        self._platform, headers = platform, self._headers
+        names = ("X-Ultravox-Call-ID", "X-Ultravox-Signature-Timestamp")
+        signed = [headers.get(name, "").strip().encode() for name in names]
+        expected = [digest(secret, signed) for secret in platform.event_secrets]
+        offered = headers.get("X-Ultravox-Signature", "").split(",")
+        is_signed = any(matches(signature.strip(), expected) for signature in offered)
+        return is_signed or presents_token(headers, platform.settings.tool_tokens)
 
     def read(self, text: str | bytes) -> ToolRequest | None:
         """The tool call in a frame. Audio and other messages give None."""
