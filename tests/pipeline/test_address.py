@@ -32,3 +32,16 @@ def test_a_public_url_that_is_set_is_never_replaced(host):
     reply = host.api("GET", "/me", headers=through_router("other.example.com"))
 
     assert reply.json()["url"] == host.url
+
+
+def test_a_proxys_wrong_host_leaves_the_public_url_alone():
+    with Deployment({}, {"CONNECTOR_PUBLIC_URL": ""}, workers=0) as host:
+
+        def url_after(name):
+            return host.api("GET", "/me", headers=through_router(name)).json()["url"]
+
+        for inner in ("127.0.0.1:8000", "localhost", "web", "10.0.0.7", "connector.internal"):
+            assert url_after(inner) == host.url
+        assert url_after("tools.example.com") == "https://tools.example.com"
+        for other in ("127.0.0.1:8000", "backend.example.com"):
+            assert url_after(other) == "https://tools.example.com"

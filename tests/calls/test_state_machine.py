@@ -1,0 +1,293 @@
+"""Dials, tool requests, reports, archiving and time, in any order."""
+
+import json
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+from greenlet import getcurrent, greenlet
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, invariant, precondition, rule
+
+from connector import tasks
+from connector.calls import fields
+from connector.calls.orders import Order
+from connector.calls.record import CallStatus, read_call
+from connector.database import tables
+from connector.model import RunStatus
+from connector.platforms.base import Ability, PlatformError
+from connector.platforms.calling import CallOutcome, CallReport, Dialled, Direction, Phase
+from connector.redis import keys
+from connector.runs.identity import ledger_id
+from connector.runs.record import UNFINISHED
+from connector.runs.redaction import ABANDONED
+from tests.support.simulation import HOUR, Simulation, picks
+from tests.support.vendors import AGENT_ID, CALLER, OUR_NUMBER
+
+STATES = list(CallStatus)
+DECLARED = {*fields.IDENTITY, *fields.NAMES, *fields.DIALLED, *fields.REPORTED, *fields.PROGRESS}
+PHASES = (Phase.CREATED, Phase.STARTED, Phase.ENDED, Phase.ENDED)  # By stage.
+BEGAN = datetime(2027, 3, 10, 17, tzinfo=UTC)
+# What can become of a dial: whether the phone rings, and how the platform fails, if it does.
+FATES = {
+    "accepted": (True, None),
+    "reply lost": (True, {"maybe_done": True}),
+    "request lost": (False, {"maybe_done": True}),
+    "refused": (False, {}),
+    "told to wait": (False, {"transient": True, "retry_after": 5}),
+}
+
+stages = st.integers(0, 3)
+fates = st.sampled_from(("accepted", *FATES))
+
+
+@dataclass
+class Line:
+    """A call as its platform knows it."""
+
+    id: str
+    ours: str | None = None
+    stage: int | None = None  # The latest that the host has been told.
+    is_known: bool = False
+
+    @property
+    def ledger(self):
+        return ledger_id("vapi", self.id)
+
+
+class CallMachine(Simulation):
+    def __init__(self):
+        super().__init__()
+        self.platform = self.host.platforms["vapi"]
+        self.lines, self.dials, self.cancelled = [], [], set()
+        self.records = {}
+        self.under_way = []  # Workers that wait for the reply to a dial, each in a greenlet.
+        self.ended_apart = set()  # Dials that were given up before anything tied them to a line.
+        self.is_night = self.can_ask = False
+        self.fate, self.fetched = "accepted", None
+        self.patches = ExitStack()
+        for owner, name, stand_in in (
+            (self.platform, "dial", self._dial),
+            (self.platform, "fetch_call", self._fetch),
+            (self.platform, "can", lambda what: self.can_ask or what is not Ability.FETCH_CALL),
+            (Order, "due", lambda _, now: now + timedelta(hours=self.is_night)),
+        ):
+            self.patches.enter_context(mock.patch.object(owner, name, stand_in))
+
+    def _dial(self, dial):
+        assert not self.is_night, "a call was dialled outside its hours"
+        assert dial.call_id not in self.cancelled, "a cancelled call was dialled"
+        assert dial.call_id not in [line.ours for line in self.lines], "a call was dialled twice"
+        rings, failure = FATES[self.fate]
+        line = Line(f"line-{len(self.lines)}", dial.call_id)
+        self.lines += [line] if rings else []
+        getcurrent().parent.switch()
+        if failure is not None:
+            raise PlatformError("It did not work.", **failure)
+        line.is_known = True
+        return Dialled(line.id)
+
+    def _fetch(self, vendor_id):
+        if self.fetched is None:
+            raise PlatformError("It did not say.")
+        [line] = (line for line in self.lines if line.id == vendor_id)
+        return self._report_of(line, self.fetched, echoes=True)
+
+    def _report_of(self, line, stage, echoes):
+        line.stage, line.is_known = max(line.stage or 0, stage), True
+        return CallReport(
+            line.id,
+            PHASES[stage],
+            call_id=line.ours if echoes else None,
+            more_coming=stage == 2,
+            agent_id=AGENT_ID,
+            direction=Direction.OUTBOUND if line.ours else Direction.INBOUND,
+            started_at=BEGAN,
+            ended_at=BEGAN + timedelta(minutes=stage) if stage >= 2 else None,
+            outcome=CallOutcome.COMPLETED if stage >= 2 else None,
+            summary=f"Stage {stage}.",
+        )
+
+    def check_script(self, name):
+        before, self.records = self.records, self.under(keys.CALL)
+        for call_id, new in self.records.items():
+            assert {field for field in new if not field.startswith(fields.USES)} <= DECLARED
+            if new["state"] == "ended" and "ledger" not in new:
+                self.ended_apart.add(call_id)
+            old = before.get(call_id)
+            if not old or old["created"] != new["created"]:
+                continue
+            assert int(new.get("stage", 0)) >= int(old.get("stage", 0))
+            if STATES.index(new["state"]) < STATES.index(old["state"]):
+                is_held = (old["state"], new["state"]) == ("dialling", "scheduled")
+                assert "presumed" in old or (is_held and "ledger" not in new), "it moved back"
+
+    @initialize(twice=st.booleans(), can_ask=st.booleans(), fate=fates)
+    def begin(self, twice, can_ask, fate):
+        self.twice, self.can_ask = twice, can_ask
+        self.start_call(fate)
+
+    @rule(fate=st.none() | fates)
+    def start_call(self, fate):
+        """Without a `fate`, no worker takes it yet."""
+        options = {"from_": OUR_NUMBER, "calling_hours": "any"}
+        self.dials.append(self.host.calls.start("vapi", AGENT_ID, CALLER, **options).id)
+        if fate and not self.is_night:
+            self.perform_job(0, fate, None)
+
+    @precondition(lambda self: len(self.lines) < 2)
+    @rule()
+    def ring_in(self):
+        self.lines.append(Line(f"line-{len(self.lines)}"))
+
+    @rule(is_night=st.booleans())
+    def open_or_close(self, is_night):
+        self.is_night = is_night
+
+    @precondition(Simulation.jobs)
+    @rule(pick=picks, fate=fates, fetched=st.none() | stages)
+    def perform_job(self, pick, fate, fetched):
+        jobs = list(self.jobs().items())
+        job, (task, subject) = jobs[-1 - pick % len(jobs)]
+        self.remove_job(job)
+        self.fate, self.fetched = fate, fetched
+        worker = greenlet(getattr(tasks, task))
+        worker.switch(self.deployment.process, self.host.workspace, subject)
+        self.under_way += [] if worker.dead else [worker]
+
+    @precondition(lambda self: self.under_way)
+    @rule(pick=picks)
+    def answer_a_dial(self, pick):
+        self.under_way.pop(pick % len(self.under_way)).switch()
+
+    @precondition(lambda self: self.under_way)
+    @rule(was_only_frozen=st.booleans())
+    def lose_the_worker(self, was_only_frozen):
+        process = self.deployment.process.id
+        self.host.store.script("leave", {"process": process, "outcomes": ABANDONED})
+        while self.under_way and not was_only_frozen:
+            self.under_way.pop().throw()
+
+    @rule(pick=picks)
+    def cancel(self, pick):
+        call_id = self.dials[pick % len(self.dials)]
+        was_open = self.records.get(call_id, {}).get("state", "ended") != "ended"
+        awaited = self.redis.get(keys.DIALLING)
+        if self.host.dialler.cancel(call_id) and was_open:
+            assert call_id not in [line.ours for line in self.lines]
+            self.cancelled.add(call_id)
+        assert self.redis.get(keys.DIALLING) == awaited
+
+    def unknown_dials(self):
+        runs = map(json.loads, self.under(keys.RUN).values())
+        return [run for run in runs if run["status"] == "unknown"]
+
+    @precondition(unknown_dials)
+    @rule()
+    def settle_a_dial(self):
+        run = min(self.unknown_dials(), key=lambda run: run["id"])
+        rang = run["call"] in [line.ours for line in self.lines]
+        self.host.runs.settle(run["id"], RunStatus.SUCCEEDED if rang else RunStatus.FAILED)
+
+    @precondition(lambda self: self.lines)
+    @rule(pick=picks)
+    def use_a_tool(self, pick):
+        line = self.lines[pick % len(self.lines)]
+        line.is_known = True
+        context = {"ledger": line.ledger, "platform": "vapi", "id": line.id}
+        self.host.lifecycle.claim("run_none", context, 30)
+
+    @precondition(lambda self: self.lines)
+    @rule(pick=picks, stage=stages, echoes=st.booleans())
+    def report(self, pick, stage, echoes):
+        line = self.lines[pick % len(self.lines)]
+        self.host.call_reports.take(self.platform, self._report_of(line, stage, echoes))
+
+    @precondition(lambda self: self.lines)
+    @rule(pick=picks, stage=stages)
+    def report_after_archiving(self, pick, stage):
+        self.archive_all()
+        self.report(pick, stage, echoes=True)
+
+    @precondition(lambda self: not self.is_night)
+    @rule(stage=st.none() | stages, archiver=st.sampled_from(("whole", "crashes", "stalls")))
+    def outrun_a_dials_reply(self, stage, archiver):
+        self.start_call("accepted")
+        if stage is None:
+            self.use_a_tool(-1)
+        else:
+            self.report(-1, stage, echoes=False)
+        self.archive(archiver)
+        self.answer_a_dial(-1)
+
+    @rule(seconds=st.sampled_from((6, 31, 121, 901, HOUR + 1, 49 * HOUR)), archived=st.booleans())
+    def pass_time(self, seconds, archived):
+        self.advance(seconds)
+        if archived:
+            self.archive_all()
+
+    @invariant()
+    def something_will_close_every_open_call(self):
+        runs = {run_id: json.loads(raw) for run_id, raw in self.under(keys.RUN).items()}
+        for call_id, record in self.under(keys.CALL).items():
+            if record["state"] == "ended":
+                assert not self.timer("call", call_id)
+                continue
+            dial = record.get("dial")
+            is_dialling = dial in runs and runs[dial]["status"] in UNFINISHED
+            is_followed_up = ("dial_ended", dial) in self.jobs().values()
+            assert self.timer("call", call_id) or is_dialling or is_followed_up
+            needed = {keys.CALL + call_id, keys.CALL_ALIAS + record.get("ledger", "")}
+            assert not needed & self.expiring, "an open call will expire"
+
+    @precondition(lambda self: not self.redis.get(keys.CHANGES))
+    @invariant()
+    def sql_has_each_call_once_with_its_latest_report(self):
+        rows = self.rows(tables.calls)
+        calls = [read_call(row.id, json.loads(row.record)) for row in rows]
+        assert set(self.dials) <= {call.id for call in calls}
+        for line in self.lines:
+            found = [call for call in calls if call.ledger == line.ledger]
+            assert len(found) == line.is_known
+            if line.stage is not None:
+                assert found[0].summary == f"Stage {line.stage}.", "a later stage was overwritten"
+                assert line.stage < 2 or found[0].duration_seconds == line.stage * 60
+        totals = Counter()
+        for call in calls:
+            totals["calls", call.agent_id or ""] += 1
+            totals["seconds", call.agent_id or ""] += round(call.duration_seconds or 0)
+        assert self.totals("calls", "seconds") == +totals
+
+    def teardown(self):
+        with self.patches:
+            if not sys.exception():
+                self._let_everything_end()
+                self._check_history()
+
+    def _let_everything_end(self):
+        self.is_night = False
+        for seconds in (2 * HOUR, 2 * HOUR, 49 * HOUR, 49 * HOUR, 49 * HOUR):
+            while self.jobs() or self.under_way:
+                self.answer_a_dial(0) if self.under_way else self.perform_job(0, "accepted", None)
+            self.archive_all()
+            self.advance(seconds)
+        self.assert_redis_is_empty()
+
+    def _check_history(self):
+        self.sql_has_each_call_once_with_its_latest_report()
+        events = Counter((row.type, row.subject) for row in self.rows(tables.events))
+        assert all(count == 1 for (kind, _), count in events.items() if kind.startswith("call."))
+        for row in self.rows(tables.calls):
+            assert row.status == "ended"
+            ids = {row.id, f"call_{row.ledger}"}
+            assert sum(events["call.started", each] for each in ids) <= 1
+            endings = sum(events["call.ended", each] for each in ids)
+            assert endings == 1 or (endings == 2 and row.id in self.ended_apart)
+
+
+def test_calls_keep_their_invariants_in_any_order_of_events(upstream):
+    environment = {"VAPI_API_KEY": "key-for-tests", "VAPI_API_URL": upstream.url}
+    CallMachine.explore(examples=80, steps=30, environment=environment)
