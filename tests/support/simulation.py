@@ -120,6 +120,8 @@ class Simulation(RuleBasedStateMachine):
         self.look()
 
     def script(self, store, name, arguments, **options):
+        if name == "read_changes":  # It writes nothing.
+            return self.real_script(store, name, arguments, **options)
         for _ in range(1 + self.twice):
             reply = self.real_script(store, name, arguments, **options)
             self.look()
@@ -194,7 +196,8 @@ class Simulation(RuleBasedStateMachine):
     @rule(how=st.sampled_from(("whole", "whole", "in small batches", "crashes", "stalls")))
     def archive(self, how):
         if how == "stalls":
-            self.stale_batch = archiver.read_batch(self.host.store)
+            entries, _ = archiver.read_entries(self.host.store)
+            self.stale_batch = entries, archiver.read_batch(self.host.store, entries)
         elif how == "crashes":
             with (
                 mock.patch.object(archiver, "acknowledge", side_effect=Crash),
@@ -203,14 +206,18 @@ class Simulation(RuleBasedStateMachine):
                 self.archive_all()
         else:
             most = 400 if how == "whole" else 2
-            with mock.patch("connector.history.changes.MOST_CHANGES", most):
+            with mock.patch("connector.history.changes.MOST_ENTRIES", most):
                 self.archive_all()
 
     @precondition(lambda self: self.stale_batch)
     @rule()
     def wake_a_stalled_archiver(self):
         """It writes what it read long ago, after another has taken over."""
-        with mock.patch.object(archiver, "read_batch", return_value=self.stale_batch):
+        entries, batch = self.stale_batch
+        with (
+            mock.patch.object(archiver, "read_entries", return_value=(entries, False)),
+            mock.patch.object(archiver, "read_batch", return_value=batch),
+        ):
             self.deployment.process.archiver.archive()
         self.stale_batch = None
         self.look()
