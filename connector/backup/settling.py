@@ -3,6 +3,7 @@
 The deployment may have gone on after the backup, so nothing that it could have done is done again.
 """
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -10,11 +11,11 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from connector.calls.directory import decode_fields
-from connector.database.rows import rows_with
+from connector.database.rows import chunks, rows_with
 from connector.database.tables import calls, deliveries, has_status, runs, workspaces
 from connector.events.event import Event
 from connector.history.changes import Changes
-from connector.history.lost import OPEN, end_call
+from connector.history.lost import OPEN, end_calls
 from connector.history.writing import Writer
 from connector.model import Kind, RunStatus
 from connector.runs.record import UNFINISHED, Run, StoredOutcome, decode_run, to_json
@@ -22,6 +23,7 @@ from connector.speech.answers import UNCONFIRMED
 
 DETAIL = "It had not ended when the backup was made, and may have been performed since."
 UNTOLD = ("no", "due", "pushing")
+BATCH = 100
 
 
 @dataclass(slots=True)
@@ -36,11 +38,14 @@ class Settled:
 def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Settled:
     """In the transaction that loads the rows, so that no worker ever sees them unsettled."""
     settled = Settled()
+    untold: dict[str, list[Run]] = {}
+    for ids in chunks(recent_ids):
+        for row in rows_with(connection, runs.c.id, ids, runs.c.workspace, runs.c.record):
+            if (run := decode_run(row.record)).heard in UNTOLD:
+                untold.setdefault(row.workspace, []).append(replace(run, heard="unheard"))
     for workspace in connection.scalars(select(workspaces.c.name)).all():
+        _store(connection, workspace, untold.get(workspace, []), "run.unheard")
         _settle_workspace(connection, workspace, settled, now)
-    for row in rows_with(connection, runs.c.id, recent_ids, runs.c.workspace, runs.c.record):
-        if (run := decode_run(row.record)).heard in UNTOLD:
-            _store(connection, row.workspace, replace(run, heard="unheard"), "run.unheard", now)
     waiting = deliveries.update().where(has_status("pending"))
     settled.deliveries_held = connection.execute(waiting.values(status="dead")).rowcount
     return settled
@@ -51,19 +56,19 @@ def _settle_workspace(connection: Connection, workspace: str, settled: Settled, 
     open_calls = {row.id: row for row in connection.execute(query)}
     unfinished = runs.c.status.in_([status.value for status in UNFINISHED])
     query = select(runs.c.record).where(runs.c.workspace == workspace, unfinished)
+    ended = []
     for run in map(decode_run, connection.scalars(query).all()):
         call = open_calls.get(run.call)
         is_held = run.status is RunStatus.QUEUED and (run.due or 0) > now
         if is_held and call and (fields := decode_fields(call.record)).get("dial") == run.id:
             settled.held.append((workspace, run, fields))
             del open_calls[run.call]
-            continue
-        ended = _ended(run, now)
-        _store(connection, workspace, ended, f"run.{ended.status}", now)
-        if ended.status is RunStatus.UNKNOWN:
-            settled.unknown.append(ended)
-    for call in open_calls.values():
-        end_call(connection, call, "restored", now)
+        else:
+            ended.append(_ended(run, now))
+    _store(connection, workspace, ended)
+    settled.unknown += [run for run in ended if run.status is RunStatus.UNKNOWN]
+    for batch in chunks(open_calls.values(), BATCH):
+        end_calls(connection, workspace, batch, "restored", _batch_time())
     settled.calls_closed += len(open_calls)
 
 
@@ -82,7 +87,16 @@ def _ended(run: Run, now: int) -> Run:
     )
 
 
-def _store(connection: Connection, workspace: str, run: Run, event: str, now: int) -> None:
-    raw = to_json(replace(run, version=run.version + 1))
-    changes = Changes(runs={run.id: raw}, events=[(Event.of(event, now, run.id), raw)])
-    Writer(connection, workspace).write(changes)
+def _store(connection: Connection, workspace: str, changed: list[Run], event: str = "") -> None:
+    """Each with that event, or else with the one for its status."""
+    for batch in chunks(changed, BATCH):
+        changes, now = Changes(), _batch_time()
+        for run in batch:
+            changes.runs[run.id] = raw = to_json(replace(run, version=run.version + 1))
+            changes.events.append((Event.of(event or f"run.{run.status}", now, run.id), raw))
+        Writer(connection, workspace).write(changes)
+
+
+def _batch_time() -> int:
+    """Deliveries are placed by their events' time, and it is slow to place many at the same one."""
+    return round(time.time() * 1000)

@@ -69,7 +69,7 @@ class LostWork:
 
         def close(connection: Connection) -> None:
             if call := connection.execute(unchanged).first():
-                end_call(connection, call, "lost", now)
+                end_calls(connection, call.workspace, [call], "lost", now)
 
         self._database.write(close, HISTORY_LOCK)
 
@@ -89,18 +89,21 @@ def pages(
         after = rows[-1].position
 
 
-def end_call(connection: Connection, row: Row[Any], reason: str, now: int) -> None:
-    """Closes an open call in SQL alone. The end is presumed, so a late report can correct it."""
-    fields = decode_fields(row.record)
-    if row.status != CallStatus.ANALYSING:
-        last_seen = fields.get("seen", fields["created"])
-        fields |= {"presumed": "1", "outcome": "unknown", "end_reason": reason}
-        fields |= {"ended": str(now), "ended_at": last_seen}
-    fields |= {"state": "ended", "closed": str(now)}
-    version = {"created": str(row.opened), "version": str(row.version + 1)}
-    changes = Changes(calls={row.id: fields | version})
-    if row.platform not in TRIED_BY_HAND:
-        run_ids = " ".join(runs_of_calls(connection, row.workspace, [row])[row.id])
-        snapshot = to_json(fields | {"runs": run_ids})
-        changes.events.append((Event.of("call.ended", now, row.id), snapshot))
-    Writer(connection, row.workspace).write(changes)
+def end_calls(
+    connection: Connection, workspace: str, rows: list[Row[Any]], reason: str, now: int
+) -> None:
+    """Closes open calls in SQL alone. The end is presumed, so a late report can correct it."""
+    changes, run_ids = Changes(), runs_of_calls(connection, workspace, rows)
+    for row in rows:
+        fields = decode_fields(row.record)
+        if row.status != CallStatus.ANALYSING:
+            last_seen = fields.get("seen", fields["created"])
+            fields |= {"presumed": "1", "outcome": "unknown", "end_reason": reason}
+            fields |= {"ended": str(now), "ended_at": last_seen}
+        fields |= {"state": "ended", "closed": str(now)}
+        version = {"created": str(row.opened), "version": str(row.version + 1)}
+        changes.calls[row.id] = fields | version
+        if row.platform not in TRIED_BY_HAND:
+            snapshot = to_json(fields | {"runs": " ".join(run_ids[row.id])})
+            changes.events.append((Event.of("call.ended", now, row.id), snapshot))
+    Writer(connection, workspace).write(changes)

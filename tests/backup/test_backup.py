@@ -21,7 +21,7 @@ from tests.support.upstream import Respond
 from tests.support.waiting import until
 
 KEYS = {"CONNECTOR_ENCRYPTION_KEY": ENCRYPTION_KEY, "CONNECTOR_SECRET_KEY": SECRET_KEY}
-SAVED = "description: Greet.\nkind: lookup\nreply: Hello from a saved tool.\n"
+SAVED = {"description": "Greet.", "kind": "lookup", "reply": "Hello from a saved tool."}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def made(new_database, tmp_path_factory):
     file = tmp_path_factory.mktemp("backup") / "voice.backup"
     with Keeping(new_database()) as site, ThreadPoolExecutor() as pool:
         gate, stop, answered = threading.Event(), threading.Event(), []
-        site.upstream.on("/slow", Respond("Done.", gate=gate))
+        site.upstream.on("/slow", lambda _: gate.wait(300) and "Done.")
         site.upstream.on("/down", Respond("", 503))
         site.deployment.save_unchecked("greet", SAVED)
         down = site.host.subscriptions.create(f"{site.upstream.url}/down", ["run.failed"])
@@ -44,7 +44,7 @@ def made(new_database, tmp_path_factory):
         running = site.api("POST", "/runs", body).json()["id"]
 
         def keep_busy(tool):
-            while not stop.wait(0.02):
+            while not stop.wait(0.1):
                 answered.append(site.use(tool, call_id=new_call_id()))
 
         load_ = [pool.submit(keep_busy, tool) for tool in ("book", "find")]
@@ -64,6 +64,7 @@ def target(made, postgres, tmp_path_factory):
     """A running deployment on the other kind of database."""
     file = tmp_path_factory.mktemp("target") / "connector.sqlite"
     with Keeping(postgres.new_database() if made.was_sqlite else f"sqlite:///{file}") as site:
+        site.host.subscriptions.delete(site.subscription.id)
         yield site
 
 

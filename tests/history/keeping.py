@@ -17,6 +17,7 @@ TOOLS = {
 tools:
   book:
     description: Book a visit.
+    timeout: 300
     parameters: {path: string, note: string}
     http: {method: POST, url: "UPSTREAM/{path}"}
   find:
