@@ -20,6 +20,7 @@ COMMANDS = {
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),
     "restore": ("restore", "Load a backup."),
+    "people": ("people", "Invite people to the console, and set their roles."),
     "doctor": ("doctor", "Check a deployment."),
 }
 

@@ -114,7 +114,7 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             lookups = 0
             while not deployment.logged("history.dropped"):
                 lookups += len([use("find", number) for number in range(10)])
-                assert lookups < 3000
+                assert lookups < 400, "Redis is past its limit, and no lookup was dropped."
             until(lambda: deployment.host.budget.measure() or not deployment.host.budget.crowded)
             actions.append(use("book", "after the drop"))
 
