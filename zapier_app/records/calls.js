@@ -27,6 +27,7 @@ const ended = {
   extracted: {},
   variables: {},
   runs: ["run_sample"],
+  warnings: [],
 };
 
 const started = {
@@ -77,6 +78,7 @@ const outputFields = fixedOutputs(ended, {
   id: "Call ID",
   platform_call_id: "Platform's Call ID",
   runs: "Run IDs",
+  warnings: "Warnings",
 });
 
 module.exports = { agentOutputs, agentsOwn, ended, hasEnded, matches, outputFields, started };
