@@ -41,10 +41,11 @@ from connector.runs.local import LocalRunner, Spawn
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
+from connector.tools.definition.written import Written
+from connector.tools.library import Library
 from connector.tools.processes.supervisor import PythonSupervisor
-from connector.tools.tool import Tool
 from connector.workspaces.configuration import Configuration
-from connector.workspaces.definitions import SavedDefinitions
+from connector.workspaces.definitions import Key, SavedDefinitions
 from connector.workspaces.public_url import PublicAddress
 
 
@@ -65,8 +66,9 @@ class Shared:
 
 
 class Host:
-    def __init__(self, shared: Shared, settings: Settings, tools: Mapping[str, Tool]) -> None:
-        """`tools` are those that come from files."""
+    def __init__(
+        self, shared: Shared, settings: Settings, from_files: Mapping[Key, Written]
+    ) -> None:
         self.workspace = workspace = settings.workspace
         self.settings = settings
         self.spawn = shared.spawn
@@ -79,13 +81,9 @@ class Host:
 
         self.configuration = configuration = Configuration(database, workspace)
         self.address = PublicAddress(configuration, settings)
-        self.catalog = Catalog(
-            settings,
-            configuration,
-            SavedDefinitions(configuration, cipher),
-            tools,
-            build_status_tool,
-        )
+        saved = SavedDefinitions(configuration, cipher)
+        self.library = Library(settings, configuration, saved, from_files)
+        self.catalog = Catalog(settings, configuration, self.library, build_status_tool)
         self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
         self.platforms = build_platforms(settings, client)
         self.runtime = Runtime(settings, client)

@@ -2,20 +2,19 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from connector.host import Host, Shared
+from connector.logs import log
 from connector.model import RequestError
 from connector.settings import DEFAULT_WORKSPACE, Settings
-from connector.tools.tool import Tool
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.loading import Files
 from connector.workspaces.configuration import SharedRefresh
 from connector.workspaces.profile import Profile
 from connector.workspaces.registry import NAME, Registry, no_such_workspace
 
 NEW_WORKSPACE_SECONDS = 1.0
-
-FileTools = Callable[[Settings], Mapping[str, Tool]]  # The operator's tools for one workspace.
 
 
 @dataclass(slots=True)
@@ -29,19 +28,18 @@ class Loaded:
 class Hosts:
     """A change of profile makes a new `Host`, so look one up for each piece of work."""
 
-    def __init__(
-        self, shared: Shared, settings: Settings, file_tools: FileTools, *, eager: bool
-    ) -> None:
+    def __init__(self, shared: Shared, settings: Settings, files: Files, *, eager: bool) -> None:
         """With `eager` every workspace is loaded ahead of need, so that none waits for SQL."""
         self.registry = Registry(shared.database, shared.cipher)
         self.refresh = SharedRefresh(self._reload)
         self._shared = shared
         self._settings = settings
-        self._file_tools = file_tools
+        self._files = files
         self._eager = eager
         self._wanted = {DEFAULT_WORKSPACE}
         self._loaded: dict[str, Loaded] = {}
         self.refresh()
+        self._check_files()
 
     def get(self, name: str) -> Host:
         """Raises a 404 `RequestError`, or `DatabaseUnavailable` if that cannot be known."""
@@ -60,6 +58,14 @@ class Hosts:
 
     def loaded(self) -> list[Host]:
         return [loaded.host for loaded in list(self._loaded.values())]
+
+    def _check_files(self) -> None:
+        files = self._files
+        built = ((host.library.built, host.settings) for host in self.loaded())
+        fatal = [mistake for each in built for mistake in files.fatal_mistakes(*each)]
+        DefinitionError.raise_any([*files.mistakes, *fatal])
+        for mistake in files.unknown_workspaces(self._loaded) if self._eager else ():
+            log("workspace.unknown", "error", error=str(mistake))
 
     def _reload(self, timeout: float) -> None:
         revisions = self.registry.revisions(timeout)
@@ -81,5 +87,5 @@ class Hosts:
             return
         good_until = profile.next_expiry
         settings = profile.settings(name, self._settings)
-        host = Host(self._shared, settings, self._file_tools(settings))
+        host = Host(self._shared, settings, self._files.of(name))
         self._loaded[name] = Loaded(host, profile, revision, good_until)

@@ -28,7 +28,7 @@ from connector.runs.local import Spawn
 from connector.runs.redaction import ABANDONED
 from connector.runs.waiting import Waiters
 from connector.settings import DEFAULT_WORKSPACE, Settings
-from connector.tools.definition.loading import load_tools
+from connector.tools.definition.loading import Files
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
 from connector.upgrade.upgrader import Upgrader
@@ -55,7 +55,7 @@ class Process:
         settings.require_secrets()
         self.python = PythonSupervisor(settings.python_mb)  # Before a tool file can chdir.
         self.database = database = Database(settings.database_url or "", new_executor)
-        tools = load_tools(settings)
+        self.files = Files(settings)
         self.id = new_id(role)
         self.settings = settings
         self.cipher = cipher = Cipher(settings.encryption_keys)
@@ -101,7 +101,7 @@ class Process:
         self.hosts = Hosts(
             shared,
             settings,
-            lambda own: tools if own.workspace == DEFAULT_WORKSPACE else {},
+            self.files,
             eager=role != "cli",
         )
         self._upgrader = Upgrader(settings, store, database, cipher, self.id, self._refresh)

@@ -1,8 +1,10 @@
 """Tools as the API key may see and change them, and sample requests for a Zap's editor."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from connector.expressions.json_data import too_deep
 from connector.host import Host
@@ -11,12 +13,14 @@ from connector.runs.callback_urls import CallbackUrls
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
 from connector.tools.handlers.zap import ZapHandler, request_for
 from connector.tools.tool import Invocation, Origin, Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.definitions import TOOL, Changes, Key, Outdated
 
 API_AUTHOR = "the API"
 MOST_VALUES = 2000  # Every process compiles a saved tool, and its calls wait meanwhile.
 SAMPLE_TIMEOUT = 10
 SAMPLE_LIFE = 10 * 365 * 86400  # An editor keeps its sample, and answering one changes nothing.
+
+Value = TypeVar("Value")
 
 
 def answered_by_app(tool: Tool) -> bool:
@@ -42,13 +46,11 @@ def save_tool(host: Host, name: str, source: Mapping[str, Any]) -> Tool:
             "too_large",
             f"The definition holds over {MOST_VALUES:,} values. Put a tool this large in a file.",
         )
-    _require_own(host, name)
-    return host.catalog.save(name, source, Origin.API, API_AUTHOR)
+    return _if_own(host, name, partial(host.catalog.save, name, source, Origin.API, API_AUTHOR))
 
 
 def delete_tool(host: Host, name: str) -> None:
-    _require_own(host, name)
-    host.catalog.delete(name, API_AUTHOR)
+    _if_own(host, name, partial(host.catalog.delete, name, API_AUTHOR))
 
 
 def sample_request(host: Host, tool_name: str) -> dict[str, Any]:
@@ -96,10 +98,13 @@ def _count_values(value: Any) -> int:
     return 1 + (sum(map(_count_values, value)) if isinstance(value, list) else 0)
 
 
-def _require_own(host: Host, name: str) -> None:
+def _if_own(host: Host, name: str, change: Callable[[Changes], Value]) -> Value:
     """Taking a console tool's place would hand its callers' data to whoever holds the API key."""
-    saved = host.catalog.saved.get(Key(TOOL, name))
-    if saved and saved.origin != Origin.API:
-        raise RequestError(
-            409, "read_only", f"The tool {name} was saved in the console. Change it there."
-        )
+    key = Key(TOOL, name)
+    while True:
+        saved = host.library.saved.get(key)
+        if saved and saved.origin != Origin.API:
+            message = f"The tool {name} was saved in the console. Change it there."
+            raise RequestError(409, "read_only", message)
+        with contextlib.suppress(Outdated):  # Another save came first, so look at whose it is now.
+            return change({key: saved})

@@ -16,7 +16,7 @@ from connector.cli.terminal import logs_hidden, prints_aside, show
 from connector.cli.worker import start_workers
 from connector.host import Host
 from connector.process import Process
-from connector.settings import SettingsError, load_settings
+from connector.settings import DEFAULT_WORKSPACE, SettingsError, load_settings
 from connector.tools.processes.process import START_SECONDS
 
 DRAIN_SECONDS = 3
@@ -41,9 +41,9 @@ def running_process() -> Iterator[Process]:
 
 
 @contextlib.contextmanager
-def running_host() -> Iterator[Host]:
+def running_host(workspace: str = DEFAULT_WORKSPACE) -> Iterator[Host]:
     with running_process() as process:
-        yield process.host()
+        yield process.host(workspace)
 
 
 def start_stopped_stores(home: Home, stack: contextlib.ExitStack) -> None:
@@ -70,9 +70,9 @@ def stored_process() -> Iterator[Process]:
 
 
 @contextlib.contextmanager
-def stored_host() -> Iterator[Host]:
+def stored_host(workspace: str = DEFAULT_WORKSPACE) -> Iterator[Host]:
     with stored_process() as process:
-        yield process.host()
+        yield process.host(workspace)
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop
 
 def start_workers(process: Process) -> WorkerPool:
     python = process.python
-    python.start(process.host().catalog.all())
+    python.start(tool for host in process.hosts.loaded() for tool in host.catalog.all())
     workers = WorkerPool(
         process.settings, process.store, process.id, process, process.upstream_of, python.report
     )

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
+from connector.settings import DEFAULT_WORKSPACE
 from connector.speech.script import Script
 from connector.tools.definition.errors import Mistake
 
@@ -100,9 +101,15 @@ class Tool:
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
     region: str = "US"
     origin: Origin = Origin.FILE
+    workspace: str = DEFAULT_WORKSPACE
     location: str = ""  # "tools/shop.yaml:12"
     source: Mapping[str, Any] = field(default_factory=dict)  # The definition as plain JSON.
     warnings: tuple[Mistake, ...] = ()  # Probable slips, for the builder. They stop nothing.
+
+    @property
+    def full_name(self) -> str:
+        """Tells it from a tool of the same name in another workspace."""
+        return full_name(self.workspace, self.name)
 
     @property
     def background(self) -> bool:
@@ -123,3 +130,7 @@ class Tool:
     def instant(self) -> bool:
         """It ends without waiting on anything, so it is never pending."""
         return self.runs_in_web and self.handler.style != "http"
+
+
+def full_name(workspace: str, tool: str) -> str:
+    return tool if workspace == DEFAULT_WORKSPACE else f"{workspace}/{tool}"

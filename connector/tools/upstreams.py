@@ -20,5 +20,5 @@ def upstream_of(tool: Tool, python: PythonSupervisor) -> str | None:
         port = PORT.search(written)
         return f"{handler.url.host}{port[0] if port else ''}"
     if handler.style == "python":
-        return f"python {python.group_of(tool.name).name}"
+        return f"python {python.group_of(tool.full_name).name}"
     return None

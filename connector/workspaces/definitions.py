@@ -40,6 +40,12 @@ class Revision(NamedTuple):
 Changes = Mapping[Key, Saved | None]  # None deletes.
 
 
+class Outdated(RequestError):
+    def __init__(self, key: Key) -> None:
+        message = f"The {key.kind} {key.name} was changed meanwhile. Nothing was saved."
+        super().__init__(409, "changed", message)
+
+
 class SavedDefinitions:
     def __init__(self, configuration: Configuration, cipher: Cipher) -> None:
         self._configuration = configuration
@@ -58,20 +64,27 @@ class SavedDefinitions:
             key
         )
 
-    def save(self, changes: Changes, author: str, expected: Changes | None = None) -> None:
-        """All or none. Each that differs from what is stored becomes a revision.
+    def save(
+        self,
+        changes: Changes,
+        author: str,
+        expected: Changes | None = None,
+        *,
+        whole: Mapping[Key, Saved] | None = None,
+    ) -> None:
+        """All or none, unchecked. Each that differs from what is stored becomes a revision.
 
-        `expected` is what the caller saw stored. If any of it has changed since, this is a 409.
+        `expected` is what the caller saw of some definitions, and `whole` of all. If any of it has
+        changed since, this is a 409.
         """
 
         def write(connection: Connection) -> None:
             current = self._current(connection)
-            for key, saved in (expected or {}).items():
-                if current.get(key) != saved:
-                    message = f"The {key.kind} {key.name} was changed meanwhile. Nothing was saved."
-                    raise RequestError(409, "changed", message)
+            require_as_expected(current, expected or {})
+            if whole is not None:
+                require_as_expected(current, dict.fromkeys(current) | dict(whole))
             for key, saved in changes.items():
-                if not _is_same(current.get(key), saved):
+                if not is_same(current.get(key), saved):
                     self._replace(connection, key, current.get(key), saved, author)
 
         self._configuration.change(write)
@@ -133,6 +146,12 @@ class SavedDefinitions:
         return Saved(row.origin, self._cipher.decrypt(row.source))
 
 
-def _is_same(old: Saved | None, new: Saved | None) -> bool:
+def require_as_expected(current: Mapping[Key, Saved], expected: Changes) -> None:
+    for key, saved in expected.items():
+        if not is_same(current.get(key), saved):
+            raise Outdated(key)
+
+
+def is_same(old: Saved | None, new: Saved | None) -> bool:
     """As JSON, where the order of parameters counts, and `1` is not `true`."""
     return msgspec.json.encode(old) == msgspec.json.encode(new)

@@ -67,7 +67,7 @@ def build_tool(
     script = compile_script(keys, kind, findings)
     secrets = {} if origin is Origin.API else settings.tool_secrets
     handler = handler or _handler(keys, kind, findings, secrets)
-    check_secrets(findings, origin, secrets)
+    check_secrets(findings, origin, secrets, settings.workspace)
     _check_rules(name, keys, names, findings)
     if findings.mistakes or handler is None:
         raise DefinitionError(Mistake(*found, name) for found in dict.fromkeys(findings.mistakes))
@@ -95,6 +95,7 @@ def build_tool(
         timezone=zone,
         region=region,
         origin=origin,
+        workspace=settings.workspace,
         source=keys,
         warnings=tuple(Mistake(*slip, name) for slip in slips),
     )

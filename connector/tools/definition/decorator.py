@@ -17,7 +17,7 @@ def tool(**keys: Any) -> Callable[[Function], Function]: ...
 
 
 def tool(function: Any = None, /, **keys: Any) -> Any:
-    """Make a function a tool. It takes a tool file's keys, and `name` and `schema`."""
+    """Make a function a tool. It takes a tool file's keys, `workspace`, `name` and `schema`."""
 
     def mark(target: Function) -> Function:
         if not callable(target):

@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from connector.settings import MAX_NESTING, MAX_REQUEST_BYTES
 from connector.tools.definition.errors import DefinitionError, KeyPath, Mistake
+from connector.tools.definition.kinds import SECTIONS
 
 MOST_ALIASED_VALUES = 500_000
 CONSTANTS = dict.fromkeys(("", "~", "null", "Null", "NULL"), None) | {
@@ -197,7 +198,7 @@ class _Reader:
         mend = "The text is cut at ` #`. Put it in quotes, or put two spaces before a comment."
         # A parameter's own name, such as `query`, says nothing about its keys.
         keys = path[-1:] if path[2:3] == ("parameters",) else path[2:]
-        is_free = path[:1] != ("tools",) or not FREE_TEXTS.isdisjoint(keys)
+        is_free = not (path and path[0] in SECTIONS) or not FREE_TEXTS.isdisjoint(keys)
         unfinished = isinstance(value, str) and not value.endswith((".", "!", "?"))
         if found["number"] and (is_free or "choices" in path or "url" in path):
             self._note(event, path, mend)
@@ -205,9 +206,10 @@ class _Reader:
             self.warnings.append(self._placed(event, path, mend))
 
     def _placed(self, event: Any, path: KeyPath, message: str) -> Mistake:
-        tool = str(path[1]) if len(path) > 1 and path[0] == "tools" else None
         line = event.start_mark.line + 1
-        return Mistake(path[2:] if tool else path, message, tool, self.file, line)
+        if len(path) > 1 and (kind := SECTIONS.get(str(path[0]))):
+            return Mistake(path[2:], message, str(path[1]), self.file, line, kind.name)
+        return Mistake(path, message, None, self.file, line)
 
     def _note(self, event: Any, path: KeyPath, message: str) -> None:
         self.mistakes.append(self._placed(event, path, message))

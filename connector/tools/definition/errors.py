@@ -10,17 +10,19 @@ KeyPath = tuple[str | int, ...]
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
-    """`path` leads to the key within the tool's definition."""
+    """`path` leads to the key within the definition, whose name is `tool` whatever its kind."""
 
     path: KeyPath
     message: str
     tool: str | None = None
     file: str | None = None
     line: int | None = None
+    kind: str = "tool"
+    is_secondary: bool = False  # It only follows from a mistake in another definition.
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)
-        subject = [f"tool {self.tool!r}" if self.tool else "", ".".join(map(str, self.path))]
+        subject = [f"{self.kind} {self.tool!r}" if self.tool else "", ".".join(map(str, self.path))]
         return ": ".join(filter(None, [place, ", ".join(filter(None, subject)), self.message]))
 
 
@@ -33,6 +35,12 @@ class DefinitionError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.mistakes))
+
+    @classmethod
+    def raise_any(cls, mistakes: Iterable[Mistake]) -> None:
+        """In the order of their files and lines."""
+        if found := sorted(dict.fromkeys(mistakes), key=lambda m: (m.file or "", m.line or 0)):
+            raise cls(found)
 
 
 def suggestion(word: object, known: Collection[str], *, otherwise: str = "") -> str:

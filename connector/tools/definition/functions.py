@@ -55,7 +55,8 @@ def build_function_tool(
     function: Callable[..., Any], settings: Settings, origin: Origin = Origin.FILE
 ) -> Tool:
     name = tool_name(function)
-    keys = {key: value for key, value in getattr(function, MARK).items() if key != "name"}
+    marked = getattr(function, MARK).items()
+    keys = {key: value for key, value in marked if key not in ("name", "workspace")}
     schema = keys.pop("schema", None)
     schema = schema() if isinstance(schema, type) else schema
     docstring = inspect.getdoc(function) or ""

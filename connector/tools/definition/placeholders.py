@@ -3,12 +3,17 @@
 import ast
 from collections.abc import Mapping
 
+from connector.settings import DEFAULT_WORKSPACE
 from connector.tools.definition.errors import suggestion
 from connector.tools.definition.findings import Findings
 from connector.tools.tool import Origin
 
+NOT_SET = "This secret is not set."
 
-def check_secrets(findings: Findings, origin: Origin, secrets: Mapping[str, str]) -> None:
+
+def check_secrets(
+    findings: Findings, origin: Origin, secrets: Mapping[str, str], workspace: str
+) -> None:
     for path, expression in findings.expressions:
         if "secrets" not in expression.names:
             continue
@@ -25,5 +30,11 @@ def check_secrets(findings: Findings, origin: Origin, secrets: Mapping[str, str]
             for name in names:
                 if not secrets.get(name):
                     others = [other for other in secrets if other != name]
-                    mend = suggestion(name, others, otherwise="Then restart.")
-                    findings.add(path, f"This secret is not set. Set TOOL_SECRET_{name}. {mend}")
+                    near = suggestion(name, others, otherwise=" ")
+                    findings.add(path, f"{NOT_SET} {_how_to_set(name, workspace)} {near}".strip())
+
+
+def _how_to_set(name: str, workspace: str) -> str:
+    if workspace == DEFAULT_WORKSPACE:
+        return f"Set it in the console, or restart with TOOL_SECRET_{name}."
+    return f"Set it in the console, or with `connector secrets set {name} -w {workspace}`."

@@ -10,21 +10,24 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from connector.logs import capture_library_logs
 from connector.model import Outcome, RunStatus
 from connector.outbound.client import Client
-from connector.settings import MAX_STORED_RESULT_BYTES, load_settings
+from connector.settings import MAX_STORED_RESULT_BYTES, Settings, load_settings
 from connector.speech.data import fit
-from connector.tools.definition.loading import load_tools
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.functions import build_function_tool
+from connector.tools.definition.loading import Files
 from connector.tools.handlers import outcomes
 from connector.tools.maskers import process_masker
 from connector.tools.processes import messages
 from connector.tools.tool import Invocation, Tool
+from connector.workspaces.definitions import TOOL, Key
 
 BEAT_EVERY = 0.5
 SWITCH_INTERVAL = 0.001  # A tool that spins the CPU then delays the others' steps less.
@@ -32,9 +35,10 @@ MOST_THREADS = 100_000  # The worker's slots are the real limit.
 
 
 class Server:
-    def __init__(self, channel: socket.socket, tools: Mapping[str, Tool]) -> None:
+    def __init__(self, channel: socket.socket, files: Files) -> None:
         self._channel = channel
-        self._tools = tools
+        self._files = files
+        self._tool = cache(self._build)
         self._client = Client()
         self._sending = threading.Lock()
 
@@ -59,10 +63,18 @@ class Server:
         in_time = time.monotonic() < request.start_by
         self._send(messages.Ended(request.number, self._perform(request) if in_time else None))
 
+    def _build(self, workspace: str, name: str, timezone: str, region: str) -> Tool | None:
+        written = self._files.of(workspace).get(Key(TOOL, name))
+        settings = Settings(workspace, timezone=timezone, region=region)
+        try:
+            return build_function_tool(written.source, settings) if written else None
+        except DefinitionError:
+            return None
+
     def _perform(self, request: messages.Perform) -> Outcome:
-        tool = self._tools.get(request.tool)
+        tool = self._tool(request.workspace, request.tool, request.timezone, request.region)
         if tool is None:
-            detail = "The tool is no longer in its file. Restart the worker."
+            detail = "The tool is no longer in its file as it was. Restart the worker."
             return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
         call = request.call
         outcome = tool.handler.perform(
@@ -104,13 +116,14 @@ def main(descriptor: int) -> None:
     try:
         settings = load_settings()
         capture_library_logs(process_masker(settings).text)
-        tools = load_tools(settings)
+        files = Files(settings, only_python=True)
+        DefinitionError.raise_any(files.mistakes)
     except Exception as error:
         channel.sendall(messages.encode(messages.CannotStart(str(error))))
     else:
         gc.freeze()
         with contextlib.suppress(OSError):
-            Server(channel, tools).serve()
+            Server(channel, files).serve()
     os._exit(0)  # A tool that never returns would hold an ordinary exit for ever.
 
 

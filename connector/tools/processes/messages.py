@@ -17,6 +17,9 @@ class Perform(msgspec.Struct):
     call: Call
     secrets: Mapping[str, str]  # To mask the text of an exception.
     start_by: float  # On the monotonic clock, which a machine's processes share.
+    workspace: str
+    timezone: str
+    region: str
 
 
 class Ready(msgspec.Struct, tag=True):

@@ -15,7 +15,7 @@ from connector.tools.handlers import outcomes
 from connector.tools.processes.blame import Blame, Group
 from connector.tools.processes.messages import Perform
 from connector.tools.processes.process import PythonProcess, Task
-from connector.tools.tool import Invocation, Tool
+from connector.tools.tool import Invocation, Tool, full_name
 
 BUSY_CHECK = 0.01  # A tool can take some 20 MB in this time.
 IDLE_CHECK = 0.1
@@ -84,9 +84,12 @@ class PythonSupervisor:
             invocation.call,
             dict(invocation.secrets),
             start_by,
+            tool.workspace,
+            tool.timezone.key,
+            tool.region,
         )
         while time.monotonic() < start_by:
-            group = self.group_of(tool.name)
+            group = self.group_of(tool.full_name)
             process, task = self._process(group), Task(request, deadline)
             if failure := self._start_failure.get(group):
                 return _not_started(failure)
@@ -96,7 +99,7 @@ class PythonSupervisor:
             self._has_work.set()
             task.ended.wait()
             if task.outcome:
-                self._blame.returned(tool.name)
+                self._blame.returned(tool.full_name)
                 return task.outcome
             if task.lost:
                 return _lost(tool, task)
@@ -127,7 +130,10 @@ class PythonSupervisor:
             if not process.ready:
                 self._failed_to_start(group, cause)
                 return
-            starts = sorted((task.started or 0, task.request.tool) for task in tasks)
+            starts = sorted(
+                (task.started or 0, full_name(task.request.workspace, task.request.tool))
+                for task in tasks
+            )
             running = {tool: started for started, tool in starts}
             blamed = self._blame.fault(running, group, time.monotonic()) if running else None
         log("python.replaced", "error", cause=f"It {cause}.", blamed=blamed, runs=len(tasks))

@@ -1,0 +1,46 @@
+"""The kinds of definition. Files, saves, `apply`, `dump` and revisions all work from this list."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from connector.tools.definition.building import build_tool
+from connector.tools.definition.errors import KeyPath
+from connector.tools.definition.functions import build_function_tool
+from connector.tools.definition.written import Context, Definition
+from connector.tools.tool import Tool
+from connector.tools.typed_secrets import without_secrets
+from connector.workspaces.definitions import TOOL, Key
+
+Conflict = tuple[Key, KeyPath, str]
+
+
+@dataclass(frozen=True, slots=True)
+class DefinitionKind:
+    name: str  # `Key.kind`.
+    section: str  # Its top-level key in a file.
+    build: Callable[[str, Any, Context], Definition]  # Raises `DefinitionError`.
+    # A stored source, with `MASK` in place of the credentials that were typed into it.
+    hide: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
+    # Any rule about several definitions that is not a reference. It is given all that built.
+    conflicts: Callable[[Mapping[Key, Any]], Iterable[Conflict]] = lambda built: ()
+
+
+def _build_tool(name: str, source: Any, context: Context) -> Tool:
+    if callable(source):
+        tool = build_function_tool(source, context.settings)
+    else:
+        tool = build_tool(name, source, origin=context.origin, settings=context.settings)
+    for index, needed in enumerate(tool.prerequisites):
+        context.refer(Key(TOOL, needed), ("prerequisites", index))
+    written = context.written
+    warnings = (*written.warnings, *map(written.placed, tool.warnings))
+    return replace(tool, location=written.location, warnings=warnings)
+
+
+# In the order in which they are built and listed.
+_KINDS = [
+    DefinitionKind(TOOL, "tools", _build_tool, without_secrets),
+]
+KINDS = {kind.name: kind for kind in _KINDS}
+SECTIONS = {kind.section: kind for kind in _KINDS}
