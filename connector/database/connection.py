@@ -85,7 +85,8 @@ class Database:
         return self._run(work, lock, timeout)
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        if self._tickets.qsize() == THREADS:  # gevent's pool would wait for a busy thread.
+            self._executor.shutdown(wait=False)
         while self._idle:
             self._idle.pop().close()
 
