@@ -144,12 +144,17 @@ class Pipeline:
         except (RedisUnavailable, DatabaseUnavailable):
             if can_do_without:
                 return self._run_here(pending, prepared, admission.run, watch, stored=True)
-            return self._refuser.unconfirmed(pending, prepared, admission)
+            answer = self._refuser.unconfirmed(pending, prepared, admission)
+            self._pusher.push_unsaid(pending, tool, answer)
+            return answer
 
         if decision.verdict is Verdict.FULL and can_do_without:
             return self._run_here(pending, prepared, admission.run, watch, stored=False)
         if (run := decision.run) is None:
-            return self._refuser.not_run(pending, prepared, decision)
+            answer = self._refuser.not_run(pending, prepared, decision)
+            if answer.status not in QUESTIONS:
+                self._pusher.push_unsaid(pending, tool, answer)
+            return answer
         if decision.verdict is not Verdict.NEW:
             return self._repeat(pending, run, decision.verdict, background=tool.background)
         if tool.runs_in_web:

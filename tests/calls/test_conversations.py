@@ -21,6 +21,12 @@ tools:
     deadline: 10
     parameters: &slot {slot: {description: The slot.}}
     http: {method: POST, url: "UPSTREAM/note/{slot}"}
+  quick_note:
+    description: Save a note, or say so soon.
+    reaction: listens
+    deadline: 0.3
+    parameters: *slot
+    http: {method: POST, url: "UPSTREAM/note/{slot}"}
   look:
     description: Look something up.
     kind: lookup
@@ -133,3 +139,13 @@ def test_a_call_made_by_trying_a_tool_has_nobody_to_speak_to(site, path, body):
     reply = host.api("POST", f"/calls/{run.call}/{path}", body)
 
     assert "trying a tool" in refusal(reply, 422)["message"]
+
+
+def test_a_request_that_redis_missed_is_not_left_unsaid(site):
+    call = site.vendors["flowbot"].add_call()
+
+    with site.deployment.redis.paused():
+        site.use_tool("flowbot", call.id, "quick_note", {"slot": "a"})
+        [text] = until(lambda: pushes(site, "flowbot", call))
+
+    assert 'status="unknown"' in text
