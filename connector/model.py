@@ -60,6 +60,7 @@ class RunStatus(Choice):
     WAITING = "waiting"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
+    PARTIAL = "partial"  # It failed after one of its actions had been done.
     UNKNOWN = "unknown"
     REFUSED = "refused"  # A request that ran nothing, kept so that the builder can see why.
 
@@ -69,6 +70,7 @@ class AnswerStatus(Choice):
     ACCEPTED = "accepted"
     PENDING = "pending"
     FAILED = "failed"
+    PARTIAL = "partial"
     UNKNOWN = "unknown"
     INVALID = "invalid"
     NEEDS_CONFIRMATION = "needs_confirmation"

@@ -11,6 +11,7 @@ from connector.history.filters import RunFilter
 from connector.history.usage import DEADLINE_SHARES
 from connector.host import Host
 from connector.model import RunStatus
+from connector.runs.record import STOPPED
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ def attention(host: Host) -> Attention:
     count = host.history.count
     return Attention(
         unknown=count(RunFilter(status=[RunStatus.UNKNOWN])),
-        failed=count(RunFilter(status=[RunStatus.FAILED], needs_person=True)),
+        failed=count(RunFilter(status=STOPPED, needs_person=True)),
         unheard=count(RunFilter(heard=False)),
         dead_deliveries=host.deliveries.count_dead(),
     )

@@ -31,7 +31,10 @@ class Listeners:
         query = select(columns.id, columns.events, columns.tool, columns.created)
         self._by_type: dict[str, list[Any]] = {}
         for row in connection.execute(query.where(columns.workspace == workspace)):
-            for kind in row.events.split():
+            kinds = set(row.events.split())
+            if "run.failed" in kinds:  # A run that was only partly done has failed too.
+                kinds.add("run.partial")
+            for kind in kinds:
                 self._by_type.setdefault(kind, []).append(row)
 
     def of(self, kind: str, time: int, tool: str | None) -> list[str]:

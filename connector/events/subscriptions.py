@@ -21,7 +21,7 @@ from connector.redis.connection import RedisStore
 from connector.settings import IDEMPOTENCY_SECONDS
 from connector.workspaces.configuration import Configuration
 
-RUN_EVENTS = ("run.succeeded", "run.failed", "run.unknown", "run.unheard")
+RUN_EVENTS = ("run.succeeded", "run.failed", "run.partial", "run.unknown", "run.unheard")
 CALL_EVENTS = ("call.started", "call.ended")
 EVENT_TYPES = RUN_EVENTS + CALL_EVENTS
 TOOL_CALLED = "tool.called"  # Not an event: subscribing to it makes a Zap the tool's handler.

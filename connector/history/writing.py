@@ -19,7 +19,7 @@ from connector.history.usage import Totals
 from connector.model import RunStatus, id_time
 from connector.runs.record import Run, decode_run
 
-ENDINGS = ("run.succeeded", "run.failed", "run.unknown", "call.ended")
+ENDINGS = ("run.succeeded", "run.failed", "run.partial", "run.unknown", "call.ended")
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStat
 from connector.privacy.encryption import Cipher
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
+STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
 HEARD = ("reply", "repeat", "check_status", "push")
 
 _encode = msgspec.json.Encoder().encode
@@ -171,7 +172,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def needs_person(self) -> bool:
         """History keeps such a run until it is settled, replayed or dismissed."""
-        failed_action = self.status is RunStatus.FAILED and self.kind is Kind.ACTION
+        failed_action = self.status in STOPPED and self.kind is Kind.ACTION
         unhandled = failed_action and not (self.replaced_by or self.dismissed)
         return unhandled or self.is_unheard or self.status is RunStatus.UNKNOWN
 

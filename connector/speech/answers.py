@@ -19,6 +19,7 @@ class Doubt(Choice):
     DONE_BEFORE = "done_before"
     SIMILAR_PENDING = "similar_pending"
     SIMILAR_UNKNOWN = "similar_unknown"
+    SIMILAR_PARTIAL = "similar_partial"
     RECENT = "recent"
 
 
@@ -48,6 +49,10 @@ DOUBTS = {
     ),
     Doubt.SIMILAR_UNKNOWN: (
         "A similar request from this call could not be confirmed, and may have gone through.",
+        "Tell the caller so, and ask whether this is a separate request that they also want.",
+    ),
+    Doubt.SIMILAR_PARTIAL: (
+        "A similar request from this call was partly done, and that part would be done again.",
         "Tell the caller so, and ask whether this is a separate request that they also want.",
     ),
     Doubt.RECENT: (
@@ -94,6 +99,10 @@ DO_NOT_RETRY = (
     "failed. Tell the caller that it could not be confirmed and needs to be checked."
 )
 FAILED = "This did not succeed. Do not tell the caller that it did."
+PARTLY_DONE = (
+    "Tell the caller what was done and what was not. Do not say that all of it worked, or that "
+    "nothing did. The same request again would try only the rest."
+)
 ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
 NO_DATA = {Kind.LOOKUP: "Nothing was found.", Kind.ACTION: "It was done."}
 STATUS_TOOL = "check_status"
@@ -123,6 +132,9 @@ def finished(
         reaction = Reaction.SPEAKS
         data = describe(outcome.error or outcome.data or "The request could not be completed.")
         guidance = FAILED
+    elif outcome.status is RunStatus.PARTIAL:  # Neither the success nor the failure line is true.
+        data = describe(outcome.error or "Only part of this was done.")
+        return Answer(AnswerStatus.PARTIAL, Reaction.SPEAKS, data, PARTLY_DONE, run_id=run_id)
     else:
         return Answer(
             AnswerStatus.UNKNOWN, Reaction.SPEAKS, UNCONFIRMED, DO_NOT_RETRY, run_id=run_id

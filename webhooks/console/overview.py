@@ -15,7 +15,9 @@ from webhooks.context import current_host
 
 blueprint = Blueprint("overview", __name__)
 
-RUN_SERIES = {f"runs:{name}": status(name) for name in ("succeeded", "failed", "unknown")}
+RUN_SERIES = {
+    f"runs:{name}": status(name) for name in ("succeeded", "failed", "partial", "unknown")
+}
 CALL_SERIES = {"calls": ("Calls", "accent")}
 
 

@@ -24,6 +24,7 @@ TABS = {
     "needs_person": ("Needs a person", RunFilter(needs_person=True)),
     "succeeded": ("Succeeded", RunFilter(status=[RunStatus.SUCCEEDED])),
     "failed": ("Failed", RunFilter(status=[RunStatus.FAILED])),
+    "partial": ("Partly done", RunFilter(status=[RunStatus.PARTIAL])),
     "unknown": ("Unknown", RunFilter(status=[RunStatus.UNKNOWN])),
     "unheard": ("Not heard", RunFilter(heard=False)),
     "unfinished": ("In progress", RunFilter(status=UNFINISHED)),

@@ -24,6 +24,7 @@ STATUSES = {
     "waiting": ("Waiting for Zap", "busy"),
     "succeeded": ("Succeeded", "good"),
     "failed": ("Failed", "bad"),
+    "partial": ("Partly done", "warn"),
     "unknown": ("Unknown", "doubt"),
     "refused": ("Not run", "plain"),
     "unheard": ("Not heard", "warn"),
@@ -52,7 +53,13 @@ STATUSES = {
 WORDS = {
     "platform": {platform.name: platform.title for platform in PLATFORMS}
     | {"api": "API", "console": "Console", "cli": "Command line", "stream": "Event stream"},
-    "style": {"reply": "Fixed reply", "http": "Web request", "zap": "Zap", "python": "Python"},
+    "style": {
+        "reply": "Fixed reply",
+        "http": "Web request",
+        "zap": "Zap",
+        "python": "Python",
+        "steps": "Steps",
+    },
     "kind": {"lookup": "Lookup", "action": "Action"},
     "origin": {"file": "File", "console": "Console", "api": "Zap or API", "built-in": "Built in"},
     "reaction": {
@@ -75,6 +82,7 @@ WORDS = {
     "event": {
         "run.succeeded": "Tool succeeded",
         "run.failed": "Tool failed",
+        "run.partial": "Tool partly done",
         "run.unknown": "Outcome unknown",
         "run.unheard": "Result not heard",
         "call.started": "Call started",

@@ -25,7 +25,7 @@ from connector.platforms.replies import worded_lines
 TOOL_CALLS = ("tool-calls", None)  # The spec does not require a type.
 MAX_BATCH = 32
 MAX_MESSAGE_CHARACTERS = 1000
-ERRORS = (AnswerStatus.FAILED, AnswerStatus.UNKNOWN, AnswerStatus.INVALID)
+ERRORS = (AnswerStatus.FAILED, AnswerStatus.PARTIAL, AnswerStatus.UNKNOWN, AnswerStatus.INVALID)
 # Vapi's own variables. Its `date` or `time` would pass for a tool's argument of that name.
 BUILT_IN_VARIABLES = frozenset(
     {"now", "currentDateTime", "date", "time", "day", "month", "year"}
