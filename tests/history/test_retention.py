@@ -26,6 +26,7 @@ def ended_call(site, *tools):
     for tool, path in tools:
         site.use_tool("vapi", theirs.id, tool, {"path": path, "note": "x"})
         runs.append(until(lambda: site.calls.require(call.id).runs[1 + len(runs) :])[0])
+    until(lambda: all(run.was_heard for run in site.host.history.many(runs)))
     site.report(*site.vendors["vapi"].end_events(theirs.finish()))
     site.ended(call.id)
     return call.id, runs
