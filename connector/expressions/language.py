@@ -1,43 +1,39 @@
 """The language of conditions and placeholders: a subset of Python, compiled once to closures."""
 
 import ast
-import keyword
-import re
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import partial
 from typing import Any
 
+from connector.expressions.hours import UnclearHours, read_hours
 from connector.expressions.operations import (
+    CLOCK_NAMES,
     FUNCTIONS,
     LIST,
     METHODS,
     OPERATORS,
+    SOME_HOURS,
     Operation,
     Quoted,
     is_true,
 )
+from connector.expressions.parsing import ExpressionError, parse
 
-LONGEST_SOURCE = 4000
-DEEPEST = 40
+__all__ = ["Expression", "ExpressionError", "MissingVariable", "Scope"]
 
 Scope = Mapping[str, Any]
 Step = Callable[[Scope], Any]
 
-CONSTANTS = {"true": True, "false": False, "null": None, "none": None}
-GRAMMAR = {"and", "or", "not", "in", "is", "if", "else"}
-QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
-TOKEN = re.compile(
-    rf"{QUOTED}|“(?P<double>[^”]*)”|‘(?P<single>[^’]*)’|(?P<word>\.?[^\W\d]\w*)|(?P<space>\s+)|#",
-    re.DOTALL,
-)
-KEYWORD_PREFIX = "_keyword_"
-DASHED = re.compile(rf"{QUOTED}|“[^”]*”|‘[^’]*’|\.?\w[\w-]*")
-DASH = "_keyword_dash_"
 
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What an expression knows of its tool."""
 
-class ExpressionError(Exception):
-    """An expression cannot be read or worked out. The message holds no variable's value."""
+    zone: tzinfo
+    region: str
+    parameters: Collection[str]
 
 
 class MissingVariable(ExpressionError):
@@ -49,19 +45,25 @@ class MissingVariable(ExpressionError):
 class Expression:
     """Immutable once built, so any number of threads may share it."""
 
-    __slots__ = ("_step", "_test", "names", "source", "tree")
+    __slots__ = ("_step", "_test", "names", "reads_clock", "source", "tree")
 
-    def __init__(self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = ()) -> None:
+    def __init__(
+        self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = (), region: str = "US"
+    ) -> None:
         """A name with a dash is one name if it is among `parameters`, and else a subtraction."""
         self.source = source
-        self.tree: ast.expr = _parse(source.strip(), parameters)
-        self._step = _compile(self.tree, zone)
-        self._test = _optional(self.tree, zone)
+        self.tree: ast.expr = parse(source.strip(), parameters)
+        context = Context(zone, region, parameters)
+        self._step = _compile(self.tree, context)
+        self._test = _optional(self.tree, context)
         nodes = list(ast.walk(self.tree))
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         self.names = frozenset(
             node.id for node in nodes if isinstance(node, ast.Name) and node not in called
         )
+        self.reads_clock = any(
+            name in self.names and name not in parameters for name in CLOCK_NAMES
+        ) or any(isinstance(node, ast.Name) and node.id == "is_open" for node in called)
 
     def evaluate(self, scope: Scope) -> Any:
         return self._step(scope)
@@ -80,62 +82,15 @@ class Expression:
         return f"Expression({self.source!r})"
 
 
-def _parse(source: str, parameters: Collection[str]) -> ast.expr:
-    if not source:
-        raise ExpressionError("The expression is empty. Write a name such as order_id.")
-    if len(source) > LONGEST_SOURCE:
-        raise ExpressionError(f"The expression is over {LONGEST_SOURCE} characters. Shorten it.")
-    if source in GRAMMAR:
-        return ast.Name(source, ast.Load())
-    joined = DASHED.sub(lambda m: m[0].replace("-", DASH) if m[0] in parameters else m[0], source)
-    try:
-        tree = ast.parse(TOKEN.sub(_as_python, joined), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise ExpressionError(f"`{source}` cannot be read. {_mend(source)}") from None
-    level: list[ast.AST] = [tree]
-    for _ in range(DEEPEST):
-        for node in level:
-            if isinstance(node, ast.Name):
-                node.id = node.id.removeprefix(KEYWORD_PREFIX).replace(DASH, "-")
-            elif isinstance(node, ast.Attribute):
-                node.attr = node.attr.removeprefix(KEYWORD_PREFIX)
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise ExpressionError(f"The expression is nested over {DEEPEST} deep. Simplify it.")
-    return tree
-
-
-def _as_python(token: re.Match[str]) -> str:
-    """Lets through what people write and Python refuses: `from`, `true`, curly quotes, lines."""
-    text = token[0]
-    if token.lastgroup in ("double", "single"):
-        return repr(text[1:-1])
-    if token.lastgroup == "space":
-        return " "
-    if text == "#":
-        raise SyntaxError  # Python would silently drop the rest as a comment.
-    if text.startswith("."):
-        return f".{KEYWORD_PREFIX}{text[1:]}" if keyword.iskeyword(text[1:]) else text
-    if text.lower() in CONSTANTS:
-        return repr(CONSTANTS[text.lower()])
-    return KEYWORD_PREFIX + text if keyword.iskeyword(text) and text not in GRAMMAR else text
-
-
-def _mend(source: str) -> str:
-    code = re.sub(QUOTED, "", source)
-    if re.search(r"&&|\|\||!(?!=)|\b(AND|OR|NOT)\b", code):
-        return "Write the words `and`, `or` and `not`, in lower case."
-    if re.search(r"(?<![=!<>])=(?!=)|[=!]==", code):
-        return "Compare with `==` or `!=`."
-    return "Check its quotes and brackets. A condition looks like language == 'es'."
-
-
-def _compile(node: ast.expr, zone: tzinfo) -> Step:
-    step, optional = partial(_compile, zone=zone), partial(_optional, zone=zone)
-    applied = partial(_applied, zone)
+def _compile(node: ast.expr, context: Context) -> Step:
+    step, optional = partial(_compile, context=context), partial(_optional, context=context)
+    applied = partial(_applied, context)
     match node:
         case ast.Constant(value) if value is None or isinstance(value, str | int | float):
             return lambda scope: value
+        case ast.Name(name) if name in CLOCK_NAMES and name not in context.parameters:
+            read, zone = CLOCK_NAMES[name], context.zone
+            return lambda scope: scope[name] if name in scope else read(zone)
         case ast.Name(name):
             return _variable(name)
         case ast.Attribute(owner, key) if not (key.startswith("__") and key.endswith("__")):
@@ -158,27 +113,27 @@ def _compile(node: ast.expr, zone: tzinfo) -> Step:
         case ast.BinOp(left, sign, right) if type(sign) in OPERATORS:
             return applied(OPERATORS[type(sign)], step(left), step(right))
         case ast.Compare(left, signs, others):
-            sides = [_side(side, zone) for side in (left, *others)]
+            sides = [_side(side, context) for side in (left, *others)]
             links = zip(signs, sides, sides[1:], strict=False)
             return _all([applied(OPERATORS[type(sign)], *pair) for sign, *pair in links])
         case ast.IfExp(condition, body, otherwise):
             test, yes, no = optional(condition), step(body), step(otherwise)
             return lambda scope: yes(scope) if is_true(test(scope)) else no(scope)
         case ast.Call(ast.Name(name), arguments, []):
-            return _call(zone, FUNCTIONS, name, arguments)
+            return _call(context, FUNCTIONS, name, arguments)
         case ast.Call(ast.Attribute(owner, name), arguments, []):
-            return _call(zone, METHODS, name, arguments, step(owner))
+            return _call(context, METHODS, name, arguments, step(owner))
     raise ExpressionError(
         f"`{_written(node)}` is not allowed. Use names without braces, quoted text, numbers, "
         "comparisons, `and`, `or`, `not` and + - * /."
     )
 
 
-def _side(node: ast.expr, zone: tzinfo) -> Step:
+def _side(node: ast.expr, context: Context) -> Step:
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         text = Quoted(node.value)
         return lambda scope: text
-    return _compile(node, zone)
+    return _compile(node, context)
 
 
 def _written(node: ast.expr) -> str:
@@ -188,9 +143,9 @@ def _written(node: ast.expr) -> str:
         return type(node).__name__
 
 
-def _optional(node: ast.expr, zone: tzinfo) -> Step:
+def _optional(node: ast.expr, context: Context) -> Step:
     """Where only truth matters, a missing name or key reads as null."""
-    step = _compile(node, zone)
+    step = _compile(node, context)
     if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
         return step
 
@@ -269,7 +224,11 @@ def _or_null(step: Step) -> Step:
 
 
 def _call(
-    zone: tzinfo, known: Mapping[str, Operation], name: str, arguments: list[ast.expr], *owner: Step
+    context: Context,
+    known: Mapping[str, Operation],
+    name: str,
+    arguments: list[ast.expr],
+    *owner: Step,
 ) -> Step:
     if name not in known:
         raise ExpressionError(f"There is no {name}(). Use one of: {', '.join(known)}.")
@@ -277,12 +236,27 @@ def _call(
     if len(arguments) not in operation.arguments:
         counts = " or ".join(map(str, operation.arguments))
         raise ExpressionError(f"{name}() takes {counts} value(s), not {len(arguments)}.")
+    if name == "is_open":
+        _check_hours(arguments[0])
     step = _optional if name == "bool" else _compile
-    return _applied(zone, operation, *owner, *(step(each, zone) for each in arguments))
+    return _applied(context, operation, *owner, *(step(each, context) for each in arguments))
 
 
-def _applied(zone: tzinfo, operation: Operation, *steps: Step) -> Step:
-    apply = partial(operation.apply, zone=zone) if operation.zoned else operation.apply
+def _check_hours(node: ast.expr) -> None:
+    """Hours that are written out are read at once, so that a mistake in them waits for no call."""
+    if isinstance(node, ast.Constant):
+        try:
+            read_hours(str(node.value))
+        except UnclearHours as why:
+            raise ExpressionError(
+                f"The text in is_open() {why}. Write it as {SOME_HOURS}."
+            ) from None
+
+
+def _applied(context: Context, operation: Operation, *steps: Step) -> Step:
+    apply = partial(operation.apply, zone=context.zone) if operation.zoned else operation.apply
+    if operation.regional:
+        apply = partial(apply, region=context.region)
 
     def run(scope: Scope) -> Any:
         values = [step(scope) for step in steps]

@@ -5,12 +5,12 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, time, tzinfo
+from datetime import tzinfo
 from typing import Any
 
-from connector.expressions import times
+from connector.expressions import texts, times
+from connector.expressions.texts import LONGEST_TEXT, text_of
 
-LONGEST_TEXT = 65_536
 LARGEST_NUMBER = 10**30
 LONGEST_SPELLED = 200
 EMAIL_SIGNS = {
@@ -32,20 +32,15 @@ class Operation:
     needs: str  # Told to the builder when it goes wrong, in place of an error that holds values.
     arguments: tuple[int, ...] = (1,)
     zoned: bool = False  # `apply` also takes the tool's time zone, as `zone`.
+    regional: bool = False  # `apply` also takes the tool's region, as `region`.
 
 
 def _digits(value: Any) -> str:
-    text = _text(value)
+    text = text_of(value)
     if len(text) > LONGEST_SPELLED:
         raise ValueError
     signs = EMAIL_SIGNS if "@" in text else NUMBER_SIGNS if NUMBER.fullmatch(text) else {}
     return " ".join(signs.get(each, each) for each in text if each.isalnum() or each in signs)
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str | int | float | date | time):
-        raise TypeError
-    return str(value)
 
 
 def _number(value: Any) -> Any:
@@ -132,21 +127,29 @@ def _testing(apply: Callable[[str, Any], bool]) -> Operation:
 
 
 def _list(*items: Any) -> list[Any]:
-    if sum(len(_text(item)) for item in items if item is not None) > LONGEST_TEXT:
+    if sum(len(text_of(item)) for item in items if item is not None) > LONGEST_TEXT:
         raise ValueError
     return list(items)
 
 
 LIST = Operation(_list, "A list may hold only short texts, numbers, true, false and null.")
 
+SOME_HOURS = "'Mon-Fri 09:00-17:00; Sat 9am-1pm'"
+_NEEDS_MOMENT = "needs an ISO date, or a date and time such as 2027-03-09T15:00."
+_LIMIT = f"It gives at most {LONGEST_TEXT:,} characters."
+
 FUNCTIONS = {
-    "str": Operation(_text, "str() needs a text, a number, true or false."),
+    "str": Operation(text_of, "str() needs a text, a number, true or false."),
     "int": Operation(int, "int() needs a number, or text that is a whole number."),
     "float": Operation(float, "float() needs a number, or text that is one."),
     "bool": Operation(is_true, "bool() needs one value."),
     "len": Operation(len, "len() needs a text, a list or an object."),
     "spoken": Operation(
-        times.spoken, "spoken() needs an ISO date or time, such as 2027-03-09.", zoned=True
+        times.spoken,
+        "spoken() needs an ISO date or time, such as 2027-03-09, or a list of 1 to "
+        f"{times.MOST_SPOKEN}. A second value is 'or' or 'and'.",
+        (1, 2),
+        zoned=True,
     ),
     "digits": Operation(
         _digits, f"digits() needs a number, or a text of at most {LONGEST_SPELLED} characters."
@@ -157,7 +160,29 @@ FUNCTIONS = {
     "plus_days": Operation(
         times.plus_days, "plus_days() needs an ISO date and a whole number.", (2,), zoned=True
     ),
+    "plus_minutes": Operation(
+        times.plus_minutes, "plus_minutes() needs an ISO time and a whole number.", (2,), zoned=True
+    ),
+    "at": Operation(times.at, "at() needs an ISO date and a time such as 14:30.", (2,), zoned=True),
+    "local": Operation(times.local, f"local() {_NEEDS_MOMENT}", zoned=True),
+    "epoch": Operation(times.epoch, f"epoch() {_NEEDS_MOMENT}", zoned=True),
+    "epoch_ms": Operation(times.epoch_ms, f"epoch_ms() {_NEEDS_MOMENT}", zoned=True),
+    "is_open": Operation(
+        times.is_open,
+        f"is_open() needs hours such as {SOME_HOURS}. A second value is a date and time.",
+        (1, 2),
+        zoned=True,
+    ),
+    "national": Operation(texts.national, "national() needs a phone number.", regional=True),
+    "cut": Operation(texts.cut, "cut() needs a text and a number of characters.", (2,)),
+    "replace": Operation(
+        texts.replace, f"replace() needs a text, what to find and what to put. {_LIMIT}", (3,)
+    ),
+    "join": Operation(texts.join, f"join() needs a list of texts or numbers. {_LIMIT}", (1, 2)),
 }
+
+# Names that have a value even where no variable gives them one.
+CLOCK_NAMES = {"now": times.now, "today": times.today}
 
 METHODS = {
     "lower": Operation(str.lower, ".lower() needs text. Convert it with str().", (0,)),

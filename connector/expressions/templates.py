@@ -6,12 +6,12 @@ from datetime import UTC, tzinfo
 from typing import Any
 
 from connector.expressions.language import (
-    QUOTED,
     Expression,
     ExpressionError,
     MissingVariable,
     Scope,
 )
+from connector.expressions.parsing import QUOTED
 from connector.expressions.values import as_text
 from connector.settings import MAX_REQUEST_BYTES
 
@@ -28,9 +28,11 @@ LITERAL_BRACE = r"For a brace that is only text, write \{."
 class Template:
     __slots__ = ("fixed", "lone", "names", "parts", "source")
 
-    def __init__(self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = ()) -> None:
+    def __init__(
+        self, source: str, zone: tzinfo = UTC, parameters: Collection[str] = (), region: str = "US"
+    ) -> None:
         self.source = source
-        self.parts: tuple[str | Expression, ...] = _split(source, zone, parameters)
+        self.parts: tuple[str | Expression, ...] = _split(source, zone, parameters, region)
         expressions = [part for part in self.parts if isinstance(part, Expression)]
         self.names = frozenset(name for part in expressions for name in part.names)
         self.fixed = not expressions
@@ -63,7 +65,9 @@ def _filled(placeholder: Expression, value: Any) -> str:
     return as_text(value)
 
 
-def _split(source: str, zone: tzinfo, parameters: Collection[str]) -> tuple[str | Expression, ...]:
+def _split(
+    source: str, zone: tzinfo, parameters: Collection[str], region: str
+) -> tuple[str | Expression, ...]:
     parts: list[str | Expression] = []
     text: list[str] = []
     position = 0
@@ -79,7 +83,8 @@ def _split(source: str, zone: tzinfo, parameters: Collection[str]) -> tuple[str 
             text.append(piece["brace"])
             continue
         try:
-            parts += ["".join(text), Expression(piece[piece.lastgroup].strip(), zone, parameters)]
+            inside = piece[piece.lastgroup].strip()
+            parts += ["".join(text), Expression(inside, zone, parameters, region)]
         except ExpressionError as error:
             raise ExpressionError(f"{error} {LITERAL_BRACE}") from None
         text = []

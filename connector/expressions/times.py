@@ -1,13 +1,26 @@
 """Says, shifts and compares ISO dates and times in a tool's time zone."""
 
-import operator
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
+from connector.expressions.hours import read_clock, read_hours
+from connector.expressions.texts import whole_number
+
 DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
 DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
+SINCE_EPOCH = re.compile(r"(?P<seconds>[0-9]{9,10})(?:[0-9]{3})?(?:\.[0-9]+)?")
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MOST_SPOKEN = 200
+
+
+def now(zone: tzinfo) -> str:
+    return datetime.now(zone).isoformat(timespec="seconds")
+
+
+def today(zone: tzinfo) -> str:
+    return datetime.now(zone).date().isoformat()
 
 
 def _read(value: Any, zone: tzinfo) -> date | datetime | time:
@@ -33,14 +46,85 @@ def _spoken_time(moment: datetime | time) -> str:
     return f"{moment.hour % 12 or 12}{minutes} {'AM' if moment.hour < 12 else 'PM'}"
 
 
-def spoken(value: Any, *, zone: tzinfo) -> str:
+def _instant(value: Any, zone: tzinfo) -> datetime:
+    """In UTC. A day alone stands for its start."""
     moment = _read(value, zone)
     if isinstance(moment, time):
-        return _spoken_time(moment)
-    day = f"{moment:%A, %B} {moment.day}"
-    if moment.year != datetime.now(zone).year:
-        day = f"{day}, {moment.year}"
-    return f"{day} at {_spoken_time(moment)}" if isinstance(moment, datetime) else day
+        raise ValueError
+    if not isinstance(moment, datetime):
+        moment = datetime.combine(moment, time())
+    return _in_utc(moment, zone)
+
+
+def _spoken_day(day: date, zone: tzinfo) -> str:
+    words = f"{day:%A, %B} {day.day}"
+    return words if day.year == datetime.now(zone).year else f"{words}, {day.year}"
+
+
+def spoken(value: Any, word: Any = "or", *, zone: tzinfo) -> str:
+    """One date or time, or a list in which each day is said once. `word` comes before the last."""
+    values = value if isinstance(value, list | tuple) else [value]
+    if not 0 < len(values) <= MOST_SPOKEN or word not in ("or", "and"):
+        raise ValueError
+    days: dict[str, list[str]] = {}
+    for moment in (_read(each, zone) for each in values):
+        clocks = days.setdefault("" if isinstance(moment, time) else _spoken_day(moment, zone), [])
+        if isinstance(moment, datetime | time) and _spoken_time(moment) not in clocks:
+            clocks.append(_spoken_time(moment))
+    phrases = [
+        " at ".join(filter(None, [day, _listed(clocks, ", ", f" {word} ")]))
+        for day, clocks in days.items()
+    ]
+    return _listed(phrases, "; ", f"; {word} ")
+
+
+def _listed(items: list[str], between: str, before_last: str) -> str:
+    return before_last.join(filter(None, [between.join(items[:-1]), *items[-1:]]))
+
+
+def at(day: Any, clock: Any, *, zone: tzinfo) -> str:
+    """A time that the clocks skip moves forward, and one that they repeat is the first."""
+    on = _read(day, zone)
+    try:
+        when = _read(clock, zone)
+    except ValueError:
+        when = read_clock(str(clock))
+    if isinstance(when, datetime):
+        when = when.time()
+    if isinstance(on, time) or not isinstance(when, time):
+        raise ValueError
+    return _in_utc(datetime.combine(on, when), zone).astimezone(zone).isoformat()
+
+
+def plus_minutes(value: Any, minutes: Any, *, zone: tzinfo) -> str:
+    """Time that really passes, whatever the clocks do meanwhile."""
+    passing = timedelta(minutes=whole_number(minutes))
+    if isinstance(clock := _read(value, zone), time):
+        return (datetime.combine(EPOCH, clock) + passing).time().isoformat()
+    return (_instant(value, zone) + passing).astimezone(zone).isoformat()
+
+
+def local(value: Any, *, zone: tzinfo) -> str:
+    """What the clocks show, with no offset. Also for seconds or milliseconds since 1970."""
+    if found := SINCE_EPOCH.fullmatch(str(value)):
+        value = EPOCH + timedelta(seconds=int(found["seconds"]))
+    return _instant(value, zone).astimezone(zone).replace(tzinfo=None).isoformat("T", "seconds")
+
+
+def epoch(value: Any, *, zone: tzinfo) -> int:
+    return (_instant(value, zone) - EPOCH) // timedelta(seconds=1)
+
+
+def epoch_ms(value: Any, *, zone: tzinfo) -> int:
+    return (_instant(value, zone) - EPOCH) // timedelta(milliseconds=1)
+
+
+def is_open(hours: Any, *when: Any, zone: tzinfo) -> bool:
+    """Now, or at the date and time that is given."""
+    if not isinstance(hours, str):
+        raise TypeError
+    moment = datetime.fromisoformat(utc(*when, zone=zone)) if when else datetime.now(UTC)
+    return read_hours(hours).include(moment, zone)
 
 
 def utc(value: Any, *, zone: tzinfo) -> str:
@@ -55,7 +139,7 @@ def plus_days(value: Any, days: Any, *, zone: tzinfo) -> str:
     moment = _read(value, zone)
     if isinstance(moment, time):
         raise ValueError
-    moment += timedelta(days=operator.index(days))
+    moment += timedelta(days=whole_number(days))
     if isinstance(moment, datetime) and moment.tzinfo:
         moment = _in_utc(moment, zone).astimezone(zone)  # Moves a time that the clocks skip.
     return moment.isoformat()

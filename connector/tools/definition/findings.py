@@ -15,6 +15,7 @@ class Findings:
     warnings: list[tuple[KeyPath, str]] = field(default_factory=list)
     mistakes: list[tuple[KeyPath, str]] = field(default_factory=list)
     expressions: list[tuple[KeyPath, Expression]] = field(default_factory=list)
+    region: str = "US"
 
     def add(self, path: KeyPath, message: str) -> None:
         self.mistakes.append((path, message))
@@ -22,7 +23,7 @@ class Findings:
     def template(self, source: str, path: KeyPath) -> Template:
         """After a mistake it gives a stand-in, so that the rest can be checked too."""
         try:
-            template = Template(source, self.zone, self.parameters)
+            template = Template(source, self.zone, self.parameters, self.region)
         except ExpressionError as error:
             self.add(path, str(error))
             return Template("")
@@ -40,7 +41,7 @@ class Findings:
 
     def condition(self, source: str, path: KeyPath) -> Expression | None:
         try:
-            expression = Expression(source, self.zone, self.parameters)
+            expression = Expression(source, self.zone, self.parameters, self.region)
         except ExpressionError as error:
             self.add(path, str(error))
             return None

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from connector.expressions.language import Expression
+from connector.expressions.operations import CLOCK_NAMES
 from connector.expressions.scope import CALL_NAMES, OUTCOME_NAMES
 from connector.tools.definition.errors import KeyPath, suggestion
 from connector.tools.definition.findings import Findings
@@ -30,6 +31,7 @@ Slips = Iterator[tuple[KeyPath, str]]
 def find_slips(keys: Mapping[str, Any], handler: Handler, findings: Findings) -> Slips:
     parameters = keys.get("parameters", {})
     known = {*parameters, *keys.get("remember", ()), *CALL_NAMES, *OUTCOME_NAMES, "secrets"}
+    known |= CLOCK_NAMES.keys()
     for path, expression in findings.expressions:
         problems = (
             *_subtractions(expression, parameters),

@@ -1,6 +1,9 @@
 """Applies a tool's JMESPath (`pick`, `success_when`, `remember`) to a reply."""
 
+import json
+import re
 import time
+from collections import Counter
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -12,6 +15,10 @@ STEPS_IN_A_TURN = 5000
 PAUSE = 0.0005
 MOST_NAMES = 12
 SAMPLED_ITEMS = 20
+
+NAME = r"[\w@$#][\w@$#/ -]*"
+PLACE = rf"{NAME}(?:\[(?:-?[0-9]+|\*)?\])*"
+FIELD = re.compile(rf"{PLACE}(?:\.{PLACE})*")  # Such as `first name` or `items[0].price`.
 
 Node = dict[str, Any]
 
@@ -28,15 +35,36 @@ class _Interpreter(TreeInterpreter):
         return getattr(self, f"visit_{node['type']}")(node, *arguments, **options)
 
 
+def listed_fields(source: str) -> list[str]:
+    """The fields of a plain list such as `status, eta`, which is never JMESPath. Else none."""
+    fields = [field.strip() for field in source.split(",") if field.strip()]
+    is_list = "," in source and all(map(FIELD.fullmatch, fields))
+    return list(dict.fromkeys(fields)) if is_list else []
+
+
+def _keeping(fields: list[str]) -> str:
+    """JMESPath that keeps each field under its last name, or its whole path if that is shared."""
+    names = [field.split(".")[-1].split("[")[0] for field in fields]
+    uses = Counter(names)
+    pairs = []
+    for field, name in zip(fields, names, strict=True):
+        path = re.sub(rf"(^|\.)({NAME})", lambda step: step[1] + json.dumps(step[2]), field)
+        pairs.append(f"{json.dumps(name if uses[name] == 1 else field)}: {path}")
+    return f"{{{', '.join(pairs)}}}"
+
+
 @lru_cache(maxsize=4096)
-def _parsed(source: str) -> Node:
+def _parsed(source: str, for_list: bool = False) -> Node:
+    """Where the reply is a list, plain fields are kept of each item."""
+    if fields := listed_fields(source):
+        source = f"[*].{_keeping(fields)}" if for_list else _keeping(fields)
     return dict(jmespath.compile(source).parsed)
 
 
 def search(source: str, data: Any) -> Any:
     """Raises ValueError, with none of the data in its message, when the two do not fit."""
     try:
-        return _Interpreter().visit(_parsed(source), data)
+        return _Interpreter().visit(_parsed(source, isinstance(data, list)), data)
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError(f"`{source}` does not fit the reply ({type(error).__name__}).") from None
 
@@ -62,7 +90,7 @@ def is_nothing(picked: Any) -> bool:
 def wrong_turn(source: str, data: Any) -> str | None:
     """Why the path cannot exist in data of this shape. None if the data is merely empty."""
     try:
-        _follow(_parsed(source), [data])
+        _follow(_parsed(source, isinstance(data, list)), [data])
     except LookupError as error:
         return str(error)
     return None
