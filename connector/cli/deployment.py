@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
+from msgspec import structs
 
 from connector.cli.children import stop_leftovers, wait_for
 from connector.cli.home import Home, fill_environment, is_set, new_secrets
@@ -18,6 +19,7 @@ from connector.host import Host
 from connector.process import Process
 from connector.settings import DEFAULT_WORKSPACE, SettingsError, load_settings
 from connector.tools.processes.process import START_SECONDS
+from connector.workspaces.profile import Profile
 
 DRAIN_SECONDS = 3
 LOCK_SECONDS = 30  # `connector serve` may be on its way up or down.
@@ -76,8 +78,8 @@ def stored_host(workspace: str = DEFAULT_WORKSPACE) -> Iterator[Host]:
 
 
 @contextlib.contextmanager
-def temporary_process() -> Iterator[Process]:
-    """A whole deployment in this process, which keeps nothing."""
+def temporary_process(workspace: str, profile: Profile) -> Iterator[Process]:
+    """A whole deployment in this process, with a copy of one workspace. It keeps nothing."""
     fill_environment(new_secrets())
     _unwind_on_signals()
     drained = True
@@ -87,6 +89,13 @@ def temporary_process() -> Iterator[Process]:
             os.environ["DATABASE_URL"] = home.database_url
             stack.enter_context(private_redis(home))
             process = stack.enter_context(running_process())
+            if workspace != DEFAULT_WORKSPACE:
+                process.hosts.registry.add(workspace)
+            process.hosts.registry.update(
+                workspace, lambda old: structs.replace(profile, paused=False)
+            )
+            process.hosts.refresh()
+            process.host(workspace)
             workers = start_workers(process)
             try:
                 wait_for(lambda: not process.python.starting, START_SECONDS)

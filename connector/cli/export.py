@@ -5,15 +5,18 @@ import contextlib
 import click
 
 from connector.cli.deployment import has_stored_data, stored_host
+from connector.cli.files import build_files
 from connector.cli.home import Home, is_set
-from connector.cli.terminal import prints_aside, show, show_fields, show_json
+from connector.cli.options import workspace_option
+from connector.cli.terminal import show, show_fields, show_json
 from connector.outbound.client import Client
 from connector.pipeline.exports import exported_tools
 from connector.platforms.registry import PLATFORMS, build_platforms
 from connector.platforms.ultravox import Ultravox
 from connector.settings import Settings, SettingsError, load_settings
-from connector.tools.definition.loading import load_tools
+from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Tool
+from connector.workspaces.profile import Profile
 
 NAMES = [platform.name for platform in PLATFORMS]
 
@@ -22,7 +25,8 @@ NAMES = [platform.name for platform in PLATFORMS]
 @click.argument("platform", type=click.Choice(NAMES, case_sensitive=False))
 @click.option("--with-token", is_flag=True, help="Print the tool token, not a placeholder.")
 @click.option("--data-connection", is_flag=True, help="Ultravox: use the WebSocket, not HTTP.")
-def export(platform: str, with_token: bool, data_connection: bool) -> None:
+@workspace_option
+def export(platform: str, with_token: bool, data_connection: bool, workspace: str) -> None:
     """Print a platform's tool set-up: JSON to import, or what to enter in each field of its form.
 
     Notes on what that platform cannot do go to standard error.
@@ -30,7 +34,7 @@ def export(platform: str, with_token: bool, data_connection: bool) -> None:
     if data_connection and platform != Ultravox.name:
         raise click.UsageError("--data-connection is only for ultravox.")
     Home.from_environment().adopt_settings()
-    settings, known = _read_deployment()
+    settings, known = _read_deployment(workspace)
     if with_token and not settings.tool_tokens:
         raise SettingsError("CONNECTOR_TOOL_TOKEN is not set. Set it, or start `connector serve`.")
     token = settings.tool_tokens[0] if with_token else None
@@ -55,12 +59,14 @@ def export(platform: str, with_token: bool, data_connection: bool) -> None:
         show(f"Note: {note}", err=True)
 
 
-def _read_deployment() -> tuple[Settings, list[Tool]]:
+def _read_deployment(workspace: str) -> tuple[Settings, list[Tool]]:
     if not (is_set("REDIS_URL") or has_stored_data()):
         settings = load_settings()
-        with prints_aside():
-            return settings, sorted(load_tools(settings).values(), key=lambda tool: tool.name)
-    with stored_host() as host:
+        found = build_files(settings, workspace)
+        DefinitionError.raise_any([*found.fatal, *found.left_out])
+        own = found.profiles.get(workspace, Profile()).settings(workspace, settings)
+        return own, sorted(found.tools, key=lambda tool: tool.name)
+    with stored_host(workspace) as host:
         host.catalog.refresh()  # Without Redis this fails, or saved tools would be missed.
     for problem in host.catalog.broken.values():
         show(f"Left out: {problem}", err=True)

@@ -9,21 +9,21 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import click
 
 from connector.cli.children import Child, child, stop_leftovers, wait_for
+from connector.cli.files import build_files
 from connector.cli.greeting import greet
 from connector.cli.home import Home, fill_environment, new_secrets
 from connector.cli.private_redis import private_redis
-from connector.cli.terminal import logs_hidden
+from connector.cli.terminal import logs_hidden, show
 from connector.database.connection import Database
 from connector.database.opening import open_database
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore
-from connector.settings import Settings, load_settings
-from connector.tools.definition.loading import load_tools
+from connector.settings import DEFAULT_WORKSPACE, Settings, load_settings
 from connector.tools.tool import Tool
 
 PYTHON = (sys.executable, "-P", "-m")  # -P keeps the user's folder off the import path.
@@ -48,7 +48,11 @@ def serve(host: str, port: int | None, public_url: str | None) -> None:
     given = {"PORT": port, "CONNECTOR_PUBLIC_URL": public_url}
     os.environ.update({name: str(value) for name, value in given.items() if value})
     settings = load_settings()
-    tools = load_tools(settings)
+    found = build_files(settings)
+    found.require_sound()
+    for mistake in (*found.unknown, *found.left_out):
+        show(f"Left out: {mistake}", err=True, fg="yellow")
+    tools = [tool for tool in found.tools if tool.workspace == DEFAULT_WORKSPACE]
     home = Home(settings.home)
     home.create()
 
@@ -70,7 +74,7 @@ def serve(host: str, port: int | None, public_url: str | None) -> None:
 def _supervise(
     home: Home,
     settings: Settings,
-    tools: Mapping[str, Tool],
+    tools: Sequence[Tool],
     listener: socket.socket,
     stops: list[int],
 ) -> None:
@@ -100,7 +104,7 @@ def _supervise(
 
         while _goes_on(children, stops):
             if _is_ready(address):
-                greet(f"http://{address}", settings, home, list(tools.values()))
+                greet(f"http://{address}", settings, home, tools)
                 break
         while _goes_on(children, stops):
             pass

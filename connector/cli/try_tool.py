@@ -15,7 +15,9 @@ from connector.cli.deployment import (
     stored_host,
     temporary_process,
 )
+from connector.cli.files import FileTools, build_files
 from connector.cli.home import Home, is_set
+from connector.cli.options import workspace_option
 from connector.cli.runs import require_worker, wait_until_finished
 from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
@@ -28,9 +30,9 @@ from connector.platforms.plain import parse_plain
 from connector.platforms.reading import read_object, read_variables
 from connector.settings import load_settings
 from connector.speech.plan import Listener
-from connector.tools.definition.errors import suggestion
-from connector.tools.definition.loading import load_tools
+from connector.tools.definition.errors import DefinitionError, suggestion
 from connector.tools.tool import Tool
+from connector.workspaces.profile import Profile
 
 RECORDING_SECONDS = 2
 STILL_GOING = (AnswerStatus.PENDING, AnswerStatus.ACCEPTED)
@@ -58,6 +60,7 @@ STILL_GOING = (AnswerStatus.PENDING, AnswerStatus.ACCEPTED)
     type=typed,
     help="A call variable, or a JSON object of them. May be repeated.",
 )
+@workspace_option
 def try_tool(
     name: str,
     arguments: Sequence[str],
@@ -69,6 +72,7 @@ def try_tool(
     caller: str | None,
     call_id: str | None,
     variables: Sequence[str],
+    workspace: str,
 ) -> None:
     """Show what the caller would hear when the agent calls TOOL.
 
@@ -88,8 +92,10 @@ def try_tool(
 
     is_running = Home.from_environment().adopt_settings()
     inbound = Inbound({}, msgspec.json.encode(fields))
-    request = parse_plain(inbound, name, "cli", load_settings().region)
-    tool, is_saved = _find(name)
+    files = build_files(load_settings(), workspace)
+    profile = files.profiles.get(workspace, Profile())
+    request = parse_plain(inbound, name, "cli", profile.region or load_settings().region)
+    tool, is_saved = _find(name, files, workspace)
     is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
     # In a running deployment a made-up call would set off the Zaps that wait for calls.
     if not request.call.id and (_needs_a_call(tool) or not (is_real and is_running)):
@@ -100,8 +106,9 @@ def try_tool(
                 f"{name} can run only in a running deployment. Start `connector serve`, "
                 "or use --fake."
             )
-        with running_process() if is_running else temporary_process() as process:
-            host = process.host()
+        opened = running_process() if is_running else temporary_process(workspace, profile)
+        with opened as process:
+            host = process.host(workspace)
             if is_running and not tool.runs_in_web:
                 require_worker(host)
             process.start()
@@ -140,13 +147,15 @@ def _json_or_text(text: str) -> Any:
         return text
 
 
-def _find(name: str) -> tuple[Tool, bool]:
-    """The tool, and whether it is one saved in Redis."""
-    tools = load_tools(load_settings())
+def _find(name: str, files: FileTools, workspace: str) -> tuple[Tool, bool]:
+    """The tool, and whether it is a saved one."""
+    files.require_sound()
+    DefinitionError.raise_any(mistake for mistake in files.left_out if mistake.tool == name)
+    tools = {tool.name: tool for tool in files.tools}
     if name in tools:
         return tools[name], False
     if is_set("REDIS_URL") or has_stored_data():
-        with stored_host() as host:
+        with stored_host(workspace) as host:
             host.catalog.refresh()
         if problem := host.catalog.broken.get(name):
             raise click.ClickException(problem)

@@ -104,6 +104,11 @@ class Library:
         require_as_expected(stored, expected or {})
         for key, written in wanted.items():
             self._require_changeable(key, written, stored.get(key))
+        DefinitionError.raise_any(
+            written.mistake((), f"It is served from {served.location}. Change it there.")
+            for key, written in wanted.items()
+            if written and (served := self.from_files.get(key))
+        )
         after = self._with(today, wanted)
         for key in wanted.keys() - after.keys():
             _require_unused(key, today, wanted)
@@ -129,10 +134,7 @@ class Library:
 
     def _require_changeable(self, key: Key, new: Written | None, old: Saved | None) -> None:
         kind, name = key
-        if key in self.from_files:
-            if new and new.file:
-                message = f"It is served from {self.from_files[key].location}. Change it there."
-                raise DefinitionError([new.mistake((), message)])
+        if key in self.from_files and not (new and new.file):
             message = f"The {kind} {name} comes from a file. Change it there."
             raise RequestError(409, "read_only", message)
         if not (new or old):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, false, func, select
 
 from connector.database.tables import definitions
 from connector.database.workspace_tables import revisions
@@ -17,6 +17,7 @@ from connector.privacy.encryption import Cipher
 from connector.workspaces.configuration import Configuration
 
 TOOL = "tool"
+LAST_NUMBER = 2**31 - 1
 
 
 class Key(NamedTuple):
@@ -35,6 +36,10 @@ class Revision(NamedTuple):
     created: int
     author: str
     saved: Saved | None  # None where the definition was deleted.
+
+    @property
+    def change(self) -> str:
+        return "deleted" if self.saved is None else "added" if self.number == 1 else "changed"
 
 
 Changes = Mapping[Key, Saved | None]  # None deletes.
@@ -57,8 +62,6 @@ class SavedDefinitions:
 
     def get(self, key: Key) -> Saved | None:
         """Also one that no longer builds, and so is absent from the catalog."""
-        if not key.name.isprintable():
-            return None
         conditions = self._is(definitions, key)
         return self._configuration.database.read(lambda sql: self._current(sql, *conditions)).get(
             key
@@ -89,11 +92,25 @@ class SavedDefinitions:
 
         self._configuration.change(write)
 
-    def revisions(self, key: Key | None = None, limit: int = 200) -> list[Revision]:
+    def revisions(self, key: Key | None = None, limit: int = 200, skip: int = 0) -> list[Revision]:
         """Of one definition, or of all. Newest first."""
-        ours = self._is(revisions, key) if key else [revisions.c.workspace == self._workspace]
-        newest = (revisions.c.created.desc(), revisions.c.number.desc())
-        query = select(revisions).where(*ours).order_by(*newest).limit(limit)
+        columns = revisions.c
+        if key is None:
+            newest = (columns.created.desc(), columns.kind, columns.name, columns.number.desc())
+            query = select(revisions).where(columns.workspace == self._workspace).order_by(*newest)
+        else:
+            query = select(revisions).where(*self._is(revisions, key))
+            query = query.order_by(columns.number.desc())
+        return self._revisions(query.limit(limit).offset(skip))
+
+    def revision(self, key: Key, number: int) -> Revision:
+        query = select(revisions).where(*self._is(revisions, key), revisions.c.number == number)
+        if 0 < number <= LAST_NUMBER and (found := self._revisions(query)):
+            return found[0]
+        message = f"The {key.kind[:80]} {key.name[:80]!r} has no revision {number}."
+        raise RequestError(404, "not_found", message)
+
+    def _revisions(self, query: Any) -> list[Revision]:
         rows = self._configuration.database.read(lambda sql: sql.execute(query).all())
         return [
             Revision(
@@ -132,6 +149,8 @@ class SavedDefinitions:
 
     def _is(self, table: Any, key: Key) -> list[Any]:
         columns = table.c
+        if not f"{key.kind}{key.name}".isprintable():  # PostgreSQL would refuse the query.
+            return [false()]
         return [
             columns.workspace == self._workspace,
             columns.kind == key.kind,

@@ -138,6 +138,8 @@ def furnish(deployment, name, upstream):
     report = CallReport("the-same-call", Phase.ENDED, recording_url="x", recording_expires=True)
     workspace.arguments = {
         "name": tool,
+        "kind": "tool",
+        "number": 1,
         "run_id": run_id,
         "call_id": call["id"],
         "subscription_id": subscription["id"],

@@ -1,7 +1,6 @@
 """Creating, changing and deleting a tool."""
 
 import hashlib
-from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,10 +10,10 @@ from flask.typing import ResponseReturnValue
 from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
 from connector.model import RequestError, Sound
-from connector.tools.definition.building import STYLES, build_tool
+from connector.tools.definition.building import STYLES
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.definitions import TOOL, Key, Outdated, Saved
 from webhooks.console.form_fields import GROUPS
 from webhooks.console.rules import Rule, allow, current_person
 from webhooks.console.tool_form import ToolForm
@@ -25,6 +24,7 @@ blueprint = Blueprint("editing", __name__)
 CHANGED_MEANWHILE = (
     "This tool was changed or deleted after you opened it. Save again to keep your version."
 )
+NAME_TAKEN = "A tool with this name exists. Choose another name."
 NOT_STORED = "The database is unavailable, so the tool may not have been saved. Save again soon."
 
 
@@ -46,13 +46,16 @@ def edit(name: str) -> ResponseReturnValue:
     host = current_host()
     if request.method == "POST":
         return _submit(host, name)
-    source = _saved_source(host, name)
-    if source is None:
+    saved = _saved(host, name)
+    if saved is None:
+        if problem := host.catalog.broken.get(name):
+            flash(problem, "bad")
+            return redirect(url_for("tools.index"))
         host.catalog.require(name)
         flash("This tool cannot be changed in the console.", "warn")
         return redirect(url_for("tools.show", name=name))
-    form = ToolForm.showing(name, source)
-    form.values["version"] = _version(source)
+    form = ToolForm.showing(name, saved.source)
+    form.values["version"] = _version(saved)
     _check(host, name, form)  # A secret that it reads may have gone since it was saved.
     return _page(form, name)
 
@@ -77,16 +80,23 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
     name = existing or form.text("name")
     source = _check(host, name, form)
     try:
-        stored = _saved_source(host, name)
+        stored = _saved(host, name)
         known = host.catalog.known(name)
         if not existing and (stored is not None or (known and known.origin is not Origin.BUILT_IN)):
-            form.errors["name"] = ["A tool with this name exists. Choose another name."]
+            form.errors["name"] = [NAME_TAKEN]
         if form.errors:
             return _page(form, existing), 422
         if existing and form.text("version") != _version(stored):
             form.values["version"] = _version(stored)
             return _page(form, existing, problem=CHANGED_MEANWHILE), 409
-        host.catalog.save(name, source, Origin.CONSOLE, current_person().name)
+        host.catalog.save(
+            name, source, Origin.CONSOLE, current_person().name, {Key(TOOL, name): stored}
+        )
+    except Outdated:
+        if not existing:
+            form.errors["name"] = [NAME_TAKEN]
+            return _page(form, existing), 422
+        return _page(form, existing, problem=CHANGED_MEANWHILE), 409
     except DefinitionError as error:
         form.blame(error.mistakes)
         return _page(form, existing), 422
@@ -102,24 +112,21 @@ def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
     """Finds every mistake at once, even where some field could not be read."""
     source = form.definition()
     try:
-        tool = build_tool(name, source, origin=Origin.CONSOLE, settings=host.settings)
+        tool = host.library.build(Key(TOOL, name), source, Origin.CONSOLE)
         form.warnings = tool.warnings
     except DefinitionError as error:
         form.blame(error.mistakes)
     return source
 
 
-def _saved_source(host: Host, name: str) -> dict[str, Any] | None:
+def _saved(host: Host, name: str) -> Saved | None:
     """From SQL, which also has the tools that no longer build. A file hides a saved tool."""
-    tool = host.catalog.known(name)
-    if tool and tool.origin in (Origin.FILE, Origin.BUILT_IN):
-        return None
-    saved = host.catalog.saved.get(Key(TOOL, name))
-    return saved.source if saved else None
+    key = Key(TOOL, name)
+    return None if key in host.library.from_files else host.library.saved.get(key)
 
 
-def _version(source: Mapping[str, Any] | None) -> str:
-    return hashlib.sha256(msgspec.json.encode(source)).hexdigest()[:16]
+def _version(saved: Saved | None) -> str:
+    return hashlib.sha256(msgspec.json.encode(saved and saved.source)).hexdigest()[:16]
 
 
 def _page(form: ToolForm, name: str | None, focus: str = "", problem: str = "") -> str:

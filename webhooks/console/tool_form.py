@@ -18,6 +18,7 @@ from connector.model import RequestError
 from connector.tools.definition.building import STYLES
 from connector.tools.definition.errors import KeyPath, Mistake
 from connector.tools.definition.schema import error_key, header_name
+from connector.tools.definition.writing import write_yaml
 from webhooks.console.form_fields import (
     FIELDS,
     GROUPS,
@@ -28,7 +29,7 @@ from webhooks.console.form_fields import (
     PARAMETER_FIELDS,
     Field,
 )
-from webhooks.console.yaml_text import read_yaml, write_yaml
+from webhooks.console.yaml_text import read_yaml
 
 MOST_ROWS = 1000
 ROW_ID = re.compile(r"[0-9]{1,15}")

@@ -6,12 +6,12 @@ from flask.typing import ResponseReturnValue
 from connector.admin.tools import answered_by_app, current_tool, current_tools, send_sample
 from connector.model import RequestError, RunStatus
 from connector.pipeline.exports import exported_tools
+from connector.tools.definition.writing import write_yaml
 from connector.tools.typed_secrets import without_secrets
 from webhooks.console.listing import requested_page
 from webhooks.console.menu import in_menu
 from webhooks.console.rules import Rule, allow
 from webhooks.console.wording import as_text
-from webhooks.console.yaml_text import write_yaml
 from webhooks.context import current_host
 
 blueprint = Blueprint("tools", __name__)

@@ -1,27 +1,10 @@
-"""Definitions as YAML that a person reads or types."""
+"""Reads the YAML that a person types into one field of a form."""
 
-import io
 import textwrap
-from collections.abc import Mapping
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from connector.tools.definition.documents import parse_document
 from connector.tools.definition.errors import DefinitionError
-
-
-def write_yaml(value: Mapping[str, Any]) -> str:
-    if not value:
-        return ""
-    writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style = False
-    writer.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    writer.width = 100_000
-    # YAML 1.1 takes U+0085 for a line break, so it is lost unless it is escaped.
-    writer.allow_unicode = "\\x85" not in repr(value)
-    writer.dump(value, text)
-    return text.getvalue()
 
 
 def read_yaml(text: str, under: tuple[str, ...] = ()) -> dict[str, Any]:

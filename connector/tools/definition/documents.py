@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ CONSTANTS = dict.fromkeys(("", "~", "null", "Null", "NULL"), None) | {
 }
 # JSON's numbers only, so that 02134 and +12025550142 stay as they were typed.
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?P<fraction>(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?)")
+TAGGED_NUMBERS = {"tag:yaml.org,2002:int": int, "tag:yaml.org,2002:float": float}
 TEXT_HOLDERS = frozenset({"choices", "default", "pattern", "headers", "query"})
 SURROGATE = re.compile(r"[\ud800-\udfff]")
 SYNTAX_MENDS = {
@@ -59,15 +61,16 @@ class Document:
 def read_document(file: Path) -> Document:
     """Raises DefinitionError when the file cannot be read at all."""
     try:
-        if file.stat().st_size <= MAX_REQUEST_BYTES:
-            return parse_document(file.read_bytes(), str(file))
-        message = "It is over 10 MiB. Split it."
+        with file.open("rb") as opened:
+            return parse_document(opened.read(MAX_REQUEST_BYTES + 1), str(file))
     except OSError as error:
         message = f"This cannot be opened: {error.strerror}."
     raise DefinitionError([Mistake((), message, file=str(file))])
 
 
 def parse_document(content: bytes, file: str = "") -> Document:
+    if len(content) > MAX_REQUEST_BYTES:
+        raise DefinitionError([Mistake((), "It is over 10 MiB. Split it.", file=file)])
     line = None
     typed = LINE_BREAK.split(content.decode(json.detect_encoding(content), "replace"))
     try:
@@ -119,6 +122,8 @@ class _Reader:
             self._stop(event, f"This is nested over {MAX_NESTING} deep. Flatten it.")
         before = self.values
         self.values += 1
+        if self.values % 500 == 0:
+            time.sleep(0)  # Under gevent, callers are answered while a long text is read.
         value: Any
         if isinstance(event, events.ScalarEvent):
             value = _scalar(event, path)
@@ -232,8 +237,14 @@ def _text(event: Any) -> str:
 
 def _scalar(event: Any, path: KeyPath) -> Any:
     text = _text(event)
-    if event.style or str(event.tag).endswith(":str"):
-        return text
+    if number := TAGGED_NUMBERS.get(str(event.tag)):
+        with suppress(ValueError):
+            return number(text)
+    return text if event.style or str(event.tag).endswith(":str") else plain_value(text, path)
+
+
+def plain_value(text: str, path: KeyPath) -> Any:
+    """What a value without quotes means at this place in a file."""
     if text in CONSTANTS:
         value = CONSTANTS[text]
         as_typed = value is None or text.islower()

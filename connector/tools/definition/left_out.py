@@ -1,26 +1,78 @@
 """Takes typed keys out of a definition that leaves its workspace, and marks their places."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from connector.expressions.json_data import too_deep
+from connector.privacy.masking import MASK
+from connector.privacy.names import is_sensitive, looks_like_key
 from connector.tools.definition.errors import KeyPath, Mistake
 from connector.tools.definition.written import Written
+from connector.tools.typed_secrets import BETWEEN_WORDS, KEY_HEADER
 
 LEFT_OUT = "<key left out>"
+ONLY_PLACEHOLDERS = re.compile(r"(?:\w{1,10}[ =])?(?:\{[^{}]*\}[ :;,]*)+")
+START_OF_URL = re.compile(r"[^/]*//(?:[^/]*@)?([^/?]*)|.*", re.DOTALL)
+
+
+def leave_out(value: Any, hidden: Any, path: KeyPath = ()) -> Any:
+    """`hidden` is the same definition as the console shows it."""
+    if isinstance(value, dict) and isinstance(hidden, dict):
+        return {key: leave_out(item, hidden.get(key), (*path, key)) for key, item in value.items()}
+    if isinstance(value, list) and isinstance(hidden, list):
+        pairs = enumerate(zip(value, hidden, strict=True))
+        return [leave_out(*pair, (*path, index)) for index, pair in pairs]
+    if value == hidden or _is_no_key(str(value), path):
+        return value
+    return hidden.replace(MASK, LEFT_OUT) if MASK in str(hidden) else LEFT_OUT
+
+
+def put_back(given: Any, stored: Any, hidden: Any) -> Any:
+    """Fills the marks in `given` from `stored`, unless a key would then go to another host."""
+    if too_deep(given) or not set(_hosts(given)) <= set(_hosts(stored)):
+        return given
+    return _filled(given, leave_out(stored, hidden), stored)
 
 
 def left_out_mistakes(written: Written) -> Iterator[Mistake]:
     """Or the mark would be sent in place of the key."""
-    if not too_deep(written.source):
-        for path in marked_paths(written.source):
-            message = "A key was left out here. Type it again, or write {secrets.NAME}."
-            yield written.mistake(path, message)
+    for path in () if too_deep(written.source) else marked_paths(written.source):
+        message = "A key was left out here. Type it again, or write {secrets.NAME}."
+        yield written.mistake(path, message)
 
 
-def marked_paths(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
+def marked_paths(source: Any) -> list[KeyPath]:
+    return [path for path, text in _texts(source) if LEFT_OUT in text]
+
+
+def _is_no_key(text: str, path: KeyPath) -> bool:
+    """The console also hides these, where a click shows them. Here they would be typed again."""
+    if "://" in text or any(map(looks_like_key, BETWEEN_WORDS.split(text))):
+        return False
+    name = str(path[-1])
+    is_label = not (KEY_HEADER.search(name.lower()) or is_sensitive(name))
+    return (path[-2:-1] == ("headers",) and is_label) or bool(ONLY_PLACEHOLDERS.fullmatch(text))
+
+
+def _filled(given: Any, dumped: Any, stored: Any) -> Any:
+    if isinstance(given, dict) and isinstance(dumped, dict):
+        return {key: _filled(item, dumped.get(key), stored.get(key)) for key, item in given.items()}
+    if isinstance(given, list) and isinstance(dumped, list) and len(given) == len(dumped):
+        return list(map(_filled, given, dumped, stored))
+    return stored if isinstance(given, str) and LEFT_OUT in given and given == dumped else given
+
+
+def _hosts(source: Any) -> Iterator[tuple[KeyPath, str]]:
+    for path, text in _texts(source):
+        if path and str(path[-1]).endswith(("url", "connection")):
+            start = START_OF_URL.match(text)
+            yield path, (start and start[1]) or text
+
+
+def _texts(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from marked_paths(item, (*path, step))
-    elif isinstance(value, str) and LEFT_OUT in value:
-        yield path
+            yield from _texts(item, (*path, step))
+    elif isinstance(value, str):
+        yield path, value

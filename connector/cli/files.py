@@ -1,0 +1,82 @@
+"""Builds the operator's files as a deployment would, without starting one."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from sqlalchemy import inspect
+
+from connector.cli.home import Home
+from connector.cli.terminal import logs_hidden, prints_aside, show
+from connector.database.connection import Database, DatabaseUnavailable
+from connector.database.workspace_tables import profiles
+from connector.privacy.encryption import Cipher, WrongKey
+from connector.settings import DEFAULT_WORKSPACE, Settings
+from connector.tools.definition.errors import DefinitionError, Mistake
+from connector.tools.definition.linking import build_all
+from connector.tools.definition.loading import Files
+from connector.tools.tool import Tool
+from connector.workspaces.definitions import TOOL
+from connector.workspaces.profile import Profile
+from connector.workspaces.registry import Registry, no_such_workspace
+
+
+@dataclass
+class FileTools:
+    profiles: Mapping[str, Profile]  # Empty if no deployment's data could be read.
+    tools: list[Tool] = field(default_factory=list)
+    others: int = 0  # How many definitions of other kinds there are.
+    warnings: list[Mistake] = field(default_factory=list)
+    fatal: list[Mistake] = field(default_factory=list)  # These stop start-up.
+    left_out: list[Mistake] = field(default_factory=list)  # These, such as a secret, do not.
+    unknown: list[Mistake] = field(default_factory=list)  # Workspaces that do not exist.
+
+    def require_sound(self) -> None:
+        DefinitionError.raise_any([*self.fatal, *self.left_out] if self.fatal else ())
+
+
+def build_files(settings: Settings, only: str | None = None) -> FileTools:
+    """Of every workspace, or `only` one, which must then exist."""
+    stored = _stored_profiles(settings)
+    if only not in (None, DEFAULT_WORKSPACE, *stored):
+        raise no_such_workspace(str(only))
+    with prints_aside():
+        files = Files(settings)
+    found = FileTools(stored, fatal=list(files.mistakes))
+    found.unknown = [] if only else list(files.unknown_workspaces(stored))
+    for name in [only] if only else files.workspaces:
+        own = stored.get(name, Profile()).settings(name, settings)
+        built = build_all(files.of(name), own)
+        sound = {key: each.value for key, each in built.items() if each.value}
+        found.tools += [value for key, value in sound.items() if key.kind == TOOL]
+        found.others += sum(key.kind != TOOL for key in sound)
+        found.warnings += [warning for value in sound.values() for warning in value.warnings]
+        fatal = files.fatal_mistakes(built, own)
+        if name == DEFAULT_WORKSPACE or name in stored:
+            found.fatal += fatal
+            found.left_out += files.mistakes_in(built)
+        else:  # Its secrets cannot be known yet, and nothing of it is served.
+            found.left_out += fatal
+    return found
+
+
+def _stored_profiles(settings: Settings) -> dict[str, Profile]:
+    """They hold each workspace's zone, region and secrets. Reading them needs no Redis."""
+    home = Home(settings.home)
+    has_own = Path(unquote(home.database_url.removeprefix("sqlite:///"))).exists()
+    url = settings.database_url or (has_own and home.database_url)
+    kept = home.secrets().get("CONNECTOR_ENCRYPTION_KEY", "") if has_own else ""
+    keys = settings.encryption_keys or tuple(filter(None, map(str.strip, kept.split(","))))
+    if not (url and keys):
+        return {}
+    try:
+        with logs_hidden(), contextlib.closing(Database(url)) as database:
+            if not database.read(lambda sql: inspect(sql).has_table(profiles.name)):
+                return {}
+            registry = Registry(database, Cipher(keys))
+            return {name: registry.profile(name) for name in registry.revisions()}
+    except (DatabaseUnavailable, WrongKey) as error:
+        show(f"Note: stored secrets and workspaces cannot be read. {error}", err=True)
+        return {}
