@@ -38,7 +38,14 @@ SECRET_NAMES = (
     "CONNECTOR_ENCRYPTION_KEY",
 )
 DEFAULT_WORKSPACE = "default"
-VENDORS = ("flowbot", "ultravox", "livehub", "vapi", "retell", "elevenlabs")
+VENDORS = {
+    "flowbot": "FlowbotAI",
+    "ultravox": "Ultravox",
+    "livehub": "Live Hub",
+    "vapi": "Vapi",
+    "retell": "Retell",
+    "elevenlabs": "ElevenLabs",
+}
 
 
 class SettingsError(Exception):

@@ -19,6 +19,10 @@ class Token(msgspec.Struct, frozen=True, omit_defaults=True):
     def new(cls) -> "Token":
         return cls(secrets.token_hex(24))
 
+    @property
+    def works(self) -> bool:
+        return not self.expires or self.expires > time.time()
+
 
 class PlatformKeys(msgspec.Struct, frozen=True, omit_defaults=True):
     api_key: str | None = None
@@ -30,6 +34,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
 
     salt: str = ""  # Tells this workspace from an earlier one of the same name.
     paused: bool = False
+    removed: float | None = None  # When. Such a profile holds nothing else: see `Registry.remove`.
     timezone: str | None = None
     region: str | None = None
     history_days: float | None = None
@@ -78,7 +83,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def _valid(tokens: tuple[Token, ...]) -> list[str]:
-    return [token.value for token in tokens if not token.expires or token.expires > time.time()]
+    return [token.value for token in tokens if token.works]
 
 
 def _derived(key: str, purpose: str) -> str:

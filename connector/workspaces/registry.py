@@ -10,9 +10,10 @@ from sqlalchemy import Connection, select
 
 from connector.database.connection import TIMEOUT, Database
 from connector.database.tables import workspaces
-from connector.database.workspace_tables import profiles
+from connector.database.workspace_tables import memberships, profiles
 from connector.model import RequestError
 from connector.privacy.encryption import Cipher
+from connector.settings import DEFAULT_WORKSPACE
 from connector.workspaces.configuration import CONFIGURATION_LOCK, raise_revision
 from connector.workspaces.profile import Profile, Token
 
@@ -53,6 +54,9 @@ class Registry:
         def insert(connection: Connection) -> None:
             if connection.scalar(select(workspaces.c.name).where(workspaces.c.name == name)):
                 raise RequestError(409, "exists", f"There is already a workspace named {name}.")
+            if connection.scalar(select(profiles.c.workspace).filter_by(workspace=name)):
+                message = f"An earlier {name} is still being removed. Try again in a minute."
+                raise RequestError(409, "being_removed", message)
             # It starts from the time, so that it never matches that of a removed namesake.
             connection.execute(workspaces.insert().values(name=name, created=now, revision=now))
             self._write(connection, name, profile)
@@ -71,13 +75,52 @@ class Registry:
 
         return self._database.write(replace, CONFIGURATION_LOCK)
 
+    def all(self) -> dict[str, Profile]:
+        """By name, in order."""
+        query = select(workspaces.c.name, profiles.c.profile).order_by(workspaces.c.name)
+        query = query.outerjoin(profiles, profiles.c.workspace == workspaces.c.name)
+        rows = self._database.read(lambda sql: sql.execute(query).all())
+        return {row.name: self._decrypted(row.profile) for row in rows}
+
+    def require_removable(self, name: str) -> None:
+        if name == DEFAULT_WORKSPACE:
+            raise RequestError(409, "default", "The workspace default cannot be removed. Pause it.")
+        self.profile(name)
+
+    def remove(self, name: str) -> None:
+        """Ends it at once. An empty profile keeps its name taken until its data is deleted."""
+        self.require_removable(name)
+
+        def delete(connection: Connection) -> None:
+            self._read(connection, name)
+            connection.execute(workspaces.delete().filter_by(name=name))
+            connection.execute(memberships.delete().filter_by(workspace=name))
+            self._write(connection, name, Profile(removed=time.time()))
+
+        self._database.write(delete, CONFIGURATION_LOCK)
+
+    def being_removed(self) -> dict[str, float]:
+        """When each was removed."""
+        query = select(profiles).where(profiles.c.workspace.not_in(select(workspaces.c.name)))
+        rows = self._database.read(lambda sql: sql.execute(query).all())
+        return {row.workspace: self._decrypted(row.profile).removed or 0 for row in rows}
+
+    def free_name(self, name: str) -> None:
+        """The last step of a removal."""
+        gone = profiles.c.workspace.not_in(select(workspaces.c.name))
+        delete = profiles.delete().where(profiles.c.workspace == name, gone)
+        self._database.write(lambda sql: sql.execute(delete).rowcount, CONFIGURATION_LOCK)
+
     def _read(self, connection: Connection, name: str) -> Profile:
         query = select(profiles.c.profile).select_from(workspaces).where(workspaces.c.name == name)
         query = query.outerjoin(profiles, profiles.c.workspace == workspaces.c.name)
         row = connection.execute(query).first() if NAME.fullmatch(name) else None
         if row is None:
             raise no_such_workspace(name)
-        profile: Profile = self._cipher.decrypt(row.profile, Profile) if row.profile else Profile()
+        return self._decrypted(row.profile)
+
+    def _decrypted(self, stored: str | None) -> Profile:
+        profile: Profile = self._cipher.decrypt(stored, Profile) if stored else Profile()
         return profile
 
     def _write(self, connection: Connection, name: str, profile: Profile) -> None:
