@@ -29,7 +29,6 @@ from connector.redis.memory import MemoryBudget
 
 ARCHIVE_EVERY = 0.1
 STAND_IN_EVERY = 0.3
-OVERDUE_MS = 2000
 MOST_DROPPED_AT_ONCE = 20
 STAND_IN_PAUSE = 0.005  # Between a web process's batches, so that its callers come first.
 REFUSED_VALUES = ("22", "23", "54")  # PostgreSQL's classes: bad data, a constraint, too large.
@@ -123,9 +122,7 @@ class Archiver:
 
 def make_room(store: RedisStore, budget: MemoryBudget) -> None:
     """While SQL is not taking records and Redis is crowded, those of lookups go first."""
-    while budget.crowded and store.command(
-        "XRANGE", keys.LOOKUPS, "-", store.now() - OVERDUE_MS, "COUNT", 1
-    ):
+    while budget.crowded and budget.is_overdue(keys.LOOKUPS):
         log(
             "history.dropped",
             "error",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from connector.model import Kind, RunStatus, ToolRequest
+from connector.model import Kind, Rerun, RunStatus, ToolRequest
 from connector.pipeline.preparing import Prepared, prepare
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore, RedisUnavailable
@@ -102,9 +102,15 @@ class Preparer:
             confirmed=request.confirmed,
             # A lookup that starts at once in this process needs no copy.
             definition=None if rules.get("owner") else snapshot.encrypted,
-            full=self._budget.full,
+            full=self._budget.is_tight if self._stands_alone(tool, rules) else self._budget.full,
             **rules,
         )
+
+    def _stands_alone(self, tool: Tool, rules: Mapping[str, Any]) -> bool:
+        """A lookup that this process can answer just as well without Redis."""
+        needs_call = tool.prerequisites or tool.confirm or tool.handler.reads != frozenset()
+        is_free = tool.rerun is Rerun.ALWAYS and not self._catalog.shares_call_state(tool)
+        return bool(rules.get("owner")) and is_free and not needs_call
 
     def _remembered(self, tool: Tool, request: ToolRequest) -> Mapping[str, Any]:
         """Only a default such as "{customer_id}" needs them before the run is admitted."""

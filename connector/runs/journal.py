@@ -10,7 +10,7 @@ import redis
 
 from connector.jobs.loops import Loop
 from connector.logs import log
-from connector.model import RunStatus, new_id
+from connector.model import Kind, RunStatus, new_id
 from connector.redis.connection import RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.record import Run, Told, to_json
@@ -40,7 +40,7 @@ class Batch:
     lookups: list[str] = field(default_factory=list)
     id: str = field(default_factory=lambda: new_id("batch"))
 
-    def add(self, entry: Finished) -> None:
+    def add(self, entry: Finished, is_tight: bool) -> None:
         run, encoded, context, counted = entry
         ledger = context["ledger"] if context else None
         if (group := self.groups.get(ledger)) is None:
@@ -51,7 +51,9 @@ class Batch:
             group["contexts"].append(context)
         if not counted:
             group["tools"].append(run.tool)
-        if run.told_json and run.status in NEVER_CHANGE:
+        # When room is short a lookup gets no key, so that its record can give way to actions.
+        gives_way = is_tight and run.kind is Kind.LOOKUP and not run.remembers
+        if (run.told_json or gives_way) and run.status in NEVER_CHANGE:
             group["lookups"].append(run.id)
             self.lookups.append(f"{group['index']} {encoded}")
         else:
@@ -133,7 +135,7 @@ class Journal:
             if isinstance(entry, dict):
                 batch.replies.append(entry)
             else:
-                batch.add(entry)
+                batch.add(entry, self._budget.is_tight)
         return taken
 
     def _send(self) -> None:

@@ -82,7 +82,9 @@ def test_dropped_lookups_are_counted_once_when_a_batch_is_written_twice(site):
 
 @contextlib.contextmanager
 def locked(deployment):
-    with contextlib.closing(sqlite3.connect(deployment.folder / "connector.sqlite", 10)) as file:
+    with contextlib.closing(
+        sqlite3.connect(deployment.folder / "connector.sqlite", timeout=10)
+    ) as file:
         file.execute("BEGIN IMMEDIATE")
         yield
 
@@ -115,7 +117,7 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             while not deployment.logged("history.dropped"):
                 lookups += len([use("find", number) for number in range(10)])
                 assert lookups < 400, "Redis is past its limit, and no lookup was dropped."
-            until(lambda: deployment.host.budget.measure() or not deployment.host.budget.crowded)
+            until(lambda: deployment.host.budget.measure() or not deployment.host.budget.full)
             actions.append(use("book", "after the drop"))
 
         def stored(tool):
