@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from connector.database.connection import DatabaseUnavailable
 from connector.events.subscriptions import Subscriptions
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.outbound.client import Client
-from connector.redis.connection import RedisUnavailable
 from connector.runs.breaker import Breaker
 from connector.runs.record import Run
 from connector.tools.handlers.zap import ZapHandler
@@ -68,10 +68,7 @@ class Attempts:
 
     def _post_to_zap(self, handler: ZapHandler, invocation: Invocation, run: Run) -> Outcome:
         tool = invocation.tool
-        try:
-            zap = None if handler.url else self._subscriptions.zap_for(tool.name)
-        except RedisUnavailable as error:
-            return Outcome(RunStatus.FAILED, error=UNAVAILABLE, detail=str(error), transient=True)
+        zap = None if handler.url else self._subscriptions.zap_for(tool.name)
         outcome = handler.perform(
             replace(
                 invocation,
@@ -82,6 +79,6 @@ class Attempts:
             )
         )
         if zap and outcome.http_status == 410:
-            with contextlib.suppress(RedisUnavailable):  # The next 410 ends the subscription.
+            with contextlib.suppress(DatabaseUnavailable):  # The next 410 ends the subscription.
                 self._subscriptions.delete(zap.id)
         return outcome
