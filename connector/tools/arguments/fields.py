@@ -1,5 +1,6 @@
 """The marshmallow fields that clean arguments, one for each shape of parameter."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ NO_ANSWERS = NULLS | {"nil", "n/a", "na", "unknown", "not provided", "not given"
 NO_ANSWERS |= {"not available", "not applicable", "unspecified"}
 LONGEST_NO_ANSWER = max(map(len, NO_ANSWERS))
 MOST_WARNINGS = 10
+THOUSANDS = re.compile(r"(?<![\w.-])[1-9]\d{0,2},\d{3}(?!\d)")
 # About how much can be walked in one slice of the budget.
 KEYS_A_SLICE = 500
 BYTES_A_SLICE = 8000
@@ -202,6 +204,8 @@ class Items(Argument):
         if isinstance(value, str):
             if value.startswith("[") and value.endswith("]"):
                 raise ValidationError("must be a JSON list.")
+            if THOUSANDS.search(value):
+                raise ValidationError("has a comma that may be part of a number. Send a JSON list.")
             return list(value.split(","))
         if isinstance(value, dict) and all(key.isdecimal() for key in value):
             return [value[key] for key in sorted(value, key=lambda key: (len(key), key))]
