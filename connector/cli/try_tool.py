@@ -175,7 +175,7 @@ def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -
     timeline = Timeline()
     # `confirmed` counts only once the host has asked, so both turns are played.
     for turn in (replace(request, confirmed=False), request):
-        pending = PendingRequest(turn, host.runtime, time.monotonic())
+        pending = PendingRequest(turn, host.runtime, time.monotonic(), allow_internal=True)
         answer = timeline.play(stream(host.pipeline, host.spawn, tool, pending, listener))
         if answer.status is not AnswerStatus.NEEDS_CONFIRMATION or not request.confirmed:
             break

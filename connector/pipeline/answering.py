@@ -19,7 +19,7 @@ from connector.runs.record import Run
 from connector.runs.waiting import Waiters, Watch
 from connector.speech import answers
 from connector.speech.answers import Refusal
-from connector.tools.catalog import Catalog
+from connector.tools.catalog import Catalog, unknown_tool
 from connector.tools.tool import Origin
 
 LOOKUP_ADMISSION = 0.5  # The longest that a lookup waits for Redis before it goes on without.
@@ -71,6 +71,8 @@ class Pipeline:
     def answer(self, pending: PendingRequest) -> Answer:
         """Always by the deadline. Raises `RequestError` only for an unknown tool or overload."""
         tool = self._catalog.require(pending.request.tool)
+        if tool.internal and not pending.allow_internal:
+            raise unknown_tool(tool.name)
         pending.deadline = tool.deadline or pending.platform.default_deadline
         # The platforms that omit a dial's variables do not say whom it rang, either.
         if pending.platform.omits_dial_variables and pending.platform.can(Ability.DIAL):

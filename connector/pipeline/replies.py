@@ -45,6 +45,7 @@ class PendingRequest:
     deadline: float = 0
     lead: float = 0  # How long before the deadline to stop waiting.
     warnings: tuple[str, ...] = ()
+    allow_internal: bool = False  # Never for a request that came from an agent.
 
     @property
     def due(self) -> float:

@@ -52,7 +52,7 @@ class Catalog:
             return tool
         if name in self.broken:
             raise RequestError(404, "unknown_tool", f"The tool {name} has a mistake.")
-        raise RequestError(404, "unknown_tool", f"There is no tool named {name[:80]!r}.")
+        raise unknown_tool(name)
 
     def for_run(self, name: str) -> Tool | None:
         return self._internal.get(name) or self.known(name)
@@ -107,6 +107,10 @@ class Catalog:
             tools.values(), self._settings.tool_secrets, own_secrets(self._settings)
         )
         self._tools = tools
+
+
+def unknown_tool(name: str) -> RequestError:
+    return RequestError(404, "unknown_tool", f"There is no tool named {name[:80]!r}.")
 
 
 def _reads_any(tool: Tool, variables: set[str]) -> bool:

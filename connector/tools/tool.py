@@ -93,6 +93,7 @@ class Tool:
     announce_result: bool = False
     idempotent: bool = False
     inline: bool = False
+    internal: bool = False  # Agents are not given it, and cannot call it.
     rerun: Rerun = Rerun.WITH_DIFFERENT_ARGUMENTS
     same_when: tuple[str, ...] | None = None
     confirm: bool = False

@@ -113,6 +113,7 @@ FIELDS = (
     switch("wait_for_response", True),
     switch("announce_result"),
     switch("confirm"),
+    switch("internal"),
     switch("idempotent"),
     Field("rerun"),
     listed("prerequisites"),

@@ -55,6 +55,8 @@ def connect(name: str) -> str:
     """Only a POST shows the token, so that no link or bookmark does."""
     host, revealed = current_host(), request.method == "POST"
     tool = current_tool(host, name)
+    if tool.internal:
+        return render_template("tool_internal.html", tool=tool)
     platform = host.platforms.get(request.args.get("platform", "flowbot"))
     if platform is None:
         raise RequestError(404, "not_found", "There is no such platform.")

@@ -72,7 +72,7 @@ def _play(tool: Tool) -> Iterator[StreamEvent]:
     host, form, asked = current_host(), request.form, _request(tool)
     listener = Listener("agent_spoke" in form, form.get("model") == "speech_to_speech")
     if form.get("mode") == "real":
-        pending = PendingRequest(asked, host.runtime, time.monotonic())
+        pending = PendingRequest(asked, host.runtime, time.monotonic(), allow_internal=True)
         return stream(host.pipeline, host.spawn, tool, pending, listener)
     fake = FAKES.get(form.get("mode", ""), Fake.SUCCESS)
     return rehearse(tool, asked, listener, fake, _faked_result())

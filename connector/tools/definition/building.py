@@ -60,7 +60,7 @@ def build_tool(
     # The names as written, so that one wrong parameter does not make the others look absent.
     written = source.get("parameters")
     names = tuple(written) if isinstance(written, dict) else ()
-    findings.zone, findings.parameters = zone, names
+    findings.zone, findings.region, findings.parameters = zone, region, names
     compiler = ParameterCompiler(zone, region, findings)
     parameters = compiler.compile(keys.get("parameters", {}), schema)
     kind = Kind(keys.get("kind", Kind.ACTION))
@@ -87,6 +87,7 @@ def build_tool(
         announce_result=keys.get("announce_result", False),
         idempotent=keys.get("idempotent", False),
         inline=keys.get("inline", False),
+        internal=keys.get("internal", False),
         rerun=Rerun(keys.get("rerun", usual_rerun)),
         same_when=tuple(keys["same_when"]) if "same_when" in keys else None,
         confirm=keys.get("confirm", False),

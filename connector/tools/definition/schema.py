@@ -25,6 +25,7 @@ from connector.tools.definition.fields import (
     Status,
     Text,
 )
+from connector.tools.handlers.picking import listed_fields
 from connector.tools.handlers.refusals import WORDING_KEY
 
 RESERVED_KEYS = frozenset(
@@ -129,6 +130,22 @@ class ParameterSchema(Section):
             raise ValidationError(errors)
 
 
+class Pick(Text):
+    """JMESPath, or plain fields. A list of them is kept as text, with commas."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
+        if not isinstance(value, list | tuple):
+            source = super()._deserialize(value, attr, data)
+            if not listed_fields(source):
+                valid_jmespath(source)
+            return source
+        names = [Text._deserialize(self, name, attr, data) for name in value]
+        source = ", ".join(names) + ("," if len(names) == 1 else "")
+        if not listed_fields(source):
+            raise ValidationError("List the names of fields, such as [status, order.eta].")
+        return source
+
+
 class HttpSchema(Section):
     shorthand = "url"
     synonyms: ClassVar = {"json": "body", "data": "body", "params": "query"}
@@ -138,7 +155,7 @@ class HttpSchema(Section):
     headers = Named(HeaderText(), header_name)
     query = fields.Dict(error_messages={"invalid": "Write names and values, as `name: value`."})
     body = fields.Raw()
-    pick = Text(validate=valid_jmespath)
+    pick = Pick()
     success_when = Text(validate=valid_jmespath)
     success_status = Many(Status())
     errors = Named(Text(), error_key)
@@ -210,6 +227,7 @@ class ToolSchema(Section):
     announce_result = Flag()
     idempotent = Flag()
     inline = Flag()
+    internal = Flag()
     rerun = OneOf(Rerun)
     same_when = Many(Text())
     confirm = Flag()
