@@ -2,5 +2,6 @@
 
 from connector.model import Call, Result, ToolError
 from connector.tools.definition.decorator import tool
+from connector.tools.secrets import secret
 
-__all__ = ["Call", "Result", "ToolError", "tool"]
+__all__ = ["Call", "Result", "ToolError", "secret", "tool"]

@@ -1,12 +1,13 @@
 """A process's `Host` for each workspace, kept in step with SQL."""
 
-import contextlib
 import time
 from dataclasses import dataclass
 
+from connector.database.connection import DatabaseUnavailable
 from connector.host import Host, Shared
 from connector.logs import log
 from connector.model import RequestError
+from connector.redis.connection import RedisUnavailable
 from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.definition.loading import Files
@@ -37,6 +38,7 @@ class Hosts:
         self._files = files
         self._eager = eager
         self._wanted = {DEFAULT_WORKSPACE}
+        self._failed: dict[str, int] = {}  # So that each revision is logged once.
         self._loaded: dict[str, Loaded] = {}
         self.refresh()
         self._check_files()
@@ -76,8 +78,21 @@ class Hosts:
             if known and known.revision == revision and time.time() < known.good_until:
                 continue
             if self._eager or name in self._wanted:
-                with contextlib.suppress(RequestError):  # It has been removed meanwhile.
-                    self._load(name, revision, known)
+                self._try_to_load(name, revision, known)
+
+    def _try_to_load(self, name: str, revision: int, known: Loaded | None) -> None:
+        """Whatever is wrong with what one workspace has stored, the others must still load."""
+        try:
+            self._load(name, revision, known)
+        except RequestError:
+            pass  # It has been removed meanwhile.
+        except Exception as error:
+            cannot_go_on = not self._eager or (name == DEFAULT_WORKSPACE and not known)
+            if cannot_go_on or isinstance(error, DatabaseUnavailable | RedisUnavailable):
+                raise
+            if self._failed.get(name) != revision:
+                self._failed[name] = revision
+                log("workspace.broken", "error", workspace=name, error=type(error).__name__)
 
     def _load(self, name: str, revision: int, known: Loaded | None) -> None:
         profile = self.registry.profile(name)

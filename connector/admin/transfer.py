@@ -10,7 +10,13 @@ from connector.host import Host
 from connector.tools.definition.documents import Document
 from connector.tools.definition.errors import DefinitionError, Mistake
 from connector.tools.definition.kinds import KINDS
-from connector.tools.definition.left_out import LEFT_OUT, leave_out, marked_paths, put_back
+from connector.tools.definition.left_out import (
+    LEFT_OUT,
+    leave_out,
+    marked_paths,
+    masks_as_marks,
+    put_back,
+)
 from connector.tools.definition.linking import cross_mistakes
 from connector.tools.definition.sections import USUAL_LAYOUT, WORKSPACE, definitions_in
 from connector.tools.definition.writing import write_yaml
@@ -115,11 +121,11 @@ def apply_definitions(
     stored = host.library.saved.all()
     wanted = {}
     for key, written in reading.definitions.items():
+        source = masks_as_marks(written.source)
         if old := stored.get(key):
-            source = put_back(written.source, old.source, KINDS[key.kind].hide(old.source))
-            written = replace(written, source=source)
-        if not is_same(old, Saved(written.origin, written.source)):
-            wanted[key] = written
+            source = put_back(source, old.source, KINDS[key.kind].hide(old.source))
+        if not any(is_same(old, Saved(written.origin, each)) for each in (source, written.source)):
+            wanted[key] = replace(written, source=source)
     seen = {key: stored.get(key) for key in wanted} | dict(expected or {})
     try:
         if dry_run or reading.mistakes:

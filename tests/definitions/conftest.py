@@ -19,7 +19,7 @@ tools:
 """
 PYTHON = '''
 from datetime import datetime
-from connector import tool
+from connector import secret, tool
 
 @tool(name="when", kind="lookup")
 def here(start: datetime):
@@ -30,6 +30,11 @@ def here(start: datetime):
 def there(start: datetime):
     """Say a time."""
     return f"acme {start:%z}"
+
+@tool(kind="lookup", workspace=["default", "acme"])
+async def whose():
+    """Say whose secret it is."""
+    return secret("VAULT").rpartition("-")[2]
 '''
 
 

@@ -87,7 +87,9 @@ def test_a_typed_key_stays_where_it_is(new_host):
     assert apply(host, text).differences == []
     assert apply(host, text.replace("Order.", "Buy.")).differences
     assert KEY in dump_definitions(host, with_keys=True).text
-    for target, changed in ((other, text), (host, text.replace("shop.", "other."))):
+    copied = TYPED.replace(KEY, "'***'")  # From a console page.
+    assert apply(host, copied.replace("Order.", "Buy.")).differences == []
+    for target, changed in ((other, text), (other, copied), (host, text.replace("shop.", "b."))):
         with pytest.raises(DefinitionError, match="X-Api-Key: A key was left out"):
             apply(target, changed)
 

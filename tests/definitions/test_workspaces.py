@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec import structs
 
+from connector.database.tables import definitions
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Key, Outdated, Saved
 from tests.console.visitors import saved_definition
@@ -44,6 +45,7 @@ def test_a_stored_secret_reaches_a_file_tool_and_every_command(deployment, call,
         for value in (f"first-of-{workspace}", f"second-of-{workspace}"):
             set_secret(deployment, workspace, value)
             until(lambda: sent(workspace, tool, value))  # noqa: B023
+        until(lambda: workspace in call(workspace, "whose").text)  # noqa: B023
     assert call("default", "vault").status_code == 404
     assert "acme/vault" in deployment.cli("check", "-w", "acme").stdout
     assert "/w/acme/" in deployment.cli("export", "vapi", "-w", "acme").stdout
@@ -65,6 +67,19 @@ def test_a_broken_definition_costs_only_itself(new_host, call):
     host.catalog.save("hello", HELLO, Origin.CONSOLE, "Ana")
     assert "has a mistake" in call(host.workspace, "bad").text
     assert "Hello." in call(host.workspace, "hello").text
+
+
+def test_a_workspace_that_cannot_be_read_holds_up_no_other(deployment, new_host, call):
+    name = "a-first"  # They are loaded by name.
+    deployment.process.hosts.registry.add(name)
+    deployment.sql(
+        definitions.insert().values(workspace=name, kind=TOOL, name="a", origin="api", source="?")
+    )
+    deployment.process.hosts.registry.update(name, lambda old: old)
+    host = new_host()
+    host.catalog.save("hello", HELLO, Origin.CONSOLE, "Ana")
+    assert "Hello." in call(host.workspace, "hello").text
+    assert until(lambda: deployment.logged("workspace.broken"))[0]["workspace"] == name
 
 
 def test_a_save_builds_nothing_else_again(deployment, new_host):

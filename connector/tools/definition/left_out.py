@@ -7,6 +7,7 @@ from typing import Any
 from connector.expressions.json_data import too_deep
 from connector.privacy.masking import MASK
 from connector.privacy.names import is_sensitive, looks_like_key
+from connector.settings import MAX_NESTING
 from connector.tools.definition.errors import KeyPath, Mistake
 from connector.tools.definition.written import Written
 from connector.tools.typed_secrets import BETWEEN_WORDS, KEY_HEADER
@@ -30,9 +31,16 @@ def leave_out(value: Any, hidden: Any, path: KeyPath = ()) -> Any:
 
 def put_back(given: Any, stored: Any, hidden: Any) -> Any:
     """Fills the marks in `given` from `stored`, unless a key would then go to another host."""
-    if too_deep(given) or not set(_hosts(given)) <= set(_hosts(stored)):
-        return given
-    return _filled(given, leave_out(stored, hidden), stored)
+    same_hosts = not too_deep(given) and set(_hosts(given)) <= set(_hosts(stored))
+    return _filled(given, hidden, stored) if same_hosts else given
+
+
+def masks_as_marks(value: Any, path: KeyPath = ()) -> Any:
+    """Text that was copied from a console page has masks, which must not be saved as keys."""
+    if isinstance(value, dict) and len(path) <= MAX_NESTING:
+        return {key: masks_as_marks(item, (*path, key)) for key, item in value.items()}
+    holds_keys = path[-1:] == ("url",) or path[-2:-1] in (("headers",), ("query",))
+    return value.replace(MASK, LEFT_OUT) if holds_keys and isinstance(value, str) else value
 
 
 def left_out_mistakes(written: Written) -> Iterator[Mistake]:
@@ -55,12 +63,13 @@ def _is_no_key(text: str, path: KeyPath) -> bool:
     return (path[-2:-1] == ("headers",) and is_label) or bool(ONLY_PLACEHOLDERS.fullmatch(text))
 
 
-def _filled(given: Any, dumped: Any, stored: Any) -> Any:
-    if isinstance(given, dict) and isinstance(dumped, dict):
-        return {key: _filled(item, dumped.get(key), stored.get(key)) for key, item in given.items()}
-    if isinstance(given, list) and isinstance(dumped, list) and len(given) == len(dumped):
-        return list(map(_filled, given, dumped, stored))
-    return stored if isinstance(given, str) and LEFT_OUT in given and given == dumped else given
+def _filled(given: Any, hidden: Any, stored: Any) -> Any:
+    if isinstance(given, dict) and isinstance(hidden, dict):
+        return {key: _filled(item, hidden.get(key), stored.get(key)) for key, item in given.items()}
+    if isinstance(given, list) and isinstance(hidden, list) and len(given) == len(hidden):
+        return list(map(_filled, given, hidden, stored))
+    is_mark = isinstance(given, str) and given.replace(LEFT_OUT, MASK) == hidden
+    return stored if is_mark else given
 
 
 def _hosts(source: Any) -> Iterator[tuple[KeyPath, str]]:

@@ -10,6 +10,7 @@ from typing import Any
 from connector.expressions.json_data import jsonable, whole
 from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
 from connector.tools.handlers import judging, outcomes
+from connector.tools.secrets import current_secrets
 from connector.tools.tool import Invocation
 
 Binder = Callable[[Mapping[str, Any]], dict[str, Any]]
@@ -36,6 +37,7 @@ class PythonHandler:
             return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
         if self.call_parameter:
             keywords[self.call_parameter] = replace(invocation.call, run_id=invocation.run_id)
+        lent = current_secrets.set(invocation.secrets)
         try:
             returned = self.function(**keywords)
             if inspect.isawaitable(returned):
@@ -52,6 +54,8 @@ class PythonHandler:
             return outcomes.unclear(
                 tool.kind, outcomes.BROKEN, detail=detail, transient=tool.idempotent
             )
+        finally:
+            current_secrets.reset(lent)
         return self._succeeded(invocation, returned)
 
     def _succeeded(self, invocation: Invocation, returned: Any) -> Outcome:
