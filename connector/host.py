@@ -7,6 +7,8 @@ from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
 from connector.calls.directory import Directory
 from connector.calls.reports import Reports
+from connector.connections.connection import CONNECTION
+from connector.connections.service import Connections
 from connector.database.connection import Database
 from connector.events.deliveries import Deliveries
 from connector.events.subscriptions import Subscriptions
@@ -83,6 +85,8 @@ class Host:
         self.address = PublicAddress(configuration, settings)
         saved = SavedDefinitions(configuration, cipher)
         self.library = Library(settings, configuration, saved, from_files)
+        self.connections = Connections(store, database, cipher, client, shared.spawn)
+        self.library.on_change(self._define_connections)
         self.catalog = Catalog(settings, configuration, self.library, build_status_tool)
         self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
         self.platforms = build_platforms(settings, client)
@@ -102,6 +106,11 @@ class Host:
 
     def live_workers(self) -> int:
         return sum(report.takes_jobs for report in Workers(self.store).reports())
+
+    def _define_connections(self) -> None:
+        problems = self.library.problems.items()
+        broken = {name: problem for (kind, name), problem in problems if kind == CONNECTION}
+        self.connections.define(self.library.all(CONNECTION), broken)
 
     def _wire_calls(
         self, shared: Shared, finder: RunFinder, call_state: CallState, directory: Directory
@@ -126,7 +135,12 @@ class Host:
         definitions = AcceptedDefinitions(settings, store, cipher, catalog)
         callback_urls = CallbackUrls(settings)
         attempts = Attempts(
-            self.subscriptions, self.client, settings.tool_secrets, callback_urls.url, shared.python
+            self.subscriptions,
+            self.client,
+            settings.tool_secrets,
+            callback_urls.url,
+            shared.python,
+            self.connections.send,
         )
         self.executor = Executor(lifecycle, catalog, definitions, attempts, cipher)
         self.local = LocalRunner(

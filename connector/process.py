@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from connector.connections.keeper import ConnectionKeeper
 from connector.database.connection import DaemonThreads, Database, DatabaseUnavailable, NewExecutor
 from connector.database.opening import open_database
 from connector.events.dispatcher import Dispatcher
@@ -85,6 +86,13 @@ class Process:
         keeper = Keeper(store, database, self.archiver, self._history_days, settings.history_mb)
         self._loops = [Loop("configuration", self._refresh), Loop("memory", self._make_room)]
         self._loops += keeper.loops
+        if self._is_worker:
+            connection_keeper = ConnectionKeeper(
+                lambda: [host.connections for host in self.hosts.loaded()],
+                Lease(store, "connections", self.id, 2 * LEASE_SECONDS),
+                spawn,
+            )
+            self._loops.append(Loop("connections", connection_keeper.step))
 
         shared = Shared(
             self.id,
@@ -135,6 +143,8 @@ class Process:
             host.local.drain(LOOKUP_DRAIN)
         for loop in self._loops:
             loop.stop(0)
+        for host in self.hosts.loaded():
+            host.connections.tokens.drain()
         try:
             self._journal.close()
             self._heartbeat.stop()

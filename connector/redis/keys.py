@@ -49,6 +49,7 @@ CALL = WorkspaceKey(PREFIX + "call:")  # Hash.
 CALL_RUNS = WorkspaceKey(PREFIX + "call-runs:")  # List of run ids.
 CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a call that we dialled.
 CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
+CONNECTION = WorkspaceKey(PREFIX + "connection:")  # Its token and health, encrypted.
 ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
 DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awaits its reply.
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from connector.connections.requesting import Send
 from connector.database.connection import DatabaseUnavailable
 from connector.events.subscriptions import Subscriptions
 from connector.logs import log
@@ -27,12 +28,14 @@ class Attempts:
         secrets: Mapping[str, str],
         callback_url: Callable[[str, float], str],
         python: PythonSupervisor,
+        connections: Send,
     ) -> None:
         self._subscriptions = subscriptions
         self._client = client
         self._secrets = secrets
         self._callback_url = callback_url
         self._python = python
+        self._connections = connections
         self._breaker = Breaker()
 
     def make(
@@ -44,7 +47,14 @@ class Attempts:
         run: Run | None = None,
     ) -> Outcome:
         invocation = Invocation(
-            tool, call.run_id or "", arguments, call, timeout, self._client, self._secrets
+            tool,
+            call.run_id or "",
+            arguments,
+            call,
+            timeout,
+            self._client,
+            self._secrets,
+            connections=self._connections,
         )
         if tool.kind is Kind.ACTION or tool.instant:
             return self._perform(invocation, run)

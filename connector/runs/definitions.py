@@ -12,9 +12,10 @@ from connector.redis.connection import RedisStore
 from connector.runs.record import Run
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
-from connector.tools.definition.building import STYLES, build_tool
+from connector.tools.definition.building import STYLES
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin, Tool
+from connector.workspaces.definitions import TOOL, Key
 
 MOST_REBUILT = 16
 
@@ -69,9 +70,10 @@ class AcceptedDefinitions:
     def _rebuild(self, stored: str) -> Tool:
         name, origin, source = self._cipher.decrypt(stored, tuple[str, Origin, dict[str, Any]])
         try:
-            return build_tool(name, source, origin=origin, settings=self._settings)
+            tool: Tool = self._catalog.library.build(Key(TOOL, name), source, origin)
         except DefinitionError as error:
             raise CannotRun(f"The definition that it was accepted under fails: {error}") from None
+        return tool
 
 
 def mismatch_of(tool: Tool, run: Run) -> str | None:

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
+from connector.connections.connection import CONNECTION
 from connector.database.connection import DatabaseUnavailable
 from connector.model import RequestError
+from connector.privacy.encodings import LONG
 from connector.privacy.masking import Masker
 from connector.settings import Settings
 from connector.tools.library import Library
@@ -103,9 +105,10 @@ class Catalog:
         self._sharing = self._prerequisites | {
             tool.name for tool in tools.values() if tool.remember or _reads_any(tool, remembered)
         }
-        self._maskers = Maskers(
-            tools.values(), self._settings.tool_secrets, own_secrets(self._settings)
-        )
+        own = own_secrets(self._settings)
+        for connection in self.library.all(CONNECTION).values():
+            own += [secret for secret in connection.credentials if len(secret) >= LONG]
+        self._maskers = Maskers(tools.values(), self._settings.tool_secrets, own)
         self._tools = tools
 
 

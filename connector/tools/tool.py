@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
+from connector.connections.requesting import Send, no_connections
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
@@ -65,6 +66,7 @@ class Invocation:
     callback_url: str | None = None  # Zap tools alone have these three.
     zap_subscription: tuple[str, str] | None = None  # The subscribed Zap's URL and signing secret.
     awaits_answer: bool = True
+    connections: Send = no_connections
 
 
 class Handler(Protocol):

@@ -12,7 +12,7 @@ from connector.model import Kind, Rerun
 from connector.settings import MAX_NESTING, Settings
 from connector.tools.arguments.parameters import ParameterCompiler
 from connector.tools.definition.errors import DefinitionError, Mistake, flattened, suggestion
-from connector.tools.definition.findings import Findings
+from connector.tools.definition.findings import Findings, Use
 from connector.tools.definition.placeholders import check_secrets
 from connector.tools.definition.schema import RESERVED_KEYS, ToolSchema
 from connector.tools.definition.speech import compile_script
@@ -42,13 +42,14 @@ def build_tool(
     settings: Settings,
     handler: Handler | None = None,
     schema: Schema | None = None,
+    use: Use | None = None,
 ) -> Tool:
     """`handler` and `schema` are a Python tool's own. Raises DefinitionError."""
     if too_deep(source):
         message = f"The definition is nested over {MAX_NESTING} deep. Flatten it."
         raise DefinitionError([Mistake((), message, name)])
     source = jsonable(source)
-    findings = Findings()
+    findings = Findings(use=use, may_connect=origin is not Origin.API)
     _check_name(name, findings)
     keys = _sound_keys(source, findings)
     if not isinstance(source, dict):

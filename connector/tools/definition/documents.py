@@ -258,6 +258,8 @@ def plain_value(text: str, path: KeyPath) -> Any:
 
 
 def _holds_text(path: KeyPath) -> bool:
+    if path[:1] == ("connections",):
+        return True
     if path[2:3] == ("parameters",):
         return next(step for step in reversed(path) if isinstance(step, str)) in TEXT_HOLDERS
     return path[2:3] == ("http",) and len(path) > 3 and path[3] in TEXT_HOLDERS

@@ -1,11 +1,17 @@
 """Compiles the templates and conditions of one definition, and gathers what is wrong with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from typing import Any
 
+from connector.connections.connection import CONNECTION, Connection
 from connector.expressions.language import Expression, ExpressionError
 from connector.expressions.templates import Template
 from connector.tools.definition.errors import KeyPath
+from connector.workspaces.definitions import Key
+
+Use = Callable[[Key, KeyPath], Any]  # See `Context.use`.
 
 
 @dataclass
@@ -16,9 +22,18 @@ class Findings:
     mistakes: list[tuple[KeyPath, str]] = field(default_factory=list)
     expressions: list[tuple[KeyPath, Expression]] = field(default_factory=list)
     region: str = "US"
+    use: Use | None = None
+    may_connect: bool = True
 
     def add(self, path: KeyPath, message: str) -> None:
         self.mistakes.append((path, message))
+
+    def connection(self, name: str, path: KeyPath) -> Connection | None:
+        """None after a mistake, and for a tool that is built apart from other definitions."""
+        if not self.may_connect:
+            self.add(path, "A tool made through the API cannot use connections. Use the console.")
+            return None
+        return self.use(Key(CONNECTION, name), path) if self.use else None
 
     def template(self, source: str, path: KeyPath) -> Template:
         """After a mistake it gives a stand-in, so that the rest can be checked too."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from marshmallow import Schema
 
+from connector.connections.requesting import Connection
 from connector.expressions.json_data import jsonable
 from connector.model import Call
 from connector.settings import Settings
@@ -37,6 +38,7 @@ class Signature:
     converters: dict[str, Convert] = field(default_factory=dict)
     nulls: set[str] = field(default_factory=set)  # Passed as None when absent.
     call: str | None = None
+    connections: list[str] = field(default_factory=list)
     takes_any: bool = False
     mistakes: list[tuple[KeyPath, str]] = field(default_factory=list)
 
@@ -78,7 +80,13 @@ def build_function_tool(
         signature.mistakes.append((("inline",), "An async function cannot be inline. Remove it."))
     source = {"description": " ".join(summary.split()), "parameters": signature.specs, **keys}
     code = getattr(inspect.unwrap(function), "__code__", None)
-    handler = PythonHandler(function, bind, signature.call, code.co_filename if code else None)
+    handler = PythonHandler(
+        function,
+        bind,
+        signature.call,
+        code.co_filename if code else None,
+        tuple(signature.connections),
+    )
     mistakes = [Mistake(path, message, name) for path, message in signature.mistakes]
     if not source["description"]:
         mistakes.append(Mistake(("description",), "Give the function a docstring.", name))
@@ -106,6 +114,9 @@ def _read_signature(function: Callable[..., Any], *, typed: bool) -> Signature:
             annotation = _annotation(function, parameter)
             if annotation in (Call, Call | None):
                 signature.call = name
+                continue
+            if annotation is Connection:
+                signature.connections.append(name)
                 continue
             spec, signature.converters[name] = from_annotation(annotation if typed else Any)
         except (UnsupportedType, NameError, TypeError, AttributeError, SyntaxError) as error:

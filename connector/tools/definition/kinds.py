@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from connector.connections.connection import CONNECTION
 from connector.tools.definition.building import build_tool
+from connector.tools.definition.connections import build_connection, hide_credentials
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.functions import build_function_tool
 from connector.tools.definition.written import Context, Definition
+from connector.tools.handlers.python import PythonHandler
 from connector.tools.tool import Tool
 from connector.tools.typed_secrets import without_secrets
 from connector.workspaces.definitions import TOOL, Key
@@ -30,7 +33,12 @@ def _build_tool(name: str, source: Any, context: Context) -> Tool:
     if callable(source):
         tool = build_function_tool(source, context.settings)
     else:
-        tool = build_tool(name, source, origin=context.origin, settings=context.settings)
+        tool = build_tool(
+            name, source, origin=context.origin, settings=context.settings, use=context.use
+        )
+    if isinstance(tool.handler, PythonHandler):
+        for parameter in tool.handler.connections:
+            context.use(Key(CONNECTION, parameter), ("parameters", parameter))
     for index, needed in enumerate(tool.prerequisites):
         context.refer(Key(TOOL, needed), ("prerequisites", index))
     written = context.written
@@ -40,6 +48,7 @@ def _build_tool(name: str, source: Any, context: Context) -> Tool:
 
 # In the order in which they are built and listed.
 _KINDS = [
+    DefinitionKind(CONNECTION, "connections", build_connection, hide_credentials),
     DefinitionKind(TOOL, "tools", _build_tool, without_secrets),
 ]
 KINDS = {kind.name: kind for kind in _KINDS}

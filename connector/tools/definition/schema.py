@@ -151,6 +151,7 @@ class HttpSchema(Section):
     synonyms: ClassVar = {"json": "body", "data": "body", "params": "query"}
 
     method = OneOf(("GET", "POST", "PUT", "PATCH", "DELETE"))
+    connection = Text()
     url = Text(required=True)
     headers = Named(HeaderText(), header_name)
     query = fields.Dict(error_messages={"invalid": "Write names and values, as `name: value`."})

@@ -10,20 +10,20 @@ from urllib.parse import quote
 
 import msgspec
 
+from connector.connections.requesting import Request
 from connector.expressions.scope import OUTCOME_NAMES
 from connector.expressions.templates import Template, as_text
 from connector.model import Kind, Outcome, Reaction, RunStatus
 from connector.outbound.client import Response
+from connector.outbound.forms import FORM, JSON, form_encoded
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.judging import Reply, Rules, judge
 from connector.tools.handlers.refusals import Wording, explained, refused
 from connector.tools.handlers.rendering import HOST_NAMES, Renderer, compile_nested
-from connector.tools.handlers.urls import Url, compile_url, form_encoded
+from connector.tools.handlers.urls import Url, compile_path, compile_url
 from connector.tools.tool import Invocation, Origin
 
-JSON = "application/json"
-FORM = "application/x-www-form-urlencoded"
 METHODS_WITH_BODY = ("POST", "PUT", "PATCH")
 ZAPIER_HOOKS = "hooks.zapier.com"
 REQUEST_KEYS = ("url", "headers", "query", "body")
@@ -43,6 +43,7 @@ class HttpHandler:
     rules: Rules
     wordings: tuple[Wording, ...]
     reads: frozenset[str]
+    connection: str | None = None  # With one, `url` is a path.
     style: str = "http"
 
     def perform(self, invocation: Invocation) -> Outcome:
@@ -51,17 +52,21 @@ class HttpHandler:
         except Exception as error:
             return outcomes.unfilled(error)
         try:
-            response = invocation.client.send(
-                self.method,
-                url,
-                headers=headers,
-                body=body,
-                timeout=invocation.timeout,
-                trusted=invocation.tool.origin is Origin.FILE,
-            )
-            return self._outcome(invocation, response)
+            return self._outcome(invocation, self._send(invocation, url, headers, body))
         except Exception as error:
             return outcomes.unreached(invocation, error)
+
+    def _send(
+        self, invocation: Invocation, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> Response:
+        method, timeout = self.method, invocation.timeout
+        if self.connection:
+            request = Request(self.connection, timeout, method, url, headers, body)
+            return invocation.connections(request)
+        trusted = invocation.tool.origin is Origin.FILE
+        return invocation.client.send(
+            method, url, headers=headers, body=body, timeout=timeout, trusted=trusted
+        )
 
     def _request(self, invocation: Invocation) -> tuple[str, dict[str, str], bytes | None]:
         renderer = Renderer(invocation, sending=True)
@@ -127,12 +132,19 @@ def compile_http(
 ) -> HttpHandler:
     usual_method = "GET" if kind is Kind.LOOKUP and "body" not in spec else "POST"
     method = spec.get("method", usual_method)
-    url = compile_url(spec["url"], ("http", "url"), findings, secrets)
+    fixed: Mapping[str, str] = {}
+    if "connection" in spec:
+        connection = findings.connection(spec["connection"], ("http", "connection"))
+        host = connection.endpoint.authority if connection else ""
+        url = compile_path(spec["url"], ("http", "url"), findings, host)
+        fixed = connection.headers if connection else {}
+    else:
+        url = compile_url(spec["url"], ("http", "url"), findings, secrets)
     headers, query, body = (
         compile_nested(spec.get(key), ("http", key), findings)
         for key in ("headers", "query", "body")
     )
-    written = {name.lower(): value for name, value in spec.get("headers", {}).items()}
+    written = {name.lower(): value for name, value in {**fixed, **spec.get("headers", {})}.items()}
     content_type = written.get("content-type", JSON)
     if problem := _body_problem(body, method, content_type.lower()):
         findings.add(("http", "body"), problem)
@@ -165,6 +177,7 @@ def compile_http(
         rules=rules,
         wordings=Wording.listed(texts),
         reads=(used | said) - HOST_NAMES - set(parameters),
+        connection=spec.get("connection"),
     )
 
 

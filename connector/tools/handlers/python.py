@@ -7,8 +7,10 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from connector.connections.requesting import Connection, Request
 from connector.expressions.json_data import jsonable, whole
 from connector.model import Kind, Outcome, Reaction, Result, RunStatus, ToolError
+from connector.outbound.client import OutboundError
 from connector.tools.handlers import judging, outcomes
 from connector.tools.secrets import current_secrets
 from connector.tools.tool import Invocation
@@ -22,6 +24,7 @@ class PythonHandler:
     bind: Binder  # From JSON arguments to the function's keyword arguments.
     call_parameter: str | None = None
     file: str | None = None
+    connections: tuple[str, ...] = ()  # The parameters that take one, each of its own name.
     style: str = "python"
 
     @property
@@ -37,6 +40,13 @@ class PythonHandler:
             return Outcome(RunStatus.FAILED, error=outcomes.BROKEN, detail=detail)
         if self.call_parameter:
             keywords[self.call_parameter] = replace(invocation.call, run_id=invocation.run_id)
+        send, seconds = invocation.connections, invocation.timeout
+        for name in self.connections:
+            keywords[name] = Connection(name, send, seconds)
+            try:
+                send(Request(name, seconds))  # Here, no token still means that nothing was done.
+            except OutboundError as error:
+                return outcomes.unreached(invocation, error)
         lent = current_secrets.set(invocation.secrets)
         try:
             returned = self.function(**keywords)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from connector.expressions.language import Expression, MissingVariable
 from connector.expressions.templates import as_text
+from connector.outbound.forms import form_encoded
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers.rendering import Renderer
@@ -43,17 +44,6 @@ class Url:
         if query and (encoded := form_encoded(query)):
             pairs.append(encoded)
         return f"{url}{'&' if '?' in url else '?'}{'&'.join(pairs)}" if pairs else url
-
-
-def form_encoded(values: Mapping[str, Any]) -> str:
-    """A list repeats its key; an object is sent as JSON."""
-    pairs = [
-        (key, as_text(item))
-        for key, value in values.items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
-    return urlencode(pairs, quote_via=quote)
 
 
 def _segment(parts: Parts, renderer: Renderer) -> str:
@@ -103,6 +93,17 @@ def compile_url(source: str, path: KeyPath, findings: Findings, secrets: Mapping
             findings.add(path, str(problem))
     pairs = tuple(filter(None, _split(_joined(queries, "?"), "&")))
     return Url(source, start, tuple(pieces[3 if has_scheme else 1 :]), pairs, host)
+
+
+def compile_path(source: str, path: KeyPath, findings: Findings, host: str) -> Url:
+    """What follows a connection's address. It renders as nothing, or from a `/` or `?` on."""
+    if re.match(r"(?:\w+:)?//", source):
+        findings.add(path, "The connection has the address. Write only the path, such as /orders.")
+    parts = next(_split(findings.template(source.removeprefix("/"), path).parts, "#"))
+    address, *queries = _split(parts, "?")
+    pairs = tuple(filter(None, _split(_joined(queries, "?"), "&")))
+    segments = tuple(_split(address, "/")) if address or source.startswith("/") else ()
+    return Url(source, (), segments, pairs, host)
 
 
 def _host(start: Parts, secrets: Mapping[str, str]) -> str | None:

@@ -12,7 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from connector.logs import capture_library_logs
@@ -26,6 +26,7 @@ from connector.tools.definition.loading import Files
 from connector.tools.handlers import outcomes
 from connector.tools.maskers import process_masker
 from connector.tools.processes import messages
+from connector.tools.processes.relay import Relays
 from connector.tools.tool import Invocation, Tool
 from connector.workspaces.definitions import TOOL, Key
 
@@ -41,14 +42,19 @@ class Server:
         self._tool = cache(self._build)
         self._client = Client()
         self._sending = threading.Lock()
+        self._relays = Relays(self._send)
 
     def serve(self) -> None:
         threading.Thread(target=self._beat_forever, daemon=True).start()
         threads = ThreadPoolExecutor(MOST_THREADS, "tool")
         for line in self._channel.makefile("rb"):
+            order = messages.decode_order(line)
+            if isinstance(order, messages.Relayed):
+                self._relays.receive(order)
+                continue
             # When the system allows no more threads, the pool keeps it for the next free one.
             with contextlib.suppress(RuntimeError):
-                threads.submit(self._answer, messages.decode_perform(line))
+                threads.submit(self._answer, order)
 
     def _beat_forever(self) -> None:
         with contextlib.suppress(OSError):
@@ -83,9 +89,10 @@ class Server:
                 call.run_id or "",
                 request.arguments,
                 call,
-                tool.timeout,
+                request.timeout,
                 self._client,
                 request.secrets,
+                connections=partial(self._relays.send, request.number),
             )
         )
         # Cut here, so that a huge result never takes the worker's memory. The worker masks it

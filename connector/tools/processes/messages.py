@@ -5,12 +5,11 @@ from typing import Any
 
 import msgspec
 
+from connector.connections.requesting import Request
 from connector.model import Call, Outcome
 
 
-class Perform(msgspec.Struct):
-    """The only message to the child."""
-
+class Perform(msgspec.Struct, tag=True):
     number: int
     tool: str
     arguments: Mapping[str, Any]
@@ -20,6 +19,23 @@ class Perform(msgspec.Struct):
     workspace: str
     timezone: str
     region: str
+    timeout: float
+
+
+class Relay(msgspec.Struct, tag=True):
+    """A function's request through a connection. The worker, which has the tokens, sends it."""
+
+    number: int  # Of the `Perform`.
+    ticket: int
+    request: Request
+
+
+class Relayed(msgspec.Struct, tag=True):
+    ticket: int
+    reply: tuple[int, dict[str, str], bytes] | None = None  # The fields of a `Response`.
+    error: str = ""  # With the next two, those of an `OutboundError`.
+    sent: bool = False
+    transient: bool = False
 
 
 class Ready(msgspec.Struct, tag=True):
@@ -41,11 +57,12 @@ class Ended(msgspec.Struct, tag=True):
     outcome: Outcome | None  # None if it was too late to start.
 
 
-Report = Ready | CannotStart | Started | Ended
+Order = Perform | Relayed
+Report = Ready | CannotStart | Started | Ended | Relay
 
-decode_perform = msgspec.json.Decoder(Perform).decode
+decode_order = msgspec.json.Decoder(Order).decode
 decode_report = msgspec.json.Decoder(Report).decode
 
 
-def encode(message: Perform | Report) -> bytes:
+def encode(message: Order | Report) -> bytes:
     return msgspec.json.encode(message) + b"\n"

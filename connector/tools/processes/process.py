@@ -16,9 +16,11 @@ from pathlib import Path
 
 import psutil
 
+from connector.connections.requesting import Send, no_connections
 from connector.model import Outcome
 from connector.settings import KIB, MIB
 from connector.tools.processes import messages
+from connector.tools.processes.relay import carry_out
 
 CHILD = (sys.executable, "-P", "-m", "connector.tools.processes.child")
 # Waits for the end of a pipe that only the worker holds, then kills its own process group. So the
@@ -40,6 +42,7 @@ class Task:
 
     request: messages.Perform
     deadline: float
+    connections: Send = no_connections
     started: float | None = None
     outcome: Outcome | None = None
     lost: str | None = None  # Why it was cut off after it had started.
@@ -197,6 +200,12 @@ class PythonProcess:
             case messages.Ended(number, outcome) if task := self._tasks.get(number):
                 task.outcome = outcome
                 self._end(task)
+            case messages.Relay(number):
+                send = task.connections if (task := self._tasks.get(number)) else no_connections
+                threading.Thread(target=self._relay, args=(report, send), daemon=True).start()
+
+    def _relay(self, relay: messages.Relay, send: Send) -> None:
+        self._outbox.put(messages.encode(carry_out(relay, send)))
 
     def _check_tasks(self, now: float) -> None:
         for task in list(self._tasks.values()):

@@ -87,10 +87,11 @@ class PythonSupervisor:
             tool.workspace,
             tool.timezone.key,
             tool.region,
+            invocation.timeout,
         )
         while time.monotonic() < start_by:
             group = self.group_of(tool.full_name)
-            process, task = self._process(group), Task(request, deadline)
+            process, task = self._process(group), Task(request, deadline, invocation.connections)
             if failure := self._start_failure.get(group):
                 return _not_started(failure)
             if not (process and process.submit(task)):

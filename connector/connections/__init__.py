@@ -1,0 +1,1 @@
+"""Connections: an address with its credentials, and the tokens that are kept fresh for it."""
