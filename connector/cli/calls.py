@@ -1,5 +1,6 @@
 """`connector calls`: lists, searches and shows calls."""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -19,6 +20,7 @@ from connector.cli.listing import (
     utc_time,
 )
 from connector.cli.terminal import as_text, show_fields, show_json, typed
+from connector.database.paging import full_page
 from connector.history.filters import CallFilter
 from connector.history.indexing import standing
 from connector.history.schemas import dump_call
@@ -48,7 +50,7 @@ def list_calls(limit: int, before: str | None, as_json: bool, as_csv: bool, **fi
         if as_csv:
             show_csv(listing.calls_as_csv(host, CallFilter(**filters)))
             return
-        page = listing.list_calls(host, CallFilter(**filters), before, limit)
+        page = full_page(partial(listing.list_calls, host, CallFilter(**filters)), before, limit)
     show_page(page, "calls", dump_call if as_json else None, HEADER, _row)
 
 

@@ -1,6 +1,7 @@
 """`connector runs`: reads history, and deals with the runs that need a person."""
 
 import time
+from functools import partial
 from typing import Any
 
 import click
@@ -18,7 +19,7 @@ from connector.cli.listing import (
     utc_time,
 )
 from connector.cli.terminal import as_text, show_fields, show_json, typed
-from connector.database.paging import Page
+from connector.database.paging import Page, full_page
 from connector.history.filters import RunFilter
 from connector.history.schemas import dump_run
 from connector.host import Host
@@ -52,7 +53,7 @@ def list_runs(
         if as_csv:
             show_csv(listing.runs_as_csv(host, wanted))
             return
-        page = listing.list_runs(host, wanted, before, limit)
+        page = full_page(partial(listing.list_runs, host, wanted), before, limit)
     by_id = Page(page.items, page.next_cursor and page.items[-1].id)
     show_page(by_id, "runs", dump_run if as_json else None, HEADER, _row)
 

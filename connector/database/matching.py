@@ -1,22 +1,34 @@
-"""Finds the newest rows that have some words, in a time that does not grow with history."""
+"""Finds the newest rows that have some words, in a time that does not grow with history.
 
-from typing import Any
+Terms that are all common but seldom meet could take a walk through everything. So a search stops
+once it has passed a fixed number of candidates, which are the rows that have its rarest term. One
+with a term that is rarer than that always reaches the end.
+"""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    ColumnElement,
     Connection,
+    Integer,
+    Select,
     Table,
     Text,
     and_,
+    column,
     func,
     literal_column,
     or_,
     select,
-    text,
 )
+from sqlalchemy import table as named_table
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from connector.database.search import Terms
 
+CANDIDATES = 1000
+CANDIDATES_A_MATCH = 20  # So that whoever asks for long pages needs fewer of them.
 NEWEST_ROWS = 400
 GROWTH = 16
 # PostgreSQL's index also files each row under the periods that its position is in: about an hour,
@@ -27,59 +39,115 @@ KEYS: Any = literal_column(f"(string_to_array(words, ' ') || ARRAY[{PERIODS}])",
 MOST_PERIODS = 32
 
 
+class Matches(NamedTuple):
+    positions: list[int]  # Newest first.
+    stopped_at: int | None = None  # Where it gave up short of its limit. All from here on was seen.
+
+
 def newest_matches(
     connection: Connection, table: Table, terms: Terms, start: int, end: int, limit: int
-) -> list[int]:
-    """Positions from `start` up to but not including `end`, newest first."""
+) -> Matches:
+    """Among the positions from `start` up to but not including `end`."""
     if not all(terms):
-        return []
+        return Matches([])
     find = _in_sqlite if connection.dialect.name == "sqlite" else _in_postgres
     return find(connection, table, terms, start, end, limit)
 
 
+def _most_candidates(limit: int) -> int:
+    return max(CANDIDATES, limit * CANDIDATES_A_MATCH)
+
+
+def _has_words(words: ColumnElement[str], terms: Terms, find: Any) -> ColumnElement[bool]:
+    padded = " " + words + " "
+    return and_(*(or_(*(find(padded, f" {word} ") > 0 for word in group)) for group in terms))
+
+
 def _in_sqlite(
     connection: Connection, table: Table, terms: Terms, start: int, end: int, limit: int
-) -> list[int]:
-    """FTS5 keeps each word's rows in order, so it reads only as many as it gives."""
+) -> Matches:
+    """FTS5 keeps each word's rows in order, so for one term it reads only as many as it gives.
+
+    Asked for several, it looks for their next meeting however far past `start` that is. So it only
+    supplies the candidates, and the other terms are looked for in the rows themselves.
+    """
     index = f"{table.name}_words"
-    groups = (" OR ".join(f'"{word}"' for word in group) for group in terms)
-    query = text(
-        f"SELECT rowid FROM {index} WHERE {index} MATCH :wanted "
-        "AND rowid >= :start AND rowid < :end ORDER BY rowid DESC LIMIT :limit"
+
+    def rows_with(group: Collection[str], most: int) -> Select[Any]:
+        rowid = column("rowid", Integer)
+        has_word = column(index).match(" OR ".join(f'"{word}"' for word in group))
+        rows = select(rowid).select_from(named_table(index))
+        return rows.where(has_word, rowid >= start, rowid < end).order_by(rowid.desc()).limit(most)
+
+    if len(terms) == 1:
+        return Matches(list(connection.scalars(rows_with(terms[0], limit))))
+
+    most, position = _most_candidates(limit), table.c.position
+    reaches = []
+    for number, group in enumerate(terms):
+        rows = rows_with(group, most).subquery()
+        count, oldest = connection.execute(select(func.count(), func.min(rows.c.rowid))).one()
+        if not count:
+            return Matches([])
+        reaches.append((count, oldest, number))
+    count, oldest, rarest = min(reaches)
+    others = [*terms[:rarest], *terms[rarest + 1 :]]
+    query = select(position).where(
+        position.in_(rows_with(terms[rarest], most)), _has_words(table.c.words, others, func.instr)
     )
-    wanted = " AND ".join(f"({group})" for group in groups)
-    values = {"wanted": wanted, "start": start, "end": end, "limit": limit}
-    return list(connection.scalars(query, values))
+    found = list(connection.scalars(query.order_by(position.desc()).limit(limit)))
+    return Matches(found, oldest if count == most and len(found) < limit else None)
 
 
 def _in_postgres(
     connection: Connection, table: Table, terms: Terms, start: int, end: int, limit: int
-) -> list[int]:
+) -> Matches:
     """GIN gives every match, in no order. So the newest rows are read directly, which is enough
     for a common word, and the index is then asked about ever longer stretches before them."""
     position = table.c.position
     within = (position >= start, position < end)
     recent = select(position, table.c.words).where(*within).order_by(position.desc())
     newest = recent.limit(NEWEST_ROWS).subquery()
-    padded = " " + newest.c.words + " "
-    has_words = (or_(*(func.strpos(padded, f" {w} ") > 0 for w in group)) for group in terms)
-    query = select(newest.c.position).where(and_(*has_words)).order_by(newest.c.position.desc())
-    found = list(connection.scalars(query.limit(limit)))
+    query = select(newest.c.position).where(_has_words(newest.c.words, terms, func.strpos))
+    found = list(connection.scalars(query.order_by(newest.c.position.desc()).limit(limit)))
     if len(found) == limit:
-        return found
+        return Matches(found)
 
     oldest = select(func.min(position)).where(*within).scalar_subquery()
     bounds = select(oldest, func.min(newest.c.position), func.max(newest.c.position))
     first, reached, latest = connection.execute(bounds).one()
     unindexed = position + 0  # Or the planner might walk the whole table in order of position.
-    matches = select(position).where(*(KEYS.overlap(list(group)) for group in terms))
+    has_terms = [KEYS.overlap(list(group)) for group in terms]
+    # For each term that may yet prove rare: how many more rows would show that it is not.
+    allowances = [(has_term, _most_candidates(limit)) for has_term in has_terms]
     connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
-    while first is not None and reached > first and len(found) < limit:
+    while first is not None and reached > first:
         since = max(reached - (latest - reached + 1) * GROWTH, first)
-        query = matches.where(unindexed >= since, unindexed < reached, *_periods(since, reached))
-        found += connection.scalars(query.order_by(unindexed.desc()).limit(limit - len(found)))
+        stretch = select(position).where(
+            unindexed >= since, unindexed < reached, *_periods(since, reached)
+        )
+        query = stretch.where(*has_terms).order_by(unindexed.desc())
+        found += connection.scalars(query.limit(limit - len(found)))
         reached = since
-    return found
+        if len(found) == limit:
+            break
+        if len(terms) > 1 and reached > first:
+            allowances = _left_after(connection, stretch, allowances)
+            if not allowances:
+                return Matches(found, reached)
+    return Matches(found)
+
+
+def _left_after(
+    connection: Connection, stretch: Select[Any], allowances: list[tuple[Any, int]]
+) -> list[tuple[Any, int]]:
+    counts = (
+        select(func.count()).select_from(stretch.where(has_term).limit(left).subquery())
+        for has_term, left in allowances
+    )
+    used = connection.execute(select(*(count.scalar_subquery() for count in counts))).one()
+    pairs = zip(allowances, used, strict=True)
+    return [(has_term, left - count) for (has_term, left), count in pairs if count < left]
 
 
 def _periods(start: int, end: int) -> list[Any]:

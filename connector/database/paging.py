@@ -30,9 +30,11 @@ Other = TypeVar("Other")
 class Page(Generic[Item]):
     items: list[Item]
     next_cursor: str | None
+    # If a search stopped before the page was full: how far back it got, in ms since the epoch.
+    searched_to: int | None = None
 
     def map(self, convert: Callable[[Item], Other]) -> "Page[Other]":
-        return Page([convert(item) for item in self.items], self.next_cursor)
+        return Page([convert(item) for item in self.items], self.next_cursor, self.searched_to)
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,33 @@ def matching(
     connection: Connection, table: Table, terms: Terms, window: Window, limit: int
 ) -> list[int]:
     """The positions of the newest rows with these words. Only a tag keeps it to one workspace."""
-    return newest_matches(connection, table, terms, window.start, window.end, limit)
+    found: list[int] = []
+    end: int | None = window.end
+    while end is not None:
+        more, end = newest_matches(connection, table, terms, window.start, end, limit - len(found))
+        found += more
+    return found
 
 
 def page_matching(
     connection: Connection, table: Table, terms: Terms, window: Window, limit: int
 ) -> Page[Row[Any]]:
-    return _page(connection, table, matching(connection, table, terms, window, limit + 1), limit)
+    """The page may be short, or empty, and still have a cursor: see `matching.py`."""
+    found, stop = newest_matches(connection, table, terms, window.start, window.end, limit + 1)
+    page = _page(connection, table, found, limit)
+    return page if stop is None else Page(page.items, str(stop), stop // 1000)
+
+
+def full_page(
+    read: Callable[[str | None, int], Page[Item]], cursor: str | None, limit: int
+) -> Page[Item]:
+    """Follows short pages until there are `limit` items, or no more. `read` takes both."""
+    items: list[Item] = []
+    while True:
+        page = read(cursor, limit - len(items))
+        items, cursor = items + page.items, page.next_cursor
+        if cursor is None or len(items) == limit:
+            return Page(items, cursor)
 
 
 def count_up_to(connection: Connection, *conditions: ColumnElement[bool]) -> int:
