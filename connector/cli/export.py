@@ -67,7 +67,7 @@ def _read_deployment(workspace: str) -> tuple[Settings, list[Tool]]:
         own = found.profiles.get(workspace, Profile()).settings(workspace, settings)
         return own, sorted(found.tools, key=lambda tool: tool.name)
     with stored_host(workspace) as host:
-        host.catalog.refresh()  # Without Redis this fails, or saved tools would be missed.
+        host.catalog.refresh()
     for problem in host.catalog.broken.values():
         show(f"Left out: {problem}", err=True)
     return host.settings, host.catalog.all()

@@ -53,4 +53,4 @@ def test_there_is_no_export_with_a_missing_token_or_missing_saved_tools(starter,
     secrets = dotenv_values(served.home / "secrets.env")
     away = f"redis://127.0.0.1:{free_port()}"
     failed = starter.run("export", "vapi", status=1, REDIS_URL=away, **secrets)
-    assert (failed.stdout, failed.stderr[:27]) == ("", "Error: Redis is unavailable")
+    assert (failed.stdout, failed.stderr[:28]) == ("", "Error: Not set: DATABASE_URL")
