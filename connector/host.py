@@ -75,7 +75,7 @@ class Host:
         self.settings = settings
         self.spawn = shared.spawn
         self.budget = shared.budget
-        self.database = database = shared.database
+        self.database = database = shared.database.for_workspace()
         self.store = store = shared.store.for_workspace(workspace)
         self.client = client = Client(settings.allow_hosts, network=shared.network)
         self.scheduler = Scheduler(store)

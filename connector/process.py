@@ -62,7 +62,8 @@ class Process:
         self.cipher = cipher = Cipher(settings.encryption_keys)
         self.store = store = RedisStore(settings)
         store.pair_with(open_database(database, cipher, store.check()))
-        self.budget = budget = MemoryBudget(store)
+        self._is_shared = False
+        self.budget = budget = MemoryBudget(store, self.is_shared)
 
         self._journal = Journal(store, budget, self.id)
         self._waiters = Waiters(store)
@@ -75,6 +76,7 @@ class Process:
             settings.delivery_slots,
             self._deliver,
             self._unsubscribe,
+            self.is_shared,
         )
         self.archiver = Archiver(
             store,
@@ -112,6 +114,7 @@ class Process:
             self.files,
             eager=role != "cli",
         )
+        self._is_shared = len(self.hosts.loaded()) > 1
         self._upgrader = Upgrader(settings, store, database, cipher, self.id, self._refresh)
         self._upgrader.start()
         self._journal.start()
@@ -121,6 +124,10 @@ class Process:
 
     def host(self, workspace: str = DEFAULT_WORKSPACE) -> Host:
         return self.hosts.get(workspace)
+
+    def is_shared(self) -> bool:
+        """Whether there are several workspaces, so that none may take all of anything."""
+        return self._is_shared
 
     def start(self) -> None:
         """Join the deployment: send heartbeats, and take a share of its housekeeping."""
@@ -158,6 +165,7 @@ class Process:
 
     def _refresh(self) -> float:
         self.hosts.refresh()
+        self._is_shared = len(self.hosts.loaded()) > 1
         return REFRESH_EVERY
 
     def _history_days(self, workspace: str) -> float:
@@ -165,6 +173,7 @@ class Process:
 
     def _make_room(self) -> float:
         make_room(self.store, self.budget)
+        self.budget.weigh_workspaces()
         return REFRESH_EVERY
 
     def _deliver(self, outgoing: Outgoing) -> Sent:

@@ -94,7 +94,7 @@ class Dialler:
             "run": _run(order, variables, now, self._cipher),
             "delay_ms": math.ceil((due - now).total_seconds() * 1000),
             "idempotency_key": bool(key) and self._fingerprints.digest("key", DIAL_TOOL, key),
-            "full": self._budget.full,
+            "full": not self._budget.take_room(self._store.workspace),
         }
         while True:
             verdict, call_id = self._open(arguments)

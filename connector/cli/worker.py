@@ -21,7 +21,13 @@ def start_workers(process: Process) -> WorkerPool:
     python = process.python
     python.start(tool for host in process.hosts.loaded() for tool in host.catalog.all())
     workers = WorkerPool(
-        process.settings, process.store, process.id, process, process.upstream_of, python.report
+        process.settings,
+        process.store,
+        process.id,
+        process,
+        process.upstream_of,
+        python.report,
+        process.is_shared,
     )
     workers.start()
     return workers

@@ -4,6 +4,7 @@ Each belongs to a real thread. A caller hands over a function and waits with a t
 locked SQLite file or a frozen server never blocks gevent's loop, or anyone past their deadline.
 """
 
+import copy
 import queue
 import sqlite3
 import threading
@@ -12,7 +13,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from sqlalchemy import URL, Connection, NullPool, create_engine, event, exc, func, make_url, select
 
@@ -72,9 +73,20 @@ class Database:
         event.listen(self._engine, "connect", _tune_sqlite if self.is_sqlite else _tune_postgres)
         self._executor = new_executor(THREADS)
         self._tickets = _tickets(THREADS)
-        self._write_tickets = _tickets(THREADS - 1)  # Writers that wait for a lock leave one free.
+        # The tickets that a read and a write need. Writers that wait for a lock leave one free.
+        self._for_reading = [self._tickets]
+        self._for_writing = [_tickets(THREADS - 1), self._tickets]
         self._idle: list[Connection] = []
-        self._failing = False
+        self._failing = threading.Event()
+
+    def for_workspace(self) -> Self:
+        """The same threads and connections. Its queries wait in a line of their own, so that a
+        flood of them leaves a thread for other workspaces, and is never queued ahead of theirs.
+        """
+        other = copy.copy(self)
+        other._for_reading = [_tickets(THREADS - 1), *self._for_reading]
+        other._for_writing = [_tickets(THREADS - 1), *self._for_writing]
+        return other
 
     def read(self, work: Work[Value], timeout: float = TIMEOUT) -> Value:
         """Run `work` on a connection. It must use nothing else that waits, such as Redis."""
@@ -94,7 +106,7 @@ class Database:
         give_up = time.monotonic() + timeout
         try:
             with ExitStack() as taken:
-                for tickets in (self._write_tickets, self._tickets) if lock else (self._tickets,):
+                for tickets in self._for_writing if lock else self._for_reading:
                     tickets.get(timeout=max(give_up - time.monotonic(), 0))
                     taken.callback(tickets.put, None)
                 future = self._executor.submit(self._on_thread, work, lock)
@@ -105,13 +117,14 @@ class Database:
                 raise error
         except (queue.Empty, TimeoutError, exc.OperationalError, exc.InterfaceError) as cause:
             reason = " ".join(str(getattr(cause, "orig", "it did not answer in time")).split())
-            if timeout >= OUTAGE_AFTER and not self._failing:  # A quick try proves nothing.
-                self._failing = True
+            # A quick try proves nothing.
+            if timeout >= OUTAGE_AFTER and not self._failing.is_set():
+                self._failing.set()
                 log("database.unavailable", "error", cause=reason)
             raise DatabaseUnavailable(f"The SQL database is unavailable: {reason}") from None
-        if self._failing:
+        if self._failing.is_set():
             log("database.available")
-            self._failing = False
+            self._failing.clear()
         return value  # type: ignore[no-any-return]
 
     def _on_thread(self, work: Work[Any], lock: str | None) -> tuple[Any, Exception | None]:

@@ -1,8 +1,8 @@
 """Sends due deliveries from SQL, on one worker at a time.
 
 A lane is one subscription, or the callbacks to one host. It has a pace, and few deliveries in
-flight, so a receiver that hangs holds up no other. An attempt is stored after it is made, so a
-crash can repeat a delivery and never lose one.
+flight, so a receiver that hangs holds up no other. Workspaces share the slots and take turns. An
+attempt is stored after it is made, so a crash can repeat a delivery and never lose one.
 """
 
 import contextlib
@@ -24,6 +24,7 @@ from connector.events.outbox import CALLBACKS
 from connector.events.sending import GONE, Outgoing, Sent, attempted
 from connector.events.subscriptions import DEFAULT_RATE
 from connector.jobs.loops import Loop
+from connector.jobs.shares import IsShared, Shares, alone
 from connector.privacy.encryption import Cipher
 from connector.redis.leases import Lease
 
@@ -66,12 +67,13 @@ class Dispatcher:
         slots: int,
         send: Callable[[Outgoing], Sent],
         unsubscribe: Callable[[str, str], object],
+        is_shared: IsShared = alone,
     ) -> None:
         """`unsubscribe` takes a workspace, and the id of a subscription whose receiver is gone."""
         self._database = database
         self._cipher = cipher
         self._lease = lease
-        self._free_slots = slots
+        self._slots = Shares(slots, is_shared)
         self._send = send
         self._unsubscribe = unsubscribe
         self._threads = ThreadPoolExecutor(slots, "deliveries")
@@ -81,6 +83,7 @@ class Dispatcher:
         self._unstored: list[Sent] = []
         self._recovered: dict[str, bool] = {}  # Lanes to catch up, and whether each had failed.
         self._zapier_free = 0.0  # Zapier limits a whole account, so all its lanes share one pace.
+        self._zapier_turns: dict[str, float] = {}  # When each workspace last had a share of it.
         self._next_poll = 0.0
         self._stopping = False
         self._drained = threading.Event()
@@ -124,7 +127,7 @@ class Dispatcher:
             sent = self._returned.get()
             lane = self._lanes[sent.outgoing.lane]
             lane.in_flight -= 1
-            self._free_slots += 1
+            self._slots.release(sent.outgoing.workspace)
             self._unstored.append(sent)
             was_healthy, lane.healthy = lane.healthy, sent.status == "delivered"
             if lane.is_wary:
@@ -178,15 +181,23 @@ class Dispatcher:
         return found
 
     def _send_ready(self) -> float:
-        """Returns when a pace next has room. Lanes take turns, the longest unserved first."""
-        wake_at = math.inf
-        while lanes := [lane for lane in self._lanes.values() if lane.ready and lane.has_room]:
+        """Returns when a pace next has room. The longest unserved goes first."""
+        while lanes := list(filter(self._may_send, self._lanes.values())):
             now = time.monotonic()
             allowed = [lane for lane in lanes if self._next_turn(lane) <= now]
-            if not (allowed and self._free_slots):
-                return min(map(self._next_turn, lanes)) if self._free_slots else wake_at
-            self._start(min(allowed, key=lambda lane: lane.last_sent), now)
-        return wake_at
+            if not allowed:
+                return min(map(self._next_turn, lanes))
+            self._start(min(allowed, key=self._last_served), now)
+        return math.inf
+
+    def _may_send(self, lane: Lane) -> bool:
+        return bool(lane.ready) and lane.has_room and self._slots.allows(lane.ready[0].workspace)
+
+    def _last_served(self, lane: Lane) -> tuple[float, float]:
+        """At Zapier, a workspace with many Zaps gets no more turns than one with few."""
+        first = lane.ready[0]
+        turn = self._zapier_turns.get(first.workspace, 0) if _is_zapier(first) else lane.last_sent
+        return turn, lane.last_sent
 
     def _next_turn(self, lane: Lane) -> float:
         shared = self._zapier_free if _is_zapier(lane.ready[0]) else 0
@@ -198,7 +209,8 @@ class Dispatcher:
         lane.last_sent, lane.next_free = now, max(lane.next_free, now) + 1 / lane.rate
         if _is_zapier(outgoing):
             self._zapier_free = max(self._zapier_free, now) + 1 / DEFAULT_RATE
-        self._free_slots -= 1
+            self._zapier_turns[outgoing.workspace] = now
+        self._slots.take(outgoing.workspace)
         self._busy[outgoing.position] = outgoing.lane
         with contextlib.suppress(RuntimeError):  # With no thread to be had, the pool keeps it.
             self._threads.submit(self._attempt, outgoing)

@@ -1,13 +1,15 @@
 """History's housekeeping, done by the process that archives: trimming, lost work and erasures."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 
 from connector.database.connection import Database
 from connector.history.archiver import Archiver
 from connector.history.erasure import Eraser
 from connector.history.lost import LostWork
-from connector.history.retention import Retention, workspace_names
+from connector.history.retention import Retention, Turns, workspace_names
 from connector.jobs.loops import Loop
+from connector.redis import keys
 from connector.redis.connection import RedisStore
 
 ROUND_EVERY = 5.0
@@ -29,6 +31,7 @@ class Keeper:
         self._database = database
         self._archiver = archiver
         self._lost: dict[str, LostWork] = {}
+        self._turns = Turns(database)
         self._has_retried = False
         self.loops = [
             self._loop("retention", Retention(store, database, days_of, megabytes).trim),
@@ -49,19 +52,18 @@ class Keeper:
 
         return Loop(name, step)
 
-    def _stores(self) -> list[RedisStore]:
-        return [self._store.for_workspace(name) for name in workspace_names(self._database)]
-
     def _end_lost_work(self) -> Iterator[None]:
         if not self._has_retried:
             self._archiver.retry_set_aside()
             self._has_retried = True
         if self._archiver.catch_up(1):
-            for store in self._stores():
+            for store in map(self._store.for_workspace, self._turns.next_round()):
                 lost = self._lost.setdefault(store.workspace, LostWork(store, self._database))
                 yield from lost.look()
 
     def _erase(self) -> Iterator[None]:
-        for store in self._stores():
+        stores = [self._store.for_workspace(name) for name in workspace_names(self._database)]
+        asked = self._store.commands([("EXISTS", store.key(keys.ERASING)) for store in stores])
+        for store in compress(stores, asked):
             Eraser(store, self._database, self._archiver).resume()
             yield

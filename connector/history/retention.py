@@ -24,6 +24,21 @@ FINISHED = [status.value for status in RunStatus if status not in UNFINISHED]
 BATCH_ROWS = {runs: 150, calls: 25, events: 300}  # A call's transcript is slow to unindex.
 YOUNGEST_SECONDS = 60  # The cap spares newer records, which may still be on their way to SQL.
 REVISIT_SECONDS = 3600  # How often the rows that had to be kept are looked at again.
+WORKSPACES_A_ROUND = 10
+
+
+class Turns:
+    """A few workspaces for each round of a chore, so that a round costs the same with hundreds."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[str] = []
+
+    def next_round(self) -> list[str]:
+        names = set(workspace_names(self._database))
+        waiting = [name for name in self._waiting if name in names] or sorted(names)
+        self._waiting = waiting[WORKSPACES_A_ROUND:]
+        return waiting[:WORKSPACES_A_ROUND]
 
 
 class Retention:
@@ -43,6 +58,7 @@ class Retention:
         self._cap = megabytes * MIB
         self._clock = clock
         self._places: dict[tuple[str, ...], int] = {}
+        self._turns = Turns(database)
         self._revisit_at = 0.0
         self._has_deleted = False  # Since the size was last measured.
 
@@ -52,7 +68,7 @@ class Retention:
             # The walk for lookups goes on: it has passed every action, and they may be very many.
             self._places = {("lookups",): self._places.get(("lookups",), 0)}
             self._revisit_at = self._clock() + REVISIT_SECONDS
-        for workspace in workspace_names(self._database):
+        for workspace in self._turns.next_round():
             yield from self._trim_by_age(workspace)
         yield from self._trim_to_cap()
 

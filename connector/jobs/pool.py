@@ -9,6 +9,7 @@ import redis
 from msgspec import structs
 
 from connector.jobs.health import WorkerReport, Workers
+from connector.jobs.shares import IsShared
 from connector.jobs.worker import ThreadedWorker, UpstreamOf
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
@@ -29,13 +30,21 @@ class WorkerPool:
         context: object,
         upstream_of: UpstreamOf,
         report_on_tools: Callable[[], WorkerReport],
+        is_shared: IsShared,
     ) -> None:
         """Each job's function is called with `context`, then the job's arguments."""
         slots = {"live": settings.live_slots, "background": settings.background_slots}
         connection = redis.Redis(connection_pool=store.new_pool())
         self._workers = {
             name: ThreadedWorker(
-                keys.QUEUES[name], count, store, connection, process, context, upstream_of
+                keys.QUEUES[name],
+                count,
+                store,
+                connection,
+                process,
+                context,
+                upstream_of,
+                is_shared,
             )
             for name, count in slots.items()
         }

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from connector.jobs.shares import IsShared, Shares, alone
+
 
 class Holder(NamedTuple):
     """Whose share a job counts against."""
@@ -16,25 +18,29 @@ class Holder(NamedTuple):
 
 
 class Slots:
-    """Anyone may take a slot until only a reserve is free: a quarter of them for a tool, an eighth
-    for an upstream and a sixteenth for a workspace. From the reserve, one may take a slot only
-    while holding less than half as many as are free. So each further hog gets less than the last.
+    """Anyone may take a slot until only a reserve is free: a quarter of them for a tool, and an
+    eighth for an upstream. From the reserve, one may take a slot only while holding less than half
+    as many as are free. So each further hog gets less than the last. Workspaces go by `Shares`.
     """
 
-    def __init__(self, count: int) -> None:
-        self.count = self.free = count
-        self._reserves = (math.ceil(count / 4), count // 8, count // 16)
-        self._held: tuple[Counter[str], ...] = (Counter(), Counter(), Counter())
+    def __init__(self, count: int, is_shared: IsShared = alone) -> None:
+        self._workspaces = Shares(count, is_shared)
+        self._reserves = (math.ceil(count / 4), count // 8)
+        self._held: tuple[Counter[str], ...] = (Counter(), Counter())
+
+    @property
+    def free(self) -> int:
+        return self._workspaces.free
 
     @property
     def unreserved(self) -> int:
         """How many jobs may start, whoever's they are."""
-        return max(self.free - max(self._reserves), 0)
+        return min(max(self.free - max(self._reserves), 0), self._workspaces.unreserved)
 
     def allows(self, holder: Holder) -> bool:
-        return all(
+        return self._workspaces.allows(holder.workspace) and all(
             self.free > reserve or 2 * held[name] < self.free
-            for name, held, reserve in zip(holder, self._held, self._reserves, strict=True)
+            for name, held, reserve in zip(holder[:2], self._held, self._reserves, strict=True)
         )
 
     def take(self, holder: Holder) -> None:
@@ -42,6 +48,9 @@ class Slots:
 
     def release(self, holder: Holder) -> None:
         self._count(holder, -1)
+
+    def is_at_share(self, workspace: str) -> bool:
+        return self.free > 0 and not self._workspaces.allows(workspace)
 
     def held_by(self, tool: str) -> int:
         return self._held[0][tool]
@@ -68,11 +77,11 @@ class Slots:
         return chosen
 
     def _rank(self, holder: Holder) -> tuple[int, int]:
-        return self._held[2][holder.workspace], self._held[0][holder.tool]
+        return self._workspaces.held[holder.workspace], self._held[0][holder.tool]
 
     def _count(self, holder: Holder, change: int) -> None:
-        self.free -= change
-        for name, held in zip(holder, self._held, strict=True):
+        self._workspaces.take(holder.workspace, change)
+        for name, held in zip(holder[:2], self._held, strict=True):
             held[name] += change
             if not held[name]:
                 del held[name]

@@ -22,6 +22,7 @@ from rq.worker import WorkerStatus
 from rq.worker_registration import clean_worker_registry
 
 from connector.database.connection import DatabaseUnavailable
+from connector.jobs.shares import IsShared, alone
 from connector.jobs.slots import Holder, Slots
 from connector.logs import log
 from connector.redis import keys
@@ -53,6 +54,7 @@ class ThreadedWorker(SimpleWorker):
         process: str,
         context: Any,
         upstream_of: UpstreamOf,
+        is_shared: IsShared = alone,
     ) -> None:
         rq_queue = Queue(name, connection=connection, serializer=JSONSerializer)
         super().__init__(
@@ -63,7 +65,7 @@ class ThreadedWorker(SimpleWorker):
         self.starved_since: float | None = None  # A tool with no job running can get no slot.
         self.busiest_tools: list[str] = []
         self._queue = rq_queue
-        self._slots = Slots(slots)
+        self._slots = Slots(slots, is_shared)
         self._store = store
         self._context = context
         self._upstream_of = upstream_of
@@ -136,7 +138,11 @@ class ThreadedWorker(SimpleWorker):
         if any(map(self._slots.allows, self._waiting)):
             self.starved_since = None
             return True
-        if all(self._slots.held_by(each.tool) for each in self._waiting):
+        # One workspace's flood is no fault of the worker's, while the others can still be served.
+        if all(
+            self._slots.held_by(each.tool) or self._slots.is_at_share(each.workspace)
+            for each in self._waiting
+        ):
             self.starved_since = None
         elif self.starved_since is None:
             self.starved_since, self.busiest_tools = time.monotonic(), self._slots.busiest_tools()

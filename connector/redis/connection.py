@@ -53,7 +53,11 @@ class RedisStore:
         return [pending.result(timeout) for pending in sent]
 
     def script(
-        self, name: str, arguments: object, timeout: float = SOCKET_TIMEOUT, payload: str = ""
+        self,
+        name: str,
+        arguments: object,
+        timeout: float = SOCKET_TIMEOUT,
+        payload: str | bytes = "",
     ) -> Any:
         """Run a script, and again after a lost connection: each one is safe to repeat.
 

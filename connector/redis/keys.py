@@ -21,6 +21,7 @@ PROCESS_RUNS = PREFIX + "process-runs:"  # Set of "workspace id": what a process
 PROCESS_JOBS = PREFIX + "process-jobs:"  # List, under "process:queue": the jobs it has taken.
 WORKER_REPORT = PREFIX + "worker-report:"  # JSON: what a worker says of its own state.
 LANES = PREFIX + "lanes:"  # Sorted set, one a queue: "workspace:tool" with jobs waiting, by turn.
+WORKSPACES = PREFIX + "w:"  # Starts the keys of each workspace but the default one.
 JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
@@ -55,7 +56,7 @@ DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awai
 
 
 def workspace_prefix(workspace: str) -> str:
-    return PREFIX if workspace == DEFAULT_WORKSPACE else f"{PREFIX}w:{workspace}:"
+    return PREFIX if workspace == DEFAULT_WORKSPACE else f"{WORKSPACES}{workspace}:"
 
 
 def key_in(workspace: str, name: WorkspaceKey, subject: str = "") -> str:

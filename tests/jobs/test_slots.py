@@ -37,9 +37,17 @@ def test_hogs_leave_room_in_whatever_order_they_come():
         for tool in tools:
             flood(slots, holder(tool, "dead"))
         assert slots.allows(holder("healthy"))
-        for tool in tools:
-            flood(slots, holder(f"another {tool}"))
-        assert slots.allows(holder("healthy", workspace="other"))
+
+
+def test_a_workspace_gets_half_of_the_slots_and_the_next_one_half_of_the_rest():
+    slots = Slots(128, is_shared=lambda: True)
+    assert slots.unreserved == 64
+    for workspace, share in (("first", 64), ("second", 32)):
+        tools = [holder(tool, workspace=workspace) for tool in "abcdefgh"]
+        assert flood(slots, *tools).total() == share
+        assert slots.is_at_share(workspace)
+    assert slots.unreserved == 0
+    assert slots.allows(holder("healthy", workspace="third"))
 
 
 def test_workspaces_get_equal_turns_however_many_tools_they_have():
