@@ -8,11 +8,12 @@ const { get } = require("./host/api");
  * @param {Bundle} bundle
  */
 const test = async (z, bundle) => {
-  const { platforms } = await get(z, bundle, ["me"]);
+  const { platforms, workspace = "default" } = await get(z, bundle, ["me"]);
   if (!platforms) {
     throw new z.errors.Error("This address answers, but it is not Voice Connector.", "host");
   }
-  return { host: new URL(hostUrl(z, bundle)).host };
+  const { host } = new URL(hostUrl(z, bundle));
+  return { host: workspace === "default" ? host : `${workspace} at ${host}` };
 };
 
 module.exports = {
@@ -26,14 +27,18 @@ module.exports = {
       type: "string",
       required: true,
       isNoSecret: true,
-      helpText: "Where your Voice Connector runs, such as `https://voice.example.com`.",
+      helpText:
+        "The address under Keys in the console, such as `https://voice.example.com` or " +
+        "`https://voice.example.com/w/acme`.",
     },
     {
       key: "api_key",
       label: "API Key",
       type: "password",
       required: true,
-      helpText: "The host's `CONNECTOR_API_KEY` setting. This is not the tool token.",
+      helpText:
+        "The API key under Keys in the console, or `CONNECTOR_API_KEY` for the workspace " +
+        "`default`. This is not the tool token.",
     },
   ],
 };

@@ -1,6 +1,8 @@
 // Reads the host's address as a person types or pastes it.
 
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
+// A workspace's address, or that of its console, with whatever page came after it.
+const WORKSPACE = /^(.*?)(?:\/console)?(\/w\/[^/]+)(?:\/.*)?$/;
 const OWN_PAGES = /\/(console|api\/v1|healthz|readyz)(\/.*)?$|\/+$/;
 
 /**
@@ -17,7 +19,8 @@ const hostUrl = (z, bundle) => {
   if (url.protocol !== "https:" && !(url.protocol === "http:" && LOOPBACK.includes(url.hostname))) {
     throw new z.errors.Error("The host's address must start with https://.", "host");
   }
-  return url.origin + url.pathname.replace(OWN_PAGES, "");
+  const [, root, workspace] = WORKSPACE.exec(url.pathname) ?? [];
+  return url.origin + (workspace ? root + workspace : url.pathname.replace(OWN_PAGES, ""));
 };
 
 module.exports = { hostUrl };

@@ -22,7 +22,9 @@ const refusal = (z, bundle, response) => {
     );
   }
   if (status === 401) {
-    const words = "The host refused the API key. Use the value of its CONNECTOR_API_KEY.";
+    const words =
+      "The host refused the API key. Use the one under Keys in the console of the workspace at " +
+      "this address, or CONNECTOR_API_KEY if the address has no /w/ in it.";
     return bundle.meta?.isTestingAuth
       ? new z.errors.Error(words, code, status)
       : new z.errors.ExpiredAuthError(words);
