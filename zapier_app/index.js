@@ -31,6 +31,7 @@ module.exports = {
     require("./creates/start_call"),
     require("./creates/send_message"),
     require("./creates/end_call"),
+    require("./creates/erase_caller"),
   ]),
   searches: byKey([require("./searches/find_run"), require("./searches/find_call")]),
 };

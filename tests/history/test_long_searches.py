@@ -17,6 +17,7 @@ from connector.model import Kind, RunStatus
 from connector.runs.record import Request, Run, to_json
 from tests.console.visitors import Visitor
 from tests.support.deployment import Deployment
+from tests.zapier.runtime import Zapier
 
 ROWS = 8000
 FIRST = round(time.time() * 1000) - 2 * ROWS * 1000
@@ -77,6 +78,12 @@ def test_the_command_goes_on_until_its_list_is_full(site):
     page = json.loads(listed.stdout)
     assert [run["id"] for run in page["data"]] == list(map(run_id, BOTH[:2]))
     assert page["next_cursor"]
+
+
+def test_a_zap_goes_on_to_the_end(site):
+    with Zapier(site.url) as zapier:
+        found = zapier.search("find_run", by="search", search="refund visit")
+    assert [run["id"] for run in found] == list(map(run_id, BOTH))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -53,6 +53,17 @@ def test_a_replayed_step_dials_once_and_resumes_with_the_analysis(zapier, host, 
     assert zapier.search("find_call", search=" ") == []
 
 
+def test_a_dial_is_not_a_tool_that_finished(zapier, host, vapi):
+    with zapier.switch_on("tool_finished") as zap:
+        step = zapier.act("start_call", **start_call_inputs())
+        post(host, *vapi.end_events(dialled(vapi).finish()))
+        step.finish()
+        host.call("echo", {"words": "after the dial"})
+        assert zap.next()["tool"] == "echo"
+    listed = zapier.results("triggers.tool_finished", "performList", {}, meta=EDITOR)
+    assert "connector.dial" not in [run["tool"] for run in listed]
+
+
 def test_a_call_that_nobody_answers_resumes_the_zap(zapier, host, vapi):
     step = zapier.act("start_call", **start_call_inputs())
     post(host, *vapi.end_events(dialled(vapi).finish("no_answer")))

@@ -193,3 +193,21 @@ def test_a_failed_action_needs_a_person_until_a_zap_dismisses_it(zapier, host, o
     until(lambda: run_id in waiting())
     assert zapier.act("dismiss_run", run_id=run_id).output["id"] == run_id
     until(lambda: run_id not in waiting())
+
+
+def test_erase_caller_erases_only_when_it_is_no_rehearsal(zapier, host):
+    def found():
+        return zapier.search("find_run", by="search", search="+13125550177")
+
+    def erase(meta, number):
+        return zapier.act("erase_caller", meta, number=number).output
+
+    for caller in ("+13125550177", "+13125550178"):
+        host.call("echo", {"words": "hello"}, new_call_id(), headers={"X-Caller": caller})
+    until(lambda: found() and zapier.search("find_run", by="search", search="+13125550178"))
+    assert erase(EDITOR, "+13125550178") == zapier.sample("creates.erase_caller")
+    assert erase(None, "(312) 555-0177")["number"] == "+13125550177"
+    until(lambda: not found())
+    assert zapier.search("find_run", by="search", search="+13125550178")
+    with pytest.raises(StepError, match=r"^AppError.*number"):
+        erase(None, "Dana")

@@ -7,6 +7,9 @@ const { isRehearsal, readUniqueKey, testForReal, uniqueKey } = require("../field
 const { isBlank, isYes } = require("../fields/values");
 const runs = require("../records/runs");
 
+/** @type {Record<string, string>} */
+const ENDINGS = { failed: "failed", partial: "was only partly done" };
+
 /**
  * @param {Z} z
  * @param {Bundle} bundle
@@ -37,7 +40,7 @@ const succeeded = (z, run) => {
   if (run.status === "succeeded") {
     return run;
   }
-  const ending = run.status === "failed" ? "failed" : "may or may not have gone through";
+  const ending = ENDINGS[run.status] ?? "may or may not have gone through";
   const words = [`${run.tool} ${ending} (${run.id}).`, run.error, run.detail];
   throw new z.errors.Error(words.filter(Boolean).join(" "), `run_${run.status}`);
 };

@@ -6,7 +6,9 @@ const { refusal } = require("./errors");
 const { text, withoutBlanks } = require("../fields/values");
 
 const TIMEOUT_MS = 20_000; // Zapier ends a step at 30 s.
+const SEARCH_MS = 20_000;
 const PAGE = 100;
+const LONGEST_PAGE = 200;
 
 /**
  * @typedef {object} Options
@@ -82,7 +84,7 @@ const request = async (z, bundle, method, path, { query = {}, body, once, option
 const get = (z, bundle, path, options) => request(z, bundle, "GET", path, options);
 
 /**
- * The newest records of a collection.
+ * The newest records of a collection. A search's pages can be short, so it follows them.
  * @param {Z} z
  * @param {Bundle} bundle
  * @param {string} collection
@@ -90,8 +92,22 @@ const get = (z, bundle, path, options) => request(z, bundle, "GET", path, option
  * @returns {Promise<any[]>}
  */
 const newest = async (z, bundle, collection, query) => {
-  const page = await get(z, bundle, [collection], { query: { limit: PAGE, ...query } });
-  return page.data;
+  const wanted = query?.limit ?? PAGE;
+  const end = Date.now() + SEARCH_MS;
+  let page = await get(z, bundle, [collection], { query: { ...query, limit: wanted } });
+  const records = [...page.data];
+  while (page.next_cursor && records.length < wanted) {
+    if (Date.now() > end) {
+      // What was found so far would pass for everything.
+      const words = "The search could not finish in time. Give Since, or a rarer word.";
+      throw new z.errors.Error(words, "search_too_long");
+    }
+    // The host looks further back for a longer page.
+    const next = { ...query, limit: LONGEST_PAGE, cursor: page.next_cursor };
+    page = await get(z, bundle, [collection], { query: next });
+    records.push(...page.data);
+  }
+  return records.slice(0, wanted);
 };
 
 /**

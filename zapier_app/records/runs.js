@@ -4,7 +4,12 @@ const { get, newest } = require("../host/api");
 const { fixedOutputs, outputsOf } = require("../fields/outputs");
 const { isBlank } = require("../fields/values");
 
-const FINISHED = { succeeded: "Succeeded", failed: "Failed", unknown: "Unknown" };
+const FINISHED = {
+  succeeded: "Succeeded",
+  failed: "Failed",
+  partial: "Partly done",
+  unknown: "Unknown",
+};
 
 const sample = {
   id: "run_sample",

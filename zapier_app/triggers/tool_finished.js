@@ -7,6 +7,16 @@ const { verifiedBody } = require("../hooks/signature");
 const { subscribe, unsubscribe } = require("../hooks/subscriptions");
 const runs = require("../records/runs");
 
+const DIAL = "connector.dial";
+const SAMPLES = 3;
+
+/**
+ * The host records each dial as a run too, but that is none of the user's tools.
+ * @param {Bundle} bundle
+ * @param {Run} run
+ */
+const isWanted = (bundle, run) => run.tool !== DIAL || text(bundle.inputData.tool) === DIAL;
+
 /** @type {Perform} */
 const performSubscribe = (z, bundle) => {
   const status = text(bundle.inputData.status);
@@ -15,15 +25,16 @@ const performSubscribe = (z, bundle) => {
 };
 
 /** @type {Perform} */
-const perform = (z, bundle) => [verifiedBody(z, bundle).data];
+const perform = (z, bundle) =>
+  [verifiedBody(z, bundle).data].filter((run) => isWanted(bundle, run));
 
 /** @type {Perform} */
 const performList = async (z, bundle) => {
   const { tool, status } = bundle.inputData;
-  const recent = await newest(z, bundle, "runs", { tool, status, limit: 3 });
-  const finished = recent.filter(runs.isFinished);
+  const recent = await newest(z, bundle, "runs", { tool, status });
+  const finished = recent.filter((run) => runs.isFinished(run) && isWanted(bundle, run));
   if (finished.length) {
-    return finished;
+    return finished.slice(0, SAMPLES);
   }
   const run = await runs.sampleRun(z, bundle);
   const isFailure = text(status) && status !== "succeeded";
@@ -35,7 +46,7 @@ module.exports = {
   noun: "Run",
   display: {
     label: "Tool Finished",
-    description: "Triggers when a tool succeeds, fails, or ends without a known outcome.",
+    description: "Triggers when a tool succeeds, fails, is partly done, or has no known outcome.",
   },
   operation: {
     type: "hook",
@@ -45,7 +56,8 @@ module.exports = {
         key: "status",
         label: "Status",
         choices: runs.FINISHED,
-        helpText: "Leave this empty for all three. Unknown means that a person should check.",
+        helpText:
+          "Leave this empty for all. Failed includes Partly done. Unknown means that a person should check.",
       },
     ],
     performSubscribe,
