@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
+from fractions import Fraction
 from typing import Any
 
 from connector.expressions import texts, times
@@ -49,15 +50,23 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _calculated(apply: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    """On the decimals as written, so that 101 * 3.3 is 333.3 and not 333.29999999999995."""
+    left, right = _number(left), _number(right)
+    if isinstance(left, int) and isinstance(right, int):
+        return apply(left, right)
+    return float(apply(Fraction(str(+left)), Fraction(str(+right))))
+
+
 def _add(left: Any, right: Any) -> Any:
     if isinstance(left, str) and len(left) + len(right) <= LONGEST_TEXT:
         return left + right
-    return _number(left) + _number(right)
+    return _calculated(operator.add, left, right)
 
 
 def _arithmetic(sign: str, apply: Callable[[Any, Any], Any]) -> Operation:
     return Operation(
-        lambda left, right: apply(_number(left), _number(right)),
+        lambda left, right: _calculated(apply, left, right),
         f"`{sign}` needs two numbers of at most 30 digits, and cannot divide by zero. "
         "Convert text with int() or float().",
     )

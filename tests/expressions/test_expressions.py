@@ -217,3 +217,21 @@ VALUES = st.recursive(
 def test_nothing_but_an_expression_error_is_ever_raised(source, a, b):
     with contextlib.suppress(ExpressionError):
         Expression(source).evaluate({"a": a, "b": b})
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("101 * 3.3", "333.3"),
+        ("0.1 + 0.2", "0.3"),
+        ("100.1 - 100", "0.1"),
+        ("0.3 / 0.1", "3.0"),
+        ("0.3 // 0.1", "3.0"),
+        ("-1.1 % 1", "0.9"),
+        ("int(19.99 * 100)", "1999"),
+        ("true * 1.5", "1.5"),
+        ("7 // 2", "3"),
+    ],
+)
+def test_arithmetic_on_decimals_is_exact(source, expected):
+    assert str(Expression(source).evaluate({})) == expected
