@@ -21,12 +21,16 @@ class Shares:
         self._is_shared = is_shared
 
     @property
-    def unreserved(self) -> int:
-        """How much may be taken, whoever takes it."""
-        return max(self.free - (self.total // 2 if self._is_shared() else 0), 0)
+    def largest(self) -> int:
+        """The most that one workspace can have."""
+        return (self.total + 1) // 2 if self._is_shared() else self.total
+
+    def room_for(self, workspace: str) -> int:
+        """How much more it may take."""
+        return (self.free - self.held[workspace] + 1) // 2 if self._is_shared() else self.free
 
     def allows(self, workspace: str) -> bool:
-        return self.free > self.held[workspace] or (self.free > 0 and not self._is_shared())
+        return self.room_for(workspace) > 0
 
     def take(self, workspace: str, amount: int = 1) -> None:
         self.free -= amount

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from connector.jobs.shares import IsShared, Shares, alone
 
@@ -18,15 +18,15 @@ class Holder(NamedTuple):
 
 
 class Slots:
-    """Anyone may take a slot until only a reserve is free: a quarter of them for a tool, and an
-    eighth for an upstream. From the reserve, one may take a slot only while holding less than half
-    as many as are free. So each further hog gets less than the last. Workspaces go by `Shares`.
+    """Each workspace has a share, and takes slots until only a reserve of it is free: a quarter
+    for a tool, and an eighth for an upstream. From the reserve, one may take a slot only while
+    holding less than half as many as are free. So each further hog gets less than the last.
     """
 
     def __init__(self, count: int, is_shared: IsShared = alone) -> None:
         self._workspaces = Shares(count, is_shared)
-        self._reserves = (math.ceil(count / 4), count // 8)
-        self._held: tuple[Counter[str], ...] = (Counter(), Counter())
+        self._tools: Counter[str] = Counter()
+        self._upstreams: Counter[tuple[str, str]] = Counter()  # With the workspace.
 
     @property
     def free(self) -> int:
@@ -35,13 +35,17 @@ class Slots:
     @property
     def unreserved(self) -> int:
         """How many jobs may start, whoever's they are."""
-        return min(max(self.free - max(self._reserves), 0), self._workspaces.unreserved)
+        shares = self._workspaces
+        return max(shares.largest * 3 // 4 - (shares.total - shares.free), 0)
 
     def allows(self, holder: Holder) -> bool:
-        return self._workspaces.allows(holder.workspace) and all(
-            self.free > reserve or 2 * held[name] < self.free
-            for name, held, reserve in zip(holder[:2], self._held, self._reserves, strict=True)
+        room = self._workspaces.room_for(holder.workspace)
+        share = room + self._workspaces.held[holder.workspace]
+        limits = (
+            (self._tools[holder.tool], math.ceil(share / 4)),
+            (self._upstreams[holder.workspace, holder.upstream], share // 8),
         )
+        return room > 0 and all(room > reserve or 2 * held < room for held, reserve in limits)
 
     def take(self, holder: Holder) -> None:
         self._count(holder, 1)
@@ -53,10 +57,10 @@ class Slots:
         return self.free > 0 and not self._workspaces.allows(workspace)
 
     def held_by(self, tool: str) -> int:
-        return self._held[0][tool]
+        return self._tools[tool]
 
     def busiest_tools(self) -> list[str]:
-        return [tool for tool, _ in self._held[0].most_common(3)]
+        return [tool for tool, _ in self._tools.most_common(3)]
 
     def choose(self, waiting: Mapping[Holder, int], most: int) -> list[Holder]:
         """Whose jobs to start next: one entry for each job, and those who hold least go first."""
@@ -77,11 +81,15 @@ class Slots:
         return chosen
 
     def _rank(self, holder: Holder) -> tuple[int, int]:
-        return self._workspaces.held[holder.workspace], self._held[0][holder.tool]
+        return self._workspaces.held[holder.workspace], self._tools[holder.tool]
 
     def _count(self, holder: Holder, change: int) -> None:
         self._workspaces.take(holder.workspace, change)
-        for name, held in zip(holder[:2], self._held, strict=True):
-            held[name] += change
-            if not held[name]:
-                del held[name]
+        _add(self._tools, holder.tool, change)
+        _add(self._upstreams, (holder.workspace, holder.upstream), change)
+
+
+def _add(counts: Counter[Any], name: object, change: int) -> None:
+    counts[name] += change
+    if not counts[name]:
+        del counts[name]

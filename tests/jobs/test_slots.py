@@ -32,8 +32,9 @@ def test_a_single_slot_is_used():
 
 def test_hogs_leave_room_in_whatever_order_they_come():
     chance = random.Random(1)
-    for _ in range(200):
-        slots, tools = Slots(chance.randint(16, 300)), range(chance.randint(1, 40))
+    for number in range(200):
+        slots = Slots(chance.randint(32, 300), is_shared=lambda n=number: n % 2)
+        tools = range(chance.randint(1, 40))
         for tool in tools:
             flood(slots, holder(tool, "dead"))
         assert slots.allows(holder("healthy"))
@@ -41,10 +42,11 @@ def test_hogs_leave_room_in_whatever_order_they_come():
 
 def test_a_workspace_gets_half_of_the_slots_and_the_next_one_half_of_the_rest():
     slots = Slots(128, is_shared=lambda: True)
-    assert slots.unreserved == 64
+    assert slots.unreserved == 48
     for workspace, share in (("first", 64), ("second", 32)):
-        tools = [holder(tool, workspace=workspace) for tool in "abcdefgh"]
-        assert flood(slots, *tools).total() == share
+        assert flood(slots, holder("busy", workspace=workspace)).total() == share * 3 // 4
+        tools = [holder(tool, workspace=workspace) for tool in range(40)]
+        assert flood(slots, *tools).total() == share // 4
         assert slots.is_at_share(workspace)
     assert slots.unreserved == 0
     assert slots.allows(holder("healthy", workspace="third"))
