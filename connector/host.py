@@ -162,7 +162,6 @@ class Host:
             replier,
             self.pusher,
             store,
-            settings.max_waiting,
         )
         self.runs = Runs(
             catalog, preparer, lifecycle, self.history, definitions, cipher, callback_urls

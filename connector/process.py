@@ -17,6 +17,7 @@ from connector.host import Host, Shared
 from connector.hosts import Hosts
 from connector.jobs.heartbeat import Heartbeat
 from connector.jobs.loops import Loop
+from connector.jobs.shares import Shares
 from connector.logs import log
 from connector.model import new_id
 from connector.outbound.network import Network
@@ -65,8 +66,8 @@ class Process:
         self._is_shared = False
         self.budget = budget = MemoryBudget(store, self.is_shared)
 
-        self._journal = Journal(store, budget, self.id)
-        self._waiters = Waiters(store)
+        self._journal = Journal(store, budget, self.id, self.is_shared)
+        self._waiters = Waiters(store, Shares(settings.max_waiting, self.is_shared))
         self._heartbeat = Heartbeat(store, budget, self.id, ABANDONED)
         self._is_worker = role == "worker"
         self._dispatcher = Dispatcher(

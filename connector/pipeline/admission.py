@@ -93,6 +93,8 @@ class Preparer:
             key = key_on_call(key, ledger, fingerprints)
         rules.setdefault("prerequisites", tool.prerequisites)
         reads = tool.handler.reads
+        gives_way = self._budget.is_tight and self._stands_alone(tool, rules)
+        size = 2 * len(fields["values"])  # Its arguments are also stored as they are shown.
         return Admission(
             prepared.run(RunStatus.QUEUED, **fields),
             tool.rerun,
@@ -102,7 +104,7 @@ class Preparer:
             confirmed=request.confirmed,
             # A lookup that starts at once in this process needs no copy.
             definition=None if rules.get("owner") else snapshot.encrypted,
-            full=self._budget.is_tight if self._stands_alone(tool, rules) else self._budget.full,
+            full=gives_way or not self._budget.take_room(self._store.workspace, size),
             **rules,
         )
 

@@ -53,7 +53,6 @@ class Pipeline:
         replier: Replier,
         pusher: Pusher,
         store: RedisStore,
-        max_waiting: int,
     ) -> None:
         self._catalog = catalog
         self._preparer = preparer
@@ -64,7 +63,6 @@ class Pipeline:
         self._replier = replier
         self._pusher = pusher
         self._store = store
-        self._max_waiting = max_waiting
         self._refuser = Refuser(replier)
         self._status_check = StatusCheck(lifecycle, waiters, replier)
 
@@ -94,11 +92,11 @@ class Pipeline:
             return self._status_check.answer(pending, prepared)
         if self._needs_no_state(pending, prepared):
             return self._answer_at_once(pending, prepared)
-        if self._waiters.count >= self._max_waiting:
+        if not self._waiters.has_room_for(self._store.workspace):
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
         # In a burst a request can queue for much of its deadline, which the platform counts.
         pending.received = min(pending.received, time.monotonic() - pending.connection.age())
-        if (crowd := self._waiters.count - CROWD) > 0:
+        if (crowd := self._waiters.crowd_around(self._store.workspace) - CROWD) > 0:
             pending.lead = min(crowd * LEAD_PER_WAITER, pending.deadline / 4)
         with self._waiters.watch(self._store.workspace, prepared.id) as watch:
             return self._admit(pending, prepared, watch)

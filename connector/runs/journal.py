@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import redis
 
 from connector.jobs.loops import Loop
+from connector.jobs.shares import IsShared, Shares, alone
 from connector.logs import log
 from connector.model import Kind, RunStatus, new_id
 from connector.redis.connection import RedisStore
@@ -38,7 +39,6 @@ class Batch:
     groups: dict[str | None, dict[str, Any]] = field(default_factory=dict)  # By ledger.
     replies: list[dict[str, Any]] = field(default_factory=list)
     lookups: list[str] = field(default_factory=list)
-    id: str = field(default_factory=lambda: new_id("batch"))
 
     def add(self, entry: Finished, is_tight: bool) -> None:
         run, encoded, context, counted = entry
@@ -70,13 +70,16 @@ def read_lookups(entry: Mapping[str, str]) -> Iterator[str]:
 
 
 class Journal:
-    def __init__(self, store: RedisStore, budget: MemoryBudget, process: str) -> None:
+    def __init__(
+        self, store: RedisStore, budget: MemoryBudget, process: str, is_shared: IsShared = alone
+    ) -> None:
         self._store = store
         self._budget = budget
         self._process = process
         self._entries: deque[tuple[str, int, Finished | dict[str, Any]]] = deque()
-        self._held_bytes = 0
+        self._room = Shares(MOST_HELD_BYTES, is_shared)
         self._unsent: dict[str, Batch] = {}
+        self._unsent_id = ""
         self._dropped: dict[str, int] = {}
         self._flushing = threading.Lock()
         # The workspace and ledger of each call that is at its limit, oldest first.
@@ -117,19 +120,20 @@ class Journal:
         return FLUSH_EVERY
 
     def _hold(self, workspace: str, size: int, entry: Finished | dict[str, Any]) -> None:
-        if self._held_bytes > MOST_HELD_BYTES:
+        if not self._room.allows(workspace):
             self._dropped[workspace] = self._dropped.get(workspace, 0) + 1
             return
-        self._held_bytes += size
+        self._room.take(workspace, size)
         self._entries.append((workspace, size, entry))
 
     def _take_batches(self) -> int:
         """Returns how many entries were taken."""
         taken = taken_bytes = 0
+        self._unsent_id = new_id("batch")
         while self._entries and taken < LARGEST_BATCH and taken_bytes < LARGEST_BATCH_BYTES:
             workspace, size, entry = self._entries.popleft()
             taken, taken_bytes = taken + 1, taken_bytes + size
-            self._held_bytes -= size
+            self._room.release(workspace, size)
             if (batch := self._unsent.get(workspace)) is None:
                 batch = self._unsent[workspace] = Batch()
             if isinstance(entry, dict):
@@ -139,26 +143,33 @@ class Journal:
         return taken
 
     def _send(self) -> None:
-        """A batch stays in `_unsent`, under the same id, until Redis is known to have it."""
-        for workspace, batch in list(self._unsent.items()):
-            arguments = {
-                "process": self._process,
-                "batch": batch.id,
+        """The batches stay in `_unsent`, under the same id, until Redis is known to have them."""
+        if not self._unsent:
+            return
+        records = ["\n".join(batch.lookups).encode() for batch in self._unsent.values()]
+        batches: list[dict[str, Any]] = [
+            {
+                "workspace": workspace,
                 "groups": list(batch.groups.values()),
                 "replies": batch.replies,
                 "lookup_count": len(batch.lookups),
+                "lookup_bytes": len(lookups),
                 "dropped": self._dropped.get(workspace, 0),
-                "crowded": self._budget.crowded,
+                "crowded": self._budget.crowded or self._budget.is_over_share(workspace),
             }
-            store = self._store.for_workspace(workspace)
-            try:
-                spent = store.script("journal", arguments, payload="\n".join(batch.lookups))
-            except redis.ResponseError as error:  # One bad batch must not stop all later ones.
-                log("history.failed", "error", error=str(error))
-                spent = []
-            del self._unsent[workspace]
+            for (workspace, batch), lookups in zip(self._unsent.items(), records, strict=True)
+        ]
+        arguments = {"process": self._process, "id": self._unsent_id, "batches": batches}
+        try:
+            spent, errors = self._store.script("journal", arguments, payload=b"".join(records))
+        except redis.ResponseError as error:  # One bad batch must not stop all later ones.
+            spent, errors = [], [str(error)]
+        for problem in errors:
+            log("history.failed", "error", error=problem)
+        for workspace in self._unsent:
             if dropped := self._dropped.pop(workspace, 0):
                 log("history.dropped", "error", entries=dropped)
-            self.spent_calls.update(((workspace, ledger), None) for ledger in spent)
+        self._unsent = {}
+        self.spent_calls.update(((workspace, ledger), None) for workspace, ledger in spent)
         while len(self.spent_calls) > MOST_SPENT_CALLS:
             del self.spent_calls[next(iter(self.spent_calls))]

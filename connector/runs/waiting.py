@@ -7,6 +7,7 @@ from typing import Any
 
 import redis
 
+from connector.jobs.shares import Shares
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.runs.record import Run, decode_run
@@ -31,7 +32,7 @@ class Watch:
         return self
 
     def __exit__(self, *details: object) -> None:
-        self._waiters.remove(self._run_id, self._arrived)
+        self._waiters.remove(self._workspace, self._run_id, self._arrived)
 
     def until(self, deadline: float) -> Run | None:
         """The finished run, or None at `deadline` on the monotonic clock."""
@@ -42,7 +43,8 @@ class Watch:
 
 
 class Waiters:
-    def __init__(self, store: RedisStore) -> None:
+    def __init__(self, store: RedisStore, places: Shares) -> None:
+        self._places = places
         self._store = store
         self._waiting: dict[str, list[queue.SimpleQueue[Run]]] = {}
         self._workspaces: dict[str, str] = {}  # Of each run that is waited for.
@@ -50,7 +52,17 @@ class Waiters:
         self._listening = False
         self._closed = False
         self._behind = False
-        self.count = 0
+
+    def has_room_for(self, workspace: str) -> bool:
+        return self._places.allows(workspace)
+
+    def crowd_around(self, workspace: str) -> int:
+        """How many wait. No other workspace counts for more than this one has, so that a flood
+        there does not cut short the waits here.
+        """
+        held = self._places.held
+        own = held[workspace]
+        return sum(min(count, own) for count in list(held.values()))
 
     def watch(self, workspace: str, run_id: str) -> Watch:
         return Watch(self, workspace, run_id)
@@ -59,14 +71,14 @@ class Waiters:
         with self._lock:
             self._waiting.setdefault(run_id, []).append(arrived)
             self._workspaces.setdefault(run_id, workspace)
-            self.count += 1
+            self._places.take(workspace)
             first, self._listening = not self._listening, True
         if first:
             threading.Thread(target=self._listen_forever, name="waiters", daemon=True).start()
 
-    def remove(self, run_id: str, arrived: "queue.SimpleQueue[Run]") -> None:
+    def remove(self, workspace: str, run_id: str, arrived: "queue.SimpleQueue[Run]") -> None:
         with self._lock:
-            self.count -= 1
+            self._places.release(workspace)
             self._waiting[run_id].remove(arrived)
             if not self._waiting[run_id]:
                 del self._waiting[run_id], self._workspaces[run_id]

@@ -57,7 +57,8 @@ if type(redis.pcall('SETRANGE', keys.reserve, 0, '')) == 'table' then
   request.full = true
 end
 
-if request.context then
+-- A request that there is no room for opens no call, or a flood of them would go on filling Redis.
+if request.context and (not request.full or state_of(call_id_of(request.context.ledger))) then
   local requests
   run.call, requests = touch_call(request.context, {run.tool})
   if requests > settings.max_requests then

@@ -1,6 +1,6 @@
--- Writes a batch of what was answered: requests that were over before Redis heard of them, and what
--- the agent was told about other runs. Invariant: a batch is applied once.
--- Returns the ledgers of the calls that have reached their limit.
+-- Writes each workspace's batch of answers: requests that were over before Redis heard of them, and
+-- what the agent was told about other runs. Invariant: a batch is applied once.
+-- Returns the workspace and ledger of each call that has reached its limit, and any errors.
 local MOST_TOLD = 8
 
 local function store_run(raw, call_id)
@@ -25,8 +25,8 @@ local function store_run(raw, call_id)
 end
 
 -- In a crowded Redis, lookups alone open no new call: the room is kept for actions.
-local function has_room_for(context)
-  return not input.crowded or state_of(call_id_of(context.ledger))
+local function has_room_for(batch, context)
+  return not batch.crowded or state_of(call_id_of(context.ledger))
 end
 
 local function note_hearing(run, reply)
@@ -52,48 +52,63 @@ local function note_hearing(run, reply)
   end
 end
 
-if redis.call('GET', keys.journal .. input.process) == input.batch then
-  return {}
-end
-use_reserve()
-redis.call('SET', keys.journal .. input.process, input.batch, 'EX', 3600)
+local spent, errors = {}, {}
 
-local spent, call_ids = {}, {}
-for index, group in ipairs(input.groups) do
-  local call_id, requests
-  for _, context in ipairs(group.contexts) do
-    if context.secrets or group.runs[1] or has_room_for(context) then
-      call_id, requests = touch_call(context, requests and {} or group.tools)
+local function write_batch(batch, records)
+  local call_ids = {}
+  for index, group in ipairs(batch.groups) do
+    local call_id, requests
+    for _, context in ipairs(group.contexts) do
+      if context.secrets or group.runs[1] or has_room_for(batch, context) then
+        call_id, requests = touch_call(context, requests and {} or group.tools)
+      end
+    end
+    if call_id and requests >= settings.max_requests then
+      spent[#spent + 1] = {workspace, group.contexts[1].ledger}
+    end
+    if call_id and group.lookups[1] then
+      add_to_call(call_id, unpack(group.lookups))
+    end
+    for _, raw in ipairs(group.runs) do
+      store_run(raw, call_id)
+    end
+    call_ids[index] = call_id or '-'
+  end
+
+  -- Lookups and refusals that will never change get no key. They go straight to their own stream.
+  if batch.lookup_count > 0 then
+    redis.call('XADD', keys.lookups, '*', 'workspace', workspace, 'count', batch.lookup_count,
+      'calls', table.concat(call_ids, ' '), 'records', records)
+  end
+  if batch.dropped > 0 then
+    note_change('dropped', now_text .. ' ' .. batch.dropped)
+  end
+
+  for _, reply in ipairs(batch.replies) do
+    local run = load_run(reply.id)
+    if run then
+      run.told = run.told or {}
+      run.told[math.min(#run.told + 1, MOST_TOLD)] = reply.told
+      note_hearing(run, reply)
+      save_run(run)
     end
   end
-  if call_id and requests >= settings.max_requests then
-    spent[#spent + 1] = group.contexts[1].ledger
-  end
-  if call_id and group.lookups[1] then
-    add_to_call(call_id, unpack(group.lookups))
-  end
-  for _, raw in ipairs(group.runs) do
-    store_run(raw, call_id)
-  end
-  call_ids[index] = call_id or '-'
 end
 
--- Lookups and refusals that will never change get no key. They go straight to their own stream.
-if input.lookup_count > 0 then
-  redis.call('XADD', keys.lookups, '*', 'workspace', workspace, 'count', input.lookup_count,
-    'calls', table.concat(call_ids, ' '), 'records', ARGV[3])
+if redis.call('GET', keys.journal .. input.process) == input.id then
+  return {spent, errors}
 end
-if input.dropped > 0 then
-  note_change('dropped', now_text .. ' ' .. input.dropped)
-end
+use_reserve()
+redis.call('SET', keys.journal .. input.process, input.id, 'EX', 3600)
 
-for _, reply in ipairs(input.replies) do
-  local run = load_run(reply.id)
-  if run then
-    run.told = run.told or {}
-    run.told[math.min(#run.told + 1, MOST_TOLD)] = reply.told
-    note_hearing(run, reply)
-    save_run(run)
+local offset = 0
+for _, batch in ipairs(input.batches) do
+  enter_workspace(batch.workspace)
+  local records = string.sub(ARGV[3], offset + 1, offset + batch.lookup_bytes)
+  offset = offset + batch.lookup_bytes
+  local written, problem = pcall(write_batch, batch, records) -- A bad one must harm no other.
+  if not written then
+    errors[#errors + 1] = type(problem) == 'table' and problem.err or problem
   end
 end
-return spent
+return {spent, errors}
