@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from connector.model import ToolRequest
+from connector.expressions.scope import CALL_NAMES
+from connector.model import Kind, ToolRequest
 from connector.tools.tool import Tool
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -52,6 +53,16 @@ class Fingerprints:
         who = None if request.call.id else (request.call.platform, request.call.caller)
         values = {name: cleaned.get(name) for name in names}
         raw = {name: request.arguments.get(name, values[name]) for name in names}
+        if _is_known_as_sent(tool) and (sent := dict(request.arguments)) != raw:
+            # A parameter that is added or removed during the call changes the other two.
+            return tuple(self.digest(tool.name, who, each) for each in (raw, sent, values))
         if raw == values:
             return (self.digest(tool.name, who, values),)
         return self.digest(tool.name, who, raw), self.digest(tool.name, who, values)
+
+
+def _is_known_as_sent(tool: Tool) -> bool:
+    """Not when a default reads a variable, since the same words may then mean another request."""
+    return (
+        tool.kind is Kind.ACTION and tool.same_when is None and tool.parameters.reads <= CALL_NAMES
+    )

@@ -139,3 +139,25 @@ def test_a_replay_is_refused_when_its_arguments_no_longer_fit(
 
     assert cause in refusal(host.api("POST", path), code)["message"]
     assert mended.received == []
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"amount": "integer", "note": "string", "currency": {"default": "USD"}},
+        {"amount": "integer", "note": "string", "reason": {"required": False}},
+        {"amount": "integer"},
+    ],
+)
+def test_a_repeat_is_known_after_the_parameters_change(host, system, route, call_id, parameters):
+    bank = route()
+    definition = refund(f"{system.url}/{bank.key}")
+    tool = save_tool(host, **definition | {"parameters": {"amount": "integer", "note": "string"}})
+    arguments = {"amount": 40, "note": "Late"}
+    assert until(lambda: host.call(tool, arguments, call_id=call_id)).ok
+    until(lambda: bank.received)
+    redefine(host, tool, definition | {"parameters": parameters})
+
+    until(lambda: "already done" in host.call(tool, arguments, call_id=call_id).text)
+
+    assert len(bank.received) == 1
