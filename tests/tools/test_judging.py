@@ -387,3 +387,54 @@ def test_the_rules_hold_for_any_reply(build, data, status, pick):
     if action.status == "failed":
         assert not unlocks(build(kind="lookup"), lookup)
     assert returned(build(), data).status == judge(Kind.ACTION, Reply(data)).status
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"code": 500, "message": "Internal error"},
+        {"statusCode": 400, "body": "No stock"},
+        {"response": {"status": "error"}},
+        {"data": [{"code": "INVALID_DATA", "status": "error"}]},
+        {"data": {"orderCreate": {"order": None, "userErrors": [{"message": "No stock"}]}}},
+        {"Fault": {"Error": [{"Message": "No stock"}]}},
+        [{"error": "No stock"}, 400],
+        "false",
+        '<?xml version="1.0"?><response><status>error</status></response>',
+        "<s:Envelope><s:Body><s:Fault><faultstring>No</faultstring></s:Fault></s:Body></s:Envelope>",
+        "<reply><error>No stock</error></reply>",
+        "status=error&msg=No",
+    ],
+    ids=lambda reply: str(reply)[:30],
+)
+def test_a_hint_of_failure_leaves_an_action_unknown(statuses, reply):
+    assert statuses(reply) == ("succeeded", "unknown")
+
+
+@pytest.mark.parametrize("reply", ["ERROR: No stock", "Failed.", {"hasError": True}])
+def test_a_plain_failure_fails_an_action_and_unlocks_nothing(statuses, http, perform, reply):
+    assert statuses(reply)[1] == "failed"
+    lookup = http(kind="lookup")
+    assert not unlocks(lookup, perform(lookup))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"code": 404},
+        {"id": 7, "code": 500, "message": "Booked"},
+        {"statusCode": 200, "hasError": False},
+        {"id": 7, "fault": "No heat"},
+        {"data": {"orderCreate": {"order": {"id": 7}, "userErrors": []}}},
+        {"ok": True, "data": False},
+        "Failed payment refunded",
+        "<reply><id>7</id><error></error><error>0</error><fault>No heat</fault></reply>",
+    ],
+    ids=lambda reply: str(reply)[:30],
+)
+def test_data_that_only_looks_like_a_failure_succeeded(statuses, reply):
+    assert statuses(reply) == ("succeeded", "succeeded")
+
+
+def test_a_zaps_unfilled_placeholder_is_no_result():
+    assert read_answer(None, Kind.LOOKUP, {"result": "{{123__id}}"}).data is None

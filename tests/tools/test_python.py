@@ -129,6 +129,11 @@ def test_only_a_tool_error_proves_that_nothing_happened(perform, error, keys, st
     assert f"{type(error).__name__} at {__file__}:" in outcome.detail
 
 
+def test_an_exception_that_is_returned_counts_as_raised(perform):
+    assert perform(built(lambda: ToolError("No stock."))).status == "failed"
+    assert perform(built(lambda: ValueError("No stock."))).status == "unknown"
+
+
 def test_sensitive_argument_is_masked_in_an_exception(perform):
     demo = built(lambda code: int(code), parameters={"code": {"sensitive": True}})
     assert "'***'" in perform(demo, {"code": "hunter2"}).detail

@@ -13,13 +13,12 @@ from connector.speech.data import fit
 from connector.tools.arguments.forms import decoded
 from connector.tools.handlers import outcomes, picking, signs
 from connector.tools.handlers.refusals import with_reason
-from connector.tools.handlers.signs import Sign
+from connector.tools.handlers.signs import SNIFFED_CHARACTERS, Sign
 from connector.tools.handlers.verdicts import shows_yes
 from connector.tools.tool import Tool
 
 # More than is stored, so that a secret which this cut halves is cut off again after masking.
 LARGE = 2 * MAX_STORED_RESULT_BYTES
-SNIFFED_CHARACTERS = 2000
 PAGE = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?"
     r"<(!doctype html|html|head|body|meta|script|form|br)[\s/>]",
@@ -38,7 +37,7 @@ UNTESTABLE = (
     "`success_when` cannot test a reply that is empty or is not JSON. If this status always "
     "means success, list it in `success_status`."
 )
-MIXED = "The reply shows both a result and a failure."
+MIXED = "The reply shows a failure, but not that nothing was done."
 
 
 @dataclass(frozen=True, slots=True)

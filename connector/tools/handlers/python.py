@@ -54,6 +54,8 @@ class PythonHandler:
                 returned = asyncio.run(_awaited(returned))
             if isinstance(returned, Iterator):
                 returned = list(returned)  # A generator has done nothing yet.
+            if isinstance(returned, Exception):
+                raise returned  # `return ToolError(...)` is a slip for `raise`.
         except ToolError as error:
             words = whole(str(error)).strip() or outcomes.DECLINED
             return Outcome(

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
+from http import HTTPStatus
 from itertools import islice
 from typing import Any
 
@@ -27,7 +28,19 @@ def word_set(text: str) -> frozenset[str]:
 NO = word_set("false no 0")
 YES = word_set("true yes 1 ok success succeeded successful")
 FLAGS = word_set("ok success issuccess")
-ERRORS = ("error", "errors", "errormessage", "errormessages")
+ERRORS = ("error", "errors", "errormessage", "errormessages", "usererrors", "haserror", "iserror")
+STATUS_CODES = word_set("code statuscode httpstatus")
+FAILED_CODES = frozenset(str(status.value) for status in HTTPStatus if status >= 400)
+ENVELOPES = word_set("data response")
+FAULT_PARTS = word_set("error faultcode faultstring")
+SNIFFED_CHARACTERS = 2000
+FAILED_TEXT = re.compile(r"\s*(error|failed|failure)( \d+)?\s*(:|- |[.!]?\Z)", re.IGNORECASE)
+# In XML or a form: a SOAP fault, an error element with content, a failed status or a false flag.
+FAILED_MARKUP = re.compile(
+    r"<\w{1,20}:fault[\s>]|<faultcode>|<error>(?!\s*(0|false|none)?\s*</)"
+    r"|(<|&|\A)((status|result)[>=](error|failed|failure)|(ok|success)[>=](false|0))(<|&|\s*\Z)",
+    re.IGNORECASE,
+)
 FAILED_STATUS = re.compile(r"false|err|(\w*error)|fail(ed|ure)?|nok|notok|[45]\d\d")
 NO_ERROR = NO | word_set("none null ok success noerror")
 ID = re.compile(
@@ -51,7 +64,7 @@ COUNTS = word_set("count total totalcount totalsize totalresults")
 
 class Sign(Enum):
     FINE = auto()
-    MIXED = auto()  # Errors beside data, or a record with an id whose status is a failed one.
+    MIXED = auto()  # A failure that leaves open whether anything was done, as beside data or an id.
     FAILURE = auto()
 
 
@@ -82,9 +95,48 @@ def fields_of(record: dict[str, Any]) -> dict[str, Any]:
 
 def sign_of(data: Any, kind: Kind) -> Sign:
     data = lone_item(data)
+    if kind is Kind.ACTION and isinstance(data, str) and FAILED_TEXT.match(data):
+        return Sign.FAILURE
+    sign = _stated_sign(data, kind)
+    return Sign.MIXED if sign is Sign.FINE and _hints_at_failure(data) else sign
+
+
+def _hints_at_failure(data: Any, depth: int = DEEPEST) -> bool:
+    """Enough to doubt a success, but no proof that nothing was done."""
+    if isinstance(data := lone_item(data), str):
+        start = data[:SNIFFED_CHARACTERS]
+        return bool(FAILED_TEXT.match(start) or FAILED_MARKUP.search(start))
+    if not isinstance(data, dict) or not depth:
+        return data is False and depth == DEEPEST
+    fields = fields_of(data)
+    if _record_sign(data, fields) is not Sign.FINE:
+        return True
+    if isinstance(fault := fields.get("fault"), dict) and FAULT_PARTS & fields_of(fault).keys():
+        return True
+    if not has_id(data) and not _claims_success(fields):
+        codes = STATUS_CODES.intersection(fields)
+        if fields.keys().isdisjoint(EXPLANATIONS):
+            codes -= {"code"}  # Alone, it may be a booking's or a door's.
+        if any(folded(fields[key]) in FAILED_CODES for key in codes):
+            return True
+    if depth < DEEPEST and any(map(_has_user_errors, islice(data.values(), MOST_RECORDS))):
+        return True
+    return any(_hints_at_failure(fields[key], depth - 1) for key in ENVELOPES.intersection(fields))
+
+
+def _has_user_errors(mutation: Any) -> bool:
+    """GraphQL puts a refusal under the mutation's name."""
+    return isinstance(mutation, dict) and holds_data(mutation.get("userErrors"))
+
+
+def _is_failed_part(fields: dict[str, Any]) -> bool:
+    return has_false_flag(fields) or _is_error(fields.get("error"))
+
+
+def _stated_sign(data: Any, kind: Kind) -> Sign:
     if isinstance(data, list) and kind is Kind.ACTION:  # A batch, with a flag for each part.
         parts = (fields_of(part) for part in data[:MOST_ENTRIES] if isinstance(part, dict))
-        return Sign.MIXED if any(map(has_false_flag, parts)) else Sign.FINE
+        return Sign.MIXED if any(map(_is_failed_part, parts)) else Sign.FINE
     if not isinstance(data, dict):
         return Sign.FINE
     fields = fields_of(data)

@@ -11,7 +11,7 @@ from connector.expressions.templates import as_text
 from connector.model import Kind, Outcome, Reaction, RequestError, RunStatus
 from connector.outbound.client import Response
 from connector.outbound.signing import signed_headers
-from connector.tools.arguments.forms import decoded, is_blank, unflattened
+from connector.tools.arguments.forms import decoded, is_blank, is_unexpanded, unflattened
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.http import upstream_reaction
 from connector.tools.handlers.judging import Reply, judge
@@ -111,7 +111,7 @@ def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Out
         result = jsonable(decoded(fields["result"]))
     else:
         result = {key: value for key, value in fields.items() if key not in CONTROL_KEYS} or None
-    if is_blank(result):
+    if is_blank(result) or (isinstance(result, str) and is_unexpanded(result)):
         result = None
     word, reaction, prompt = (_word(fields.get(key)) for key in CONTROL_KEYS[:3])
     if word and word.lower() not in STATUSES:
