@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
 from connector.calls.directory import Directory
-from connector.calls.reports import Reports
+from connector.calls.reports import DIAL_TOOL, Reports
 from connector.connections.connection import CONNECTION
 from connector.connections.service import Connections
 from connector.database.connection import Database
@@ -142,14 +142,13 @@ class Host:
             shared.python,
             self.connections.send,
         )
-        self.executor = Executor(lifecycle, catalog, definitions, attempts, cipher)
+        held = {DIAL_TOOL: settings.call_poll_seconds} if settings.paused else {}
+        self.executor = Executor(lifecycle, catalog, definitions, attempts, cipher, held)
         self.local = LocalRunner(
             self.executor, attempts, lifecycle, waiters, journal, cipher, self.spawn
         )
 
-        preparer = Preparer(
-            catalog, definitions, call_state, store, self.budget, cipher, settings.secret_key
-        )
+        preparer = Preparer(catalog, definitions, call_state, store, self.budget, cipher, settings)
         replier = Replier(catalog, journal, Workers(store), self.workspace)
         self.pusher = Pusher(lifecycle, replier, self.platforms, self.spawn)
         self.pipeline = Pipeline(

@@ -34,6 +34,7 @@ from connector.tools.definition.loading import Files
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
 from connector.upgrade.upgrader import Upgrader
+from connector.workspaces.removal import Remover
 
 LOOKUP_DRAIN = 1.0  # A lookup that takes longer at shutdown is handed to a worker.
 REFRESH_EVERY = 0.4
@@ -116,6 +117,9 @@ class Process:
             eager=role != "cli",
         )
         self._is_shared = len(self.hosts.loaded()) > 1
+        self.remover = Remover(self.hosts.registry, database, store)
+        if self._is_worker:
+            self._loops.append(Loop("removal", self.remover.step))
         self._upgrader = Upgrader(settings, store, database, cipher, self.id, self._refresh)
         self._upgrader.start()
         self._journal.start()
@@ -181,5 +185,6 @@ class Process:
         return send(self.host(outgoing.workspace).client, outgoing, present)
 
     def _unsubscribe(self, workspace: str, subscription_id: str) -> None:
-        if self.host(workspace).subscriptions.delete(subscription_id):
+        host = self.hosts.known(workspace)
+        if host and host.subscriptions.delete(subscription_id):
             log("subscription.gone", subscription_id=subscription_id)

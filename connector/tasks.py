@@ -1,19 +1,32 @@
 """The RQ entry points. Scripts queue them by name, and each is safe to run twice."""
 
+from connector.host import Host
+from connector.model import RequestError
 from connector.process import Process
 
 
 def execute_run(process: Process, workspace: str, run_id: str) -> None:
-    process.host(workspace).executor.execute_queued(run_id)
+    if host := _unless_removed(process, workspace):
+        host.executor.execute_queued(run_id)
 
 
 def push_result(process: Process, workspace: str, run_id: str) -> None:
-    process.host(workspace).pusher.push_result(run_id)
+    if host := _unless_removed(process, workspace):
+        host.pusher.push_result(run_id)
 
 
 def dial_ended(process: Process, workspace: str, run_id: str) -> None:
-    process.host(workspace).dialler.follow_up(run_id)
+    if host := _unless_removed(process, workspace):
+        host.dialler.follow_up(run_id)
 
 
 def check_call(process: Process, workspace: str, call_id: str) -> None:
-    process.host(workspace).call_reports.ask(call_id)
+    if host := _unless_removed(process, workspace):
+        host.call_reports.ask(call_id)
+
+
+def _unless_removed(process: Process, workspace: str) -> Host | None:
+    try:
+        return process.host(workspace)
+    except RequestError:
+        return None

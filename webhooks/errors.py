@@ -11,7 +11,9 @@ from connector.logs import log
 from connector.model import RequestError
 from connector.redis.connection import RedisUnavailable
 from connector.settings import MAX_REQUEST_BYTES, MIB
+from connector.workspaces.mends import worded_for
 from webhooks.context import json_response
+from webhooks.workspace_routing import WORKSPACE
 
 MESSAGES = {
     404: "There is nothing at this address.",
@@ -37,7 +39,10 @@ def register_errors(app: Flask) -> None:
 
 
 def _refused(error: RequestError) -> Response:
-    return error_response(error.status, error.code, error.message)
+    message = error.message
+    if error.code == "unauthorized":
+        message = worded_for(request.environ[WORKSPACE], message)
+    return error_response(error.status, error.code, message)
 
 
 def _unavailable(error: RedisUnavailable | DatabaseUnavailable) -> Response:

@@ -94,7 +94,7 @@ class Dialler:
             "run": _run(order, variables, now, self._cipher),
             "delay_ms": math.ceil((due - now).total_seconds() * 1000),
             "idempotency_key": bool(key) and self._fingerprints.digest("key", DIAL_TOOL, key),
-            "full": not self._budget.take_room(self._store.workspace),
+            "full": self._settings.paused or not self._budget.take_room(self._store.workspace),
         }
         while True:
             verdict, call_id = self._open(arguments)
@@ -169,6 +169,9 @@ class Dialler:
             verdict, call_id = self._store.script("open_call", arguments)
         except RedisFull:
             verdict = "full"
+        if verdict == "full" and self._settings.paused:
+            message = "This workspace is paused, so nobody was dialled. An operator can resume it."
+            raise RequestError(409, "paused", message)
         if verdict == "full":
             message = "Redis is nearly full, so new work is refused. Nobody was dialled."
             raise RequestError(429, "full", message)

@@ -21,6 +21,7 @@ DIALLED = (
 REPORTED = (
     *("agent_id", "direction", "from", "to", "started_at", "ended_at", "outcome", "end_reason"),
     *("summary", "transcript", "recording_url", "extracted", "variables"),
+    "cost",  # In US dollars.
     "stage",  # The latest so far: 0 created, 1 started, 2 ended, 3 analysed.
     "final",  # No further report is expected.
 )

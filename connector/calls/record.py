@@ -48,6 +48,7 @@ class CallRecord:
     ledger: str | None
     warnings: tuple[str, ...]  # For the builder.
     fingerprint: str | None  # Of the platform, agent and number that this host dialled.
+    cost: float | None = None  # In US dollars, where the platform said.
 
     @property
     def is_over(self) -> bool:
@@ -91,6 +92,7 @@ def read_call(call_id: str, stored: Mapping[str, str], runs: Sequence[str] = ())
         ledger=stored.get("ledger"),
         warnings=_warnings(stored),
         fingerprint=stored.get("fingerprint"),
+        cost=float(stored["cost"]) if "cost" in stored else None,
     )
 
 

@@ -143,6 +143,7 @@ class Reports:
             "started_at": started and stored_time(started),
             "ended_at": report.ended_at and stored_time(report.ended_at),
             "outcome": report.outcome,
+            "cost": report.cost is not None and str(report.cost),
             "end_reason": text(report.end_reason, MAX_CALL_FIELDS_BYTES),
             "summary": text(report.summary, MAX_CALL_FIELDS_BYTES),
             "transcript": text(report.transcript, MAX_TRANSCRIPT_BYTES),

@@ -23,6 +23,10 @@ COMMANDS = {
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),
     "restore": ("restore", "Load a backup."),
+    "workspaces": ("workspaces", "Add, change, pause or remove a client's workspace."),
+    "secrets": ("secrets", "Set the secrets that tools use."),
+    "keys": ("keys", "Replace tokens, and set platform keys."),
+    "usage": ("usage", "Total a month's calls, minutes, runs and cost."),
     "people": ("people", "Invite people to the console, and set their roles."),
     "doctor": ("doctor", "Check a deployment."),
 }

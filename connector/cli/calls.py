@@ -19,6 +19,7 @@ from connector.cli.listing import (
     text_option,
     utc_time,
 )
+from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
 from connector.database.paging import full_page
 from connector.history.filters import CallFilter
@@ -43,10 +44,13 @@ def calls() -> None:
 @text_option("--platform", metavar="NAME", help="Only this platform's.")
 @text_option("--number", metavar="NUMBER", help="Only those with this other party.")
 @list_options
-def list_calls(limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any) -> None:
+@workspace_option
+def list_calls(
+    workspace: str, limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any
+) -> None:
     """List calls, newest first."""
     check_format(as_json, as_csv, before)
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         if as_csv:
             show_csv(listing.calls_as_csv(host, CallFilter(**filters)))
             return
@@ -57,9 +61,10 @@ def list_calls(limit: int, before: str | None, as_json: bool, as_csv: bool, **fi
 @calls.command("show")
 @click.argument("call_id", type=typed)
 @json_option
-def show_call(call_id: str, as_json: bool) -> None:
+@workspace_option
+def show_call(workspace: str, call_id: str, as_json: bool) -> None:
     """Show one call, by this host's id for it or the platform's."""
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         shown = dump_call(host.calls.require(call_id.strip()))
     if as_json:
         show_json(shown)

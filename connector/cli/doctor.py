@@ -8,6 +8,7 @@ import click
 from connector.admin.doctor import Check, diagnose
 from connector.cli.deployment import running_host
 from connector.cli.home import Home
+from connector.cli.options import workspace_option
 from connector.cli.terminal import show_field, show_json
 from connector.host import Host
 from connector.outbound.client import OutboundError
@@ -21,12 +22,13 @@ WIDTH = 20
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def doctor(as_json: bool) -> None:
+@workspace_option
+def doctor(as_json: bool, workspace: str) -> None:
     """Check Redis, the worker, the secrets, the public URL and the tools.
 
     The exit status is 1 if any check is a failure.
     """
-    checks = _checks()
+    checks = _checks(workspace)
     healthy = all(check.level != "failure" for check in checks)
     if as_json:
         show_json({"ok": healthy, "checks": checks})
@@ -38,11 +40,11 @@ def doctor(as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _checks() -> list[Check]:
+def _checks(workspace: str) -> list[Check]:
     Home.from_environment().adopt_settings()
     with contextlib.ExitStack() as stack:
         try:
-            host = stack.enter_context(running_host())
+            host = stack.enter_context(running_host(workspace))
         except SettingsError as error:
             return [Check("Settings", "failure", str(error))]
         except DefinitionError as error:

@@ -4,6 +4,7 @@ import click
 
 from connector.cli.deployment import stored_process
 from connector.cli.home import Home
+from connector.cli.options import workspace_option
 from connector.cli.terminal import show, typed
 from connector.history.blanking import read_number
 from connector.history.erasure import Eraser, Found
@@ -12,11 +13,12 @@ from connector.history.erasure import Eraser, Found
 @click.command()
 @click.argument("number", type=typed)
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-def erase(number: str, yes: bool) -> None:
+@workspace_option
+def erase(number: str, yes: bool, workspace: str) -> None:
     """Erase what is stored about the caller with this NUMBER. It cannot be undone."""
     Home.from_environment().adopt_settings()
     with stored_process() as process:
-        host = process.host()
+        host = process.host(workspace)
         number = read_number(number, host.settings.region)
         eraser = Eraser(host.store, host.database, process.archiver)
         if not yes:

@@ -18,6 +18,7 @@ from connector.cli.listing import (
     show_page,
     utc_time,
 )
+from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
 from connector.database.paging import Page, full_page
 from connector.history.filters import RunFilter
@@ -43,13 +44,20 @@ def runs() -> None:
 @click.option("--unheard", is_flag=True, help="Only results that the caller never heard.")
 @click.option("--needs-person", is_flag=True, help="Only unknown, failed actions and unheard.")
 @list_options
+@workspace_option
 def list_runs(
-    unheard: bool, limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any
+    workspace: str,
+    unheard: bool,
+    limit: int,
+    before: str | None,
+    as_json: bool,
+    as_csv: bool,
+    **filters: Any,
 ) -> None:
     """List runs, newest first."""
     check_format(as_json, as_csv, before)
     wanted = RunFilter(heard=False if unheard else None, **filters)
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         if as_csv:
             show_csv(listing.runs_as_csv(host, wanted))
             return
@@ -61,18 +69,20 @@ def list_runs(
 @runs.command("show")
 @click.argument("run_id", type=typed)
 @json_option
-def show_run(run_id: str, as_json: bool) -> None:
+@workspace_option
+def show_run(workspace: str, run_id: str, as_json: bool) -> None:
     """Show one run, and what the agent was told."""
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         _show(host.runs.require(run_id.strip()), as_json)
 
 
 @runs.command()
 @click.argument("run_id", type=typed)
 @json_option
-def replay(run_id: str, as_json: bool) -> None:
+@workspace_option
+def replay(workspace: str, run_id: str, as_json: bool) -> None:
     """Run a failed run again, and wait for it. The exit status is 1 unless it succeeds."""
-    with running_host() as host:
+    with running_host(workspace) as host:
         require_worker(host)
         run = wait_until_finished(host, host.runs.replay(run_id.strip()).id)
     _show(run, as_json)
@@ -85,18 +95,20 @@ def replay(run_id: str, as_json: bool) -> None:
 @click.argument("status", type=click.Choice(["succeeded", "failed"], case_sensitive=False))
 @click.option("--note", metavar="TEXT", type=typed, help="Stored as the result or the error.")
 @json_option
-def settle(run_id: str, status: str, note: str | None, as_json: bool) -> None:
+@workspace_option
+def settle(workspace: str, run_id: str, status: str, note: str | None, as_json: bool) -> None:
     """Record how an unknown run really ended, once you have looked in the other system."""
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         _show(host.runs.settle(run_id.strip(), RunStatus(status), note), as_json)
 
 
 @runs.command()
 @click.argument("run_id", type=typed)
 @json_option
-def dismiss(run_id: str, as_json: bool) -> None:
+@workspace_option
+def dismiss(workspace: str, run_id: str, as_json: bool) -> None:
     """Note that you have dealt with a failed action or an unheard result."""
-    with stored_host() as host:
+    with stored_host(workspace) as host:
         _show(host.runs.dismiss(run_id.strip()), as_json)
 
 

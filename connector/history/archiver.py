@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, exc, select
 
 from connector.database.connection import HISTORY_LOCK, Database
-from connector.database.tables import usage
+from connector.database.tables import usage, workspaces
 from connector.history.changes import (
     Batch,
     Entry,
@@ -152,9 +152,10 @@ def _write(connection: Connection, batch: Batch) -> tuple[dict[str, Any], bool]:
     versions, queued = {}, False
     with _blaming_records():
         _note_dropped(connection, batch)
-        for workspace, changes in batch.by_workspace.items():
+        existing = select(workspaces.c.name).where(workspaces.c.name.in_(batch.by_workspace))
+        for workspace in connection.scalars(existing).all():  # A removed one's changes are dropped.
             writer = Writer(connection, workspace)
-            versions[workspace] = writer.write(changes)
+            versions[workspace] = writer.write(batch.by_workspace[workspace])
             queued = queued or writer.queued_deliveries
     return versions, queued
 

@@ -9,9 +9,15 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 | `deadline:<percent>`, `microseconds` | tool | the share of its deadline that an answer used |
 | `calls`, `seconds` | agent | calls, and how long they lasted |
 | `dropped` | | lookups whose records were given up |
+| `priced`, `microdollars` | agent | calls whose platform gave a cost, and that cost |
+| `<quarter>/<metric>` | the same | one quarter of the hour, on days when a month starts or ends |
+
+The last exists because a month starts partway through an hour in zones such as India's.
 """
 
 from collections import Counter
+from collections.abc import Sequence
+from time import gmtime
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -23,6 +29,8 @@ from connector.database.tables import usage
 from connector.runs.record import Run
 
 HOUR_MS = 3_600_000
+QUARTER_MS = HOUR_MS // 4
+MICRODOLLARS = 1_000_000
 DEADLINE_SHARES = (10, 25, 50, 90, 100)
 
 
@@ -37,7 +45,7 @@ class Totals:
 
     def count_run(self, run: Run, sign: int = 1) -> None:
         amounts, hour, tool = self._amounts, run.created // HOUR_MS, run.tool
-        amounts[hour, f"runs:{run.status}", tool] += sign
+        self._bill(run.created, f"runs:{run.status}", tool, sign)
         if run.heard == "unheard":
             amounts[hour, "unheard", tool] += sign
         for told in run.told:
@@ -52,9 +60,18 @@ class Totals:
                 amounts[hour, "no_call_id", tool] += sign
 
     def count_call(self, call: CallRecord, sign: int = 1) -> None:
-        hour, agent = call.created // HOUR_MS, storable(call.agent_id) or ""
-        self._amounts[hour, "calls", agent] += sign
-        self._amounts[hour, "seconds", agent] += sign * round(call.duration_seconds or 0)
+        time, agent = call.created, storable(call.agent_id) or ""
+        self._bill(time, "calls", agent, sign)
+        self._bill(time, "seconds", agent, sign * round(call.duration_seconds or 0))
+        if call.cost is not None:
+            self._bill(time, "priced", agent, sign)
+            self._bill(time, "microdollars", agent, sign * round(call.cost * MICRODOLLARS))
+
+    def _bill(self, time: int, metric: str, subject: str, amount: int) -> None:
+        hour, within = divmod(time, HOUR_MS)
+        self._amounts[hour, metric, subject] += amount
+        if gmtime((hour + 24) * 3600).tm_mday <= 2:  # Tomorrow is the first or the second.
+            self._amounts[hour, f"{within // QUARTER_MS}/{metric}", subject] += amount
 
     def store(self, connection: Connection, workspace: str) -> None:
         rows = [
@@ -89,3 +106,29 @@ def hourly(connection: Connection, workspace: str, hours: range) -> dict[int, Co
     for row in connection.execute(select(usage).where(*within, columns.metric == "no_call_id")):
         totals[row.hour][f"no_call_id:{row.subject}"] = row.amount
     return totals
+
+
+def between(
+    connection: Connection, workspace: str, metrics: Sequence[str], start: int, end: int
+) -> Counter[tuple[str, str]]:
+    """Totals by metric and subject, from the start of one month to that of another."""
+    columns = usage.c
+
+    def sums(names: Sequence[str], first: int, last: int) -> Counter[tuple[str, str]]:
+        query = select(columns.metric, columns.subject, func.sum(columns.amount)).where(
+            columns.workspace == workspace,
+            columns.hour.between(first, last),
+            columns.metric.in_(names),
+        )
+        found: Counter[tuple[str, str]] = Counter()
+        for name, subject, amount in connection.execute(query.group_by("metric", "subject")):
+            found[name.rpartition("/")[2], subject] += int(amount)
+        return found
+
+    def earlier_in_hour(time: int) -> Counter[tuple[str, str]]:
+        hour, within = divmod(time, HOUR_MS)
+        names = [f"{part}/{name}" for part in range(within // QUARTER_MS) for name in metrics]
+        return sums(names, hour, hour) if names else Counter()
+
+    whole_hours = sums(metrics, start // HOUR_MS, end // HOUR_MS - 1)
+    return whole_hours + earlier_in_hour(end) - earlier_in_hour(start)

@@ -57,7 +57,8 @@ class Guard:
         if not allowed:
             raise OutboundError(
                 f"{endpoint.host} is a private address. "
-                "To allow it, add it to CONNECTOR_ALLOW_HOSTS."
+                "An operator can allow it under Settings in the console (or, for the workspace "
+                "default, in CONNECTOR_ALLOW_HOSTS)."
             )
         return allowed
 

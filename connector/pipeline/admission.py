@@ -14,6 +14,7 @@ from connector.runs.definitions import AcceptedDefinitions
 from connector.runs.identity import Fingerprints, key_on_call, ledger_id
 from connector.runs.lifecycle import Admission
 from connector.runs.record import Input
+from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.tool import Tool
 
@@ -30,15 +31,16 @@ class Preparer:
         store: RedisStore,
         budget: MemoryBudget,
         cipher: Cipher,
-        secret_key: str,
+        settings: Settings,
     ) -> None:
+        self.paused = settings.paused
         self._catalog = catalog
         self._definitions = definitions
         self._call_state = call_state
         self._store = store
         self._budget = budget
         self._cipher = cipher
-        self._fingerprints = Fingerprints(secret_key)
+        self._fingerprints = Fingerprints(settings.secret_key)
 
     def prepare(self, tool: Tool, request: ToolRequest) -> Prepared:
         remembered = self._remembered(tool, request)
@@ -105,6 +107,7 @@ class Preparer:
             # A lookup that starts at once in this process needs no copy.
             definition=None if rules.get("owner") else snapshot.encrypted,
             full=gives_way or not self._budget.take_room(self._store.workspace, size),
+            paused=self.paused,
             **rules,
         )
 

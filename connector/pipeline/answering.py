@@ -3,7 +3,7 @@
 import time
 
 from connector.database.connection import DatabaseUnavailable
-from connector.model import Answer, AnswerStatus, Reaction, RequestError, Rerun
+from connector.model import Answer, AnswerStatus, Kind, Reaction, RequestError, Rerun
 from connector.pipeline.admission import Preparer
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.pushing import Pusher
@@ -84,6 +84,10 @@ class Pipeline:
         tool, context = prepared.tool, prepared.context
         if context and (self._store.workspace, context["ledger"]) in self._journal.spent_calls:
             return self._refuser.unrecorded(pending, answers.refused(Refusal.TOO_MANY))
+        # An action goes on to Redis, which knows whether it repeats one from before the pause.
+        is_paused = self._preparer.paused and tool.origin is not Origin.BUILT_IN
+        if is_paused and (tool.kind is Kind.LOOKUP or tool.instant or prepared.cleaned.problems):
+            return self._refuser.paused(pending, prepared)
         if problems := prepared.cleaned.problems:
             return self._refuser.refuse(
                 pending, prepared, answers.invalid(problems, run_id=prepared.id)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from connector.model import Answer, AnswerStatus, Kind, Outcome, RunStatus
+from connector.model import Answer, AnswerStatus, Kind, Outcome, Reaction, RunStatus
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.replies import PendingRequest, Replier
 from connector.runs.attempts import UNAVAILABLE
@@ -21,6 +21,10 @@ NO_STORAGE = StoredOutcome(
     error=UNAVAILABLE,
     detail="Storage was unavailable, so nothing was run.",
 )
+PAUSED = StoredOutcome(
+    error="This service is not available at the moment, so nothing was done.",
+    detail="The workspace was paused.",
+)
 NO_CALL_ID = (
     "This tool has `prerequisites` or `rerun: never`, which hold within one call, and the request "
     "had no call id. Send it as X-Call-Id."
@@ -36,6 +40,8 @@ class Refuser:
         detail = NO_CALL_ID if reason == Refusal.NEEDS_CALL_ID else None
         if decision.verdict is Verdict.IGNORE:
             return self.unrecorded(pending, answers.refused(Refusal(reason)))
+        if decision.verdict is Verdict.PAUSED:
+            return self.paused(pending, prepared, counted=True)
         if decision.verdict is Verdict.ARCHIVED:  # It repeats a run whose record has been erased.
             answer = answers.finished(prepared.tool.script, Outcome(RunStatus.UNKNOWN), {})
         elif decision.verdict is Verdict.FULL:
@@ -46,6 +52,16 @@ class Refuser:
         else:
             answer = answers.refused(Refusal(reason), tools=tools.split(), run_id=prepared.id)
         return self.refuse(pending, prepared, answer, detail, counted=True)
+
+    def paused(
+        self, pending: PendingRequest, prepared: Prepared, *, counted: bool = False
+    ) -> Answer:
+        """Not in the tool's own words for a failure, which may promise a call back."""
+        guidance = "Do not try again. Tell the caller that you cannot do this at the moment."
+        answer = Answer(
+            AnswerStatus.FAILED, Reaction.SPEAKS, PAUSED.error or "", guidance, run_id=prepared.id
+        )
+        return self.refuse(pending, prepared, answer, PAUSED.detail, counted=counted)
 
     def unconfirmed(
         self, pending: PendingRequest, prepared: Prepared, admission: Admission

@@ -27,6 +27,7 @@ REFUSALS = {
     "once_per_call": (409, "This tool runs once a call, and has since run on this one."),
     "other_arguments": (409, "This Idempotency-Key was already used with other arguments."),
     "archived": (409, "This repeats an earlier run, whose record is no longer kept."),
+    "paused": (409, "This workspace is paused, so nothing was run. An operator can resume it."),
     "full": (429, "Redis is nearly full, so new work is refused. Nothing was run."),
 }
 

@@ -11,6 +11,7 @@ from connector.model import RequestError
 from connector.outbound.client import Client, OutboundError, Response
 from connector.platforms.base import Platform, PlatformError
 from connector.privacy.masking import Masker
+from connector.workspaces.mends import worded_for
 
 TIMEOUT = 15
 MAX_QUOTED_CHARACTERS = 300
@@ -129,10 +130,7 @@ def vendor_api(platform: Platform, url: str, headers: Callable[[str], Mapping[st
     """The platform's API at `url`, or at its configured address, or a 422 for a missing key."""
     key = platform.account.api_key
     if not key:
-        raise RequestError(
-            422,
-            "not_configured",
-            f"{platform.title} is not connected. Set {platform.name.upper()}_API_KEY.",
-        )
+        message = f"{platform.title} is not connected. Set {platform.name.upper()}_API_KEY."
+        raise RequestError(422, "not_configured", worded_for(platform.settings.workspace, message))
     url = platform.account.api_url or url
     return Api(platform.title, platform.client, url, headers(key), (key,))

@@ -11,6 +11,7 @@ from connector.platforms.auth import require_token
 from connector.platforms.calling import Agent, CallReport, Dial, Dialled
 from connector.settings import Settings
 from connector.tools.tool import Tool
+from connector.workspaces.mends import worded_for
 
 
 class Ability(Choice):
@@ -118,6 +119,9 @@ class Platform(ABC):
     @property
     def event_secrets(self) -> tuple[str, ...]:
         return self.account.webhook_secrets
+
+    def worded(self, notes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(worded_for(self.settings.workspace, note) for note in notes)
 
     def authenticate(self, inbound: Inbound) -> None:
         """Raise a 401 `RequestError` unless the request may call tools."""

@@ -71,6 +71,7 @@ class CallReport:
     ended_at: datetime | None = None
     outcome: CallOutcome | None = None  # Set once it has ended.
     end_reason: str | None = None  # In the vendor's own words.
+    cost: float | None = None  # In US dollars.
     summary: str | None = None
     transcript: str | None = None
     recording_url: str | None = None

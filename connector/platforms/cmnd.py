@@ -90,7 +90,7 @@ class Cmnd(Platform):
             *exporting.late_result_notes(self, tools),
         )
         sheets = {entry["name"]: exporting.document_rows(entry) for entry in document["tools"]}
-        return Export(document, sheets, notes)
+        return Export(document, sheets, self.worded(notes))
 
 
 def _definition(tool: Tool) -> dict[str, Any]:

@@ -68,7 +68,9 @@ class Flowbot(Platform):
             *exporting.late_result_notes(self, tools),
             "FlowbotAI has no known way to start a call or to report that one has ended.",
         )
-        return Export(None, {tool.name: self._sheet(tool, token) for tool in tools}, notes)
+        return Export(
+            None, {tool.name: self._sheet(tool, token) for tool in tools}, self.worded(notes)
+        )
 
     def _sheet(self, tool: Tool, token: str | None) -> tuple[Row, ...]:
         return (

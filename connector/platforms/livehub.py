@@ -74,7 +74,9 @@ class LiveHub(Platform):
             f"{self.settings.base_url}/livehub/events, with bearer auth and the value of "
             "LIVEHUB_WEBHOOK_SECRET as its token.",
         )
-        return Export(None, {tool.name: self._sheet(tool, token) for tool in tools}, notes)
+        return Export(
+            None, {tool.name: self._sheet(tool, token) for tool in tools}, self.worded(notes)
+        )
 
     def _sheet(self, tool: Tool, token: str | None) -> tuple[Row, ...]:
         sound = exporting.sound(tool)

@@ -11,6 +11,7 @@ from connector.platforms.api import segment
 from connector.platforms.auth import digest, matches
 from connector.platforms.base import Platform, PlatformError
 from connector.platforms.calling import CallReport
+from connector.workspaces.mends import worded_for
 
 SIGNATURE_LENGTH = 32  # Hex, so that a link never ends in a sign that a CRM would cut off.
 
@@ -34,6 +35,7 @@ def fresh_address(platform: Platform, vendor_id: str, signature: str) -> str:
             mend = "Try again in a moment."
             if error.status in (401, 403):
                 mend = f"Ask whoever runs this service to check {platform.name.upper()}_API_KEY."
+                mend = worded_for(platform.settings.workspace, mend)
             message = f"{platform.title} did not hand over the recording. {mend}"
             raise RequestError(502, "platform_failed", message) from None
         address = None

@@ -7,6 +7,8 @@ from typing import Any
 from connector.platforms.calling import OUR_CALL_ID
 from connector.platforms.reading import read_id, unreadable
 
+MOST_COST = 10**6
+
 
 def vendor_id(value: Any) -> str:
     found = read_id(value, "The call's id")
@@ -44,3 +46,9 @@ def transcript(turns: Iterable[tuple[str, str | None]]) -> str | None:
     """One line a turn, as `Agent: ...` or `User: ...`."""
     lines = [f"{role.capitalize()}: {' '.join(text.split())}" for role, text in turns if text]
     return "\n".join(lines) or None
+
+
+def dollars(amount: Any, per_dollar: int = 1) -> float | None:
+    """A cost that cannot be read is unknown, and is not worth losing a call for."""
+    is_number = type(amount) in (int, float)
+    return amount / per_dollar if is_number and 0 <= amount < MOST_COST else None

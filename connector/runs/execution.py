@@ -48,7 +48,10 @@ class Executor:
         definitions: AcceptedDefinitions,
         attempts: Attempts,
         cipher: Cipher,
+        held: Mapping[str, float],
     ) -> None:
+        """`held` has the tools whose runs must wait, each with the seconds between looks."""
+        self._held = held
         self._lifecycle = lifecycle
         self._catalog = catalog
         self._definitions = definitions
@@ -61,6 +64,9 @@ class Executor:
         if started is None:
             return
         run, seconds_left = started
+        if run.tool in self._held and not run.is_finished:
+            self._lifecycle.hold(run, token, self._held[run.tool])
+            return
         try:
             if run.is_finished:
                 raise CannotRun(STALLED)

@@ -25,6 +25,7 @@ class Verdict(StrEnum):
     IGNORE = "ignore"  # A refusal that is not worth recording again.
     CONFLICT = "conflict"
     FULL = "full"
+    PAUSED = "paused"
     ARCHIVED = "archived"  # The run that it needs has left Redis.
 
 
@@ -45,6 +46,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     owner: str | None = None  # The process that runs it at once, instead of a worker.
     definition: str | None = None  # The tool as it stands, encrypted, for a worker to go by.
     full: bool = False
+    paused: bool = False  # A repeat is still answered, and nothing new is run.
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +110,11 @@ class Lifecycle:
         if delay is not None:
             arguments["delay_ms"] = round(delay * 1000)
         return bool(self._store.insist("suspend", arguments))
+
+    def hold(self, run: Run, token: str, delay: float) -> None:
+        """Give a run back unattempted. The wait uses up none of its attempts or its time."""
+        arguments = {"id": run.id, "token": token, "attempts": run.attempts - 1, "held": True}
+        self._store.insist("suspend", {**arguments, "delay_ms": round(delay * 1000)})
 
     def finish(self, run_id: str, token: str, ending: Ending) -> bool:
         """Store an attempt's outcome, however long Redis is away. False if there is no such run."""

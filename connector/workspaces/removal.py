@@ -73,7 +73,7 @@ class Remover:
     def _scan(self, *command: str, match: str) -> Iterator[list[str]]:
         cursor = None
         while cursor != "0":
-            scan = (*command, cursor or "0", "MATCH", match, "COUNT", BATCH)
+            scan = (*command, cursor or "0", "MATCH", match, "COUNT", str(BATCH))
             reached, found = self._store.command(*scan)
             cursor = str(reached)
             yield found

@@ -25,4 +25,10 @@ def get_deployment() -> dict[str, object]:
         for each in host.platforms.values()
     ]
     version, url = current_app.config["API_VERSION"], host.settings.base_url
-    return {"name": NAME, "version": version, "url": url, "platforms": platforms}
+    return {
+        "name": NAME,
+        "version": version,
+        "workspace": host.workspace,
+        "url": url,
+        "platforms": platforms,
+    }

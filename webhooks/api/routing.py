@@ -23,6 +23,8 @@ PREFIX = "/api/v1"
 HISTORY_LISTS = (
     "download_runs",
     "download_calls",
+    "get_usage",
+    "download_usage",
     "list_runs",
     "list_calls",
     "list_events",

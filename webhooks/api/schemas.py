@@ -36,6 +36,7 @@ class Platform(Schema):
 class Deployment(Schema):
     name = fields.String(**ALWAYS)
     version = fields.String(**ALWAYS)
+    workspace = fields.String(**ALWAYS)
     url = fields.String(**ALWAYS)
     platforms = fields.List(fields.Nested(Platform), **ALWAYS)
 

@@ -38,7 +38,7 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
         "and a report sent while this host restarts would be lost.",
     )
     sheets = {config["name"]: exporting.document_rows(config) for config in configs}
-    return Export([{"tool_config": config} for config in configs], sheets, notes)
+    return Export([{"tool_config": config} for config in configs], sheets, platform.worded(notes))
 
 
 def _config(platform: Platform, tool: Tool, token: str | None) -> dict[str, Any]:

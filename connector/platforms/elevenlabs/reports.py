@@ -48,6 +48,7 @@ class Metadata(msgspec.Struct):
     start_time_unix_secs: float | None = None
     call_duration_secs: float | None = None
     termination_reason: str | None = None
+    cost_fiat: Any = None  # In US dollars. Its `cost` is not.
     phone_call: PhoneCall | None = None
     whatsapp: WhatsApp | None = None
     conversation_initiation_source: str | None = None
@@ -133,6 +134,7 @@ def report(conversation: Conversation) -> CallReport:
         ended_at=reporting.unix_time(end),
         outcome=_outcome(conversation.status, metadata, phone) if ended else None,
         end_reason=metadata.termination_reason or phone.call_result,
+        cost=reporting.dollars(metadata.cost_fiat) if ended else None,
         summary=analysis.transcript_summary,
         transcript=reporting.transcript(
             (turn.role, turn.message) for turn in conversation.transcript or ()

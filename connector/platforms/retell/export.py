@@ -28,7 +28,7 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
         "/retell/events. Retell signs them with its API key: set RETELL_API_KEY.",
     )
     sheets = {entry["name"]: exporting.document_rows(entry) for entry in entries}
-    return Export({"general_tools": entries}, sheets, notes)
+    return Export({"general_tools": entries}, sheets, platform.worded(notes))
 
 
 def _definition(platform: Platform, tool: Tool, token: str | None) -> dict[str, Any]:

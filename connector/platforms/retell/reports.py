@@ -46,6 +46,10 @@ class Analysis(msgspec.Struct):
     custom_analysis_data: dict[str, Any] | None = None
 
 
+class Cost(msgspec.Struct):
+    combined_cost: Any = None  # In cents.
+
+
 class VendorCall(msgspec.Struct):
     call_id: str
     call_type: str | None = None
@@ -57,6 +61,7 @@ class VendorCall(msgspec.Struct):
     start_timestamp: float | None = None
     end_timestamp: float | None = None
     disconnection_reason: str | None = None
+    call_cost: Cost | None = None
     transcript: str | None = None
     recording_url: str | None = None
     opt_in_signed_url: bool | None = None
@@ -94,6 +99,7 @@ def fetched(call: VendorCall) -> CallReport:
 
 def _report(call: VendorCall, phase: Phase, *, more_coming: bool) -> CallReport:
     analysis = call.call_analysis or Analysis()
+    cents = (call.call_cost or Cost()).combined_cost
     is_web = call.call_type == "web_call"
     return CallReport(
         reporting.vendor_id(call.call_id),
@@ -108,6 +114,7 @@ def _report(call: VendorCall, phase: Phase, *, more_coming: bool) -> CallReport:
         ended_at=reporting.unix_time((call.end_timestamp or 0) / 1000),
         outcome=_outcome(call, analysis) if phase is Phase.ENDED else None,
         end_reason=call.disconnection_reason,
+        cost=reporting.dollars(cents, 100) if phase is Phase.ENDED else None,
         summary=analysis.call_summary,
         transcript=call.transcript,
         recording_url=call.recording_url,

@@ -45,7 +45,7 @@ def export_tools(
         tool.name: exporting.document_rows(entry)
         for tool, entry in zip(tools, selected, strict=True)
     }
-    return Export(document, sheets, notes)
+    return Export(document, sheets, platform.worded(notes))
 
 
 def _definition(platform: Platform, tool: Tool) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from connector.platforms.recordings import with_lasting_link
 from connector.platforms.vapi import reports, wire
 from connector.platforms.vapi.export import export_tools
 from connector.tools.tool import Tool
+from connector.workspaces.mends import worded_for
 
 API_URL = "https://api.vapi.ai"
 SECRET_SETTING = "VAPI_WEBHOOK_SECRET"
@@ -100,7 +101,8 @@ class Vapi(Platform):
         if not url:
             raise PlatformError(
                 "Vapi gave no control URL on its own domain for this call. Turn on the "
-                "assistant's `monitorPlan.controlEnabled`, and set VAPI_API_KEY."
+                "assistant's `monitorPlan.controlEnabled`, and "
+                + worded_for(self.settings.workspace, "set VAPI_API_KEY.")
             )
         secrets = (url, urlsplit(url).path)
         Api(self.title, self.client, url, secrets=secrets, trusted=self._is_own(url)).command(

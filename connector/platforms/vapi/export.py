@@ -42,7 +42,7 @@ def export_tools(platform: Platform, tools: Sequence[Tool], token: str | None) -
         "/vapi/events, with the value of VAPI_WEBHOOK_SECRET as its bearer token.",
     )
     sheets = {entry["function"]["name"]: exporting.document_rows(entry) for entry in document}
-    return Export(document, sheets, notes)
+    return Export(document, sheets, platform.worded(notes))
 
 
 def _definition(platform: Platform, tool: Tool, token: str | None) -> dict[str, Any]:

@@ -108,6 +108,7 @@ class FetchedCall(VendorCall, rename="camel"):
     started_at: str | None = None
     ended_at: str | None = None
     ended_reason: str | None = None
+    cost: Any = None
     analysis: Analysis | None = None
     artifact: Artifact | None = None
 
@@ -128,6 +129,7 @@ class Message(msgspec.Struct, rename="camel"):
     started_at: str | None = None
     ended_at: str | None = None
     ended_reason: str | None = None
+    cost: Any = None
     analysis: Analysis | None = None
     artifact: Artifact | None = None
 
@@ -154,6 +156,7 @@ def read_event(body: bytes, callable_url: UrlFilter, *, can_ask: bool) -> CallRe
         for name, value in msgspec.structs.asdict(message).items()
         if value is not None and name != "call"
     }
+    newer["cost"] = message.cost  # The call's own is as it was at the start.
     call = msgspec.structs.replace(message.call, **newer)
     more_coming = can_ask and _lacks_analysis(call) if is_final else phase is Phase.ENDED
     return _report(call, phase, callable_url, more_coming=more_coming)
@@ -209,6 +212,7 @@ def _report(
         ended_at=reporting.iso_time(call.ended_at),
         outcome=ending if phase is Phase.ENDED else None,
         end_reason=call.ended_reason,
+        cost=reporting.dollars(call.cost) if phase is Phase.ENDED else None,
         summary=(call.analysis or Analysis()).summary,
         transcript=artifact.transcript,
         recording_url=artifact.mono_url,

@@ -91,6 +91,10 @@ if prior then
   end
 end
 
+if request.paused then
+  return reply('paused')
+end
+
 local refusal = refusal_of(request)
 if refusal then
   return reply('refuse', refusal)
