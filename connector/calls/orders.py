@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 from marshmallow import ValidationError
 
-from connector.calls.hours import USUAL_HOURS, read_hours, zones_of
+from connector.calls.hours import USUAL_HOURS, read_calling_hours, zones_of
 from connector.expressions.json_data import too_deep
 from connector.model import RequestError
 from connector.platforms.callers import read_caller
@@ -37,7 +38,8 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def due(self, now: datetime) -> datetime:
         """`now`, or when calling hours next begin."""
-        if opening := read_hours(self.calling_hours).next_opening(now, self.zones):
+        zones = [ZoneInfo(zone) for zone in self.zones]
+        if opening := read_calling_hours(self.calling_hours).next_opening(now, zones):
             return opening
         raise invalid(
             f"{self.to} could be in {len(self.zones)} time zones, and {self.calling_hours} never "
@@ -61,7 +63,7 @@ def read_order(
     number = _callee(short_text(to, "to") or "", region)
     hours = short_text(calling_hours, "calling_hours") or USUAL_HOURS
     zone = short_text(timezone, "timezone")
-    zones = () if read_hours(hours).always and not zone else zones_of(number, zone)
+    zones = () if read_calling_hours(hours).always and not zone else zones_of(number, zone)
     ours = short_text(from_, "from")
     if ours and WRITTEN_NUMBER.fullmatch(ours):  # An id or a SIP trunk's address stays whole.
         ours = read_caller(ours, region)

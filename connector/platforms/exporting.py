@@ -115,7 +115,8 @@ def before_messages(tool: Tool) -> tuple[Message, ...]:
 def model_can_say(tool: Tool, message: Message) -> bool:
     """The model knows its own arguments, but not the call's variables."""
     needed = {*message.text.names, *(message.condition.names if message.condition else ())}
-    return needed <= set(tool.parameters.names)
+    asks_clock = message.condition is not None and message.condition.reads_clock
+    return needed <= set(tool.parameters.names) and not asks_clock
 
 
 def plain_text(message: Message) -> str | None:

@@ -136,7 +136,10 @@ def _progress_rows(tool: Tool) -> list[Row]:
 
 def _plays(message: Message) -> bool:
     """Whether Live Hub's own expression language covers the line."""
-    if not all(isinstance(part, str) or part.source.isidentifier() for part in message.text.parts):
+    placeholders = [part for part in message.text.parts if not isinstance(part, str)]
+    if not all(part.source.isidentifier() and not part.reads_clock for part in placeholders):
+        return False
+    if message.condition and message.condition.reads_clock:
         return False
     return message.condition is None or all(
         node.func.id in CASTS

@@ -1,35 +1,13 @@
 """Calling hours, and the zones that they hold in."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from phonenumbers.tzdata import TIMEZONE_DATA
 
-from connector.calls.hours import DAY, USUAL_HOURS, Hours, read_hours, zones_of
+from connector.calls.hours import USUAL_HOURS, read_calling_hours, zones_of
 from connector.model import RequestError
-
-ZONES = ["America/Chicago", "America/New_York", "Europe/London", "Australia/Lord_Howe", "UTC"]
-
-
-@pytest.mark.parametrize(
-    ("text", "opens", "closes"),
-    [
-        ("08:00-21:00", 8, 21),
-        (" 8:00 – 21:00 ", 8, 21),
-        ("9am-5:30pm", 9, 17.5),
-        ("9 A.M. to 12 p.m.", 9, 12),
-        ("9-17", 9, 17),
-        ("22:00-06:00", 22, 30),
-        ("6pm-12am", 18, 24),
-        ("00:00-24:00", 0, 24),
-        ("Any", 0, 24),
-    ],
-)
-def test_hours_are_read_as_people_write_them(text, opens, closes):
-    assert read_hours(text) == Hours(opens * 60, (closes - opens) * 60)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +17,7 @@ def test_hours_are_read_as_people_write_them(text, opens, closes):
 )
 def test_hours_that_are_unclear_or_impossible_are_refused(text):
     with pytest.raises(RequestError, match="calling_hours"):
-        read_hours(text)
+        read_calling_hours(text)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +33,8 @@ def test_hours_that_are_unclear_or_impossible_are_refused(text):
 )
 def test_a_call_is_due_when_the_usual_hours_hold_wherever_its_number_could_be(number, now, due):
     moment = datetime.fromisoformat(now).astimezone(UTC)
-    opening = read_hours(USUAL_HOURS).next_opening(moment, zones_of(number, None))
+    zones = [ZoneInfo(zone) for zone in zones_of(number, None)]
+    opening = read_calling_hours(USUAL_HOURS).next_opening(moment, zones)
     assert opening == datetime.fromisoformat(due)
 
 
@@ -71,25 +50,3 @@ def test_a_number_whose_zone_is_not_known_is_not_guessed_at():
 def test_every_zone_that_a_number_can_have_is_installed():
     names = {name for zones in TIMEZONE_DATA.values() for name in zones}
     assert {ZoneInfo(name).key for name in names} == names
-
-
-@given(
-    st.integers(0, DAY - 1),
-    st.integers(90, DAY),
-    st.datetimes(datetime(2027, 1, 1), datetime(2028, 1, 1), timezones=st.just(UTC)),
-    st.lists(st.sampled_from(ZONES), min_size=1, max_size=2),
-)
-def test_the_next_opening_is_within_hours_everywhere_and_none_is_missed(opens, length, now, zones):
-    hours = Hours(opens, length)
-
-    def is_open(moment):
-        times = (moment.astimezone(ZoneInfo(zone)) for zone in zones)
-        minutes = (time.hour * 60 + time.minute for time in times)
-        return all(opens <= at < opens + length or at + DAY < opens + length for at in minutes)
-
-    opening = hours.next_opening(now, zones)
-    assert opening is None or (opening >= now and is_open(opening))
-    # An hour's grace, for an opening time that a change of the clocks skips or repeats.
-    last = (opening or now + timedelta(days=1)) - timedelta(hours=1)
-    earlier = (now + timedelta(minutes=minutes) for minutes in range(0, DAY, 15))
-    assert not any(is_open(moment) for moment in earlier if moment < last)

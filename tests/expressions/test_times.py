@@ -119,3 +119,11 @@ def test_minutes_really_pass_while_the_clocks_change(change, offset, minutes):
     shown = f"{moment.astimezone(zone):%Y-%m-%dT%H:%M:%S}"
     for source in ("local(t)", "local(epoch(t))", "local(epoch_ms(t))", "local(at(t, t))"):
         assert value(source, zone, **scope) == shown
+
+
+@pytest.mark.parametrize(
+    ("source", "reads_clock"),
+    [("today", True), ("not is_open(hours)", True), ("now", False), ("spoken(start)", False)],
+)
+def test_it_is_known_which_expressions_a_platform_could_not_work_out(source, reads_clock):
+    assert Expression(source, parameters=["now"]).reads_clock is reads_clock
