@@ -14,7 +14,7 @@ def levels(checks):
 def test_serve_lacks_only_a_public_url(starter, upstream):
     server = starter.serve()
     checks = diagnosis(starter, 0)
-    assert len(checks) == 9
+    assert len(checks) == 10
     assert levels(checks) == {"Public URL": "warning"}
     assert server.url in checks["Public URL"]["summary"]
     assert "ok       Persistence" in starter.run("doctor").stdout
