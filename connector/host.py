@@ -46,6 +46,12 @@ from connector.tools.catalog import Catalog
 from connector.tools.definition.written import Written
 from connector.tools.library import Library
 from connector.tools.processes.supervisor import PythonSupervisor
+from connector.triggers.connection_alerts import ConnectionAlerts
+from connector.triggers.greeting import Greeter
+from connector.triggers.looking_up import Lookups
+from connector.triggers.reporting import Reporter
+from connector.triggers.starting import Starter
+from connector.triggers.workspace import Triggers
 from connector.workspaces.configuration import Configuration
 from connector.workspaces.definitions import Key, SavedDefinitions
 from connector.workspaces.public_url import PublicAddress
@@ -101,7 +107,7 @@ class Host:
         self.callbacks = Callbacks(database, workspace, client, cipher, secret_key)
 
         self._wire_calls(shared, finder, call_state, directory)
-        self._wire_runs(shared, finder, call_state)
+        self._wire_triggers(shared, directory, self._wire_runs(shared, finder, call_state))
         configuration.refresh()
 
     def live_workers(self) -> int:
@@ -128,7 +134,7 @@ class Host:
             platforms, directory, self.dialler, self.call_reports, call_state, settings.region
         )
 
-    def _wire_runs(self, shared: Shared, finder: RunFinder, call_state: CallState) -> None:
+    def _wire_runs(self, shared: Shared, finder: RunFinder, call_state: CallState) -> Preparer:
         settings, store, catalog, cipher = self.settings, self.store, self.catalog, shared.cipher
         journal, waiters = shared.journal, shared.waiters
         self.lifecycle = lifecycle = Lifecycle(store, finder, cipher, shared.process_id)
@@ -164,4 +170,20 @@ class Host:
         )
         self.runs = Runs(
             catalog, preparer, lifecycle, self.history, definitions, cipher, callback_urls
+        )
+        return preparer
+
+    def _wire_triggers(self, shared: Shared, directory: Directory, preparer: Preparer) -> None:
+        settings, store, catalog, journal = self.settings, self.store, self.catalog, shared.journal
+        self.triggers = Triggers(self.library, self.database, self.workspace)
+        self.reporter = reporter = Reporter(store, self.budget, catalog)
+        self.connection_alerts = ConnectionAlerts(self.triggers, reporter)
+        self.starter = Starter(
+            settings, store, catalog, preparer, self.lifecycle, self.history, journal
+        )
+        lookups = Lookups(
+            store, catalog, preparer, self.lifecycle, self.local, shared.waiters, journal
+        )
+        self.greeter = Greeter(
+            settings, self.triggers.all, directory, self.call_reports, lookups, reporter, self.spawn
         )

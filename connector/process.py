@@ -33,6 +33,8 @@ from connector.settings import DEFAULT_WORKSPACE, Settings
 from connector.tools.definition.loading import Files
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
+from connector.triggers.connection_alerts import CHECK_EVERY
+from connector.triggers.firer import Firer
 from connector.upgrade.upgrader import Upgrader
 from connector.workspaces.removal import Remover
 
@@ -120,6 +122,10 @@ class Process:
         self.remover = Remover(self.hosts.registry, database, store)
         if self._is_worker:
             self._loops.append(Loop("removal", self.remover.step))
+            self._loops.append(Loop("alerts", self._check_connections))
+        lease = Lease(store, "triggers", self.id, LEASE_SECONDS) if self._is_worker else None
+        self._firer = Firer(database, self.hosts.loaded, lease)
+        self._loops += [] if role == "cli" else [self._firer.loop]
         self._upgrader = Upgrader(settings, store, database, cipher, self.id, self._refresh)
         self._upgrader.start()
         self._journal.start()
@@ -158,6 +164,7 @@ class Process:
         for host in self.hosts.loaded():
             host.connections.tokens.drain()
         try:
+            self._firer.stop()
             self._journal.close()
             self._heartbeat.stop()
             self.archiver.stop()
@@ -172,6 +179,11 @@ class Process:
         self.hosts.refresh()
         self._is_shared = len(self.hosts.loaded()) > 1
         return REFRESH_EVERY
+
+    def _check_connections(self) -> float:
+        for host in self.hosts.loaded():
+            host.connection_alerts.check(host.connections.problems())
+        return CHECK_EVERY
 
     def _history_days(self, workspace: str) -> float:
         return self.host(workspace).settings.history_days

@@ -55,6 +55,7 @@ def serve_call(socket: Server) -> None:
         try:
             send(result_frame(call, host.pipeline.answer(pending)))
         except RequestError as error:
+            host.reporter.requested(call.tool)
             send(error_frame(call.invocation_id, error))
 
     while True:

@@ -43,7 +43,12 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     requests = [
         PendingRequest(call, sender, received, connection) for call in sender.parse(inbound, name)
     ]
-    reply = sender.render(answer_all(host.pipeline, host.spawn, requests, batch=sender.batches))
+    try:
+        answered = answer_all(host.pipeline, host.spawn, requests, batch=sender.batches)
+    finally:
+        for pending in requests:
+            host.reporter.requested(pending.request.tool)
+    reply = sender.render(answered)
     return json_response(reply.body, headers=reply.headers)
 
 

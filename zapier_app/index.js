@@ -16,6 +16,7 @@ module.exports = {
     require("./triggers/tool_called"),
     require("./triggers/tool_finished"),
     require("./triggers/result_not_heard"),
+    require("./triggers/tool_failing"),
     require("./triggers/call_started"),
     require("./triggers/call_ended"),
     ...require("./dropdowns/tools"),

@@ -20,6 +20,7 @@ from connector.history.writing import Writer
 from connector.model import Kind, RunStatus
 from connector.runs.record import UNFINISHED, Run, StoredOutcome, decode_run, to_json
 from connector.speech.answers import UNCONFIRMED
+from connector.triggers.cursors import pass_over_all_events
 
 DETAIL = "It had not ended when the backup was made, and may have been performed since."
 UNTOLD = ("no", "due", "pushing")
@@ -46,6 +47,7 @@ def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Set
     for workspace in connection.scalars(select(workspaces.c.name)).all():
         _store(connection, workspace, untold.get(workspace, []), "run.unheard")
         _settle_workspace(connection, workspace, settled, now)
+    pass_over_all_events(connection)
     waiting = deliveries.update().where(has_status("pending"))
     settled.deliveries_held = connection.execute(waiting.values(status="dead")).rowcount
     return settled

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, select, union
+from sqlalchemy import Connection, Row, func, select, union
 
 from connector.calls.merging import merged
-from connector.calls.record import CallRecord, read_call
+from connector.calls.record import CallRecord, CallStatus, read_call
 from connector.database.connection import Database, DatabaseUnavailable
 from connector.database.rows import rows_with
 from connector.database.tables import calls, runs
@@ -16,6 +16,7 @@ from connector.redis.connection import RedisStore, fields_of
 from connector.runs.identity import ledger_id
 
 WAIT_FOR_OPEN_CALL = 1.0  # Seconds for SQL, which can add only a little to what Redis has.
+NOBODY_SPOKE = ("no_answer", "busy", "voicemail", "failed")
 
 decode_fields = msgspec.json.Decoder(dict[str, str]).decode
 
@@ -51,6 +52,20 @@ class Directory:
         """From Redis alone."""
         found = self._open(call_id, self._ledgers(call_id))
         return read_call(*found) if found else None
+
+    def last_conversation(self, number: str, but_ledger: str | None, timeout: float) -> int | None:
+        """When this number last spoke with an agent. Erasure takes the number out of its calls."""
+        query = select(calls.c.position, calls.c.ledger).where(
+            calls.c.workspace == self._store.workspace,
+            calls.c.number == number,
+            calls.c.platform.in_(self._platforms),  # Not the console's tries.
+            calls.c.status.not_in((CallStatus.SCHEDULED.value, CallStatus.DIALLING.value)),
+            func.coalesce(calls.c.outcome, "").not_in(NOBODY_SPOKE),
+        )
+        query = query.order_by(calls.c.position.desc()).limit(2)
+        rows = self._database.read(lambda sql: sql.execute(query).all(), timeout)
+        earlier = (row for row in rows if but_ledger is None or row.ledger != but_ledger)
+        return next((row.position // 1000 for row in earlier), None)
 
     def _ledgers(self, call_id: str) -> list[str]:
         ledgers = [ledger_id(platform, call_id) for platform in self._platforms]

@@ -20,7 +20,7 @@ from connector.privacy.masking import Masker
 from connector.redis.connection import RedisStore
 from connector.runs.call_state import CallState
 from connector.runs.identity import ledger_id
-from connector.runs.record import StoredOutcome, to_json
+from connector.runs.record import StoredOutcome, to_json, variable_forms
 from connector.settings import MAX_CALL_FIELDS_BYTES, MAX_TRANSCRIPT_BYTES, Settings
 from connector.speech.data import fit, shorten
 from connector.tools.catalog import Catalog
@@ -70,8 +70,10 @@ class Reports:
         self._platforms = platforms
         self._poll_ms = round(settings.call_poll_seconds * 1000)
 
-    def take(self, platform: Platform, report: CallReport, *, asked: bool = False) -> str:
-        """Returns the call's id."""
+    def take(
+        self, platform: Platform, report: CallReport, *, asked: bool = False, keep: bool = False
+    ) -> str:
+        """Returns the call's id. With `keep`, its tools can read the report's variables."""
         vendor = known_as(platform, report.vendor_id)
         ask_now = report.fetch_adds and vendor["asks"] and not asked
         is_final = report.phase is Phase.ENDED and not (report.more_coming or ask_now)
@@ -86,6 +88,7 @@ class Reports:
             "caller": fields.get("to" if outbound else "from", False),
             "connected": _connected(report),
             "control": bool(report.control_url) and self._cipher.encrypt(report.control_url),
+            "variables": self._variable_forms(report) if keep else {},
             "asked": asked,
             "ask_now": ask_now,
             "claim_ms": outbound and not report.call_id and CLAIM_SECONDS * 1000,
@@ -116,6 +119,10 @@ class Reports:
             self._store.insist("call_unanswered", {"id": call.id, "poll_ms": self._poll_ms})
         else:
             self.take(platform, replace(report, vendor_id=call.platform_call_id), asked=True)
+
+    def _variable_forms(self, report: CallReport) -> dict[str, tuple[str, str]]:
+        masked = self._catalog.masker(None).mask(dict(report.variables))
+        return variable_forms(report.variables, masked, self._cipher)
 
     def _fields(self, platform: Platform, report: CallReport) -> dict[str, str]:
         # Cut first, so that the time spent on a report does not grow with its size.

@@ -20,6 +20,7 @@ COMMANDS = {
     "revisions": ("revisions", "List, compare or restore saved definitions."),
     "runs": ("runs", "List, search, replay, settle or dismiss runs."),
     "calls": ("calls", "List, search or show calls."),
+    "triggers": ("triggers", "List triggers, what they did, and what is failing."),
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),
     "restore": ("restore", "Load a backup."),

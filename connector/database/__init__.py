@@ -1,6 +1,6 @@
 """SQL: the connection, the tables and their migrations."""
 
 # Each module of tables adds its own to the one `metadata`, which must never be seen in part.
-from connector.database import connection_tables, tables, workspace_tables
+from connector.database import connection_tables, tables, trigger_tables, workspace_tables
 
-__all__ = ["connection_tables", "tables", "workspace_tables"]
+__all__ = ["connection_tables", "tables", "trigger_tables", "workspace_tables"]

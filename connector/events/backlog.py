@@ -7,14 +7,23 @@ import msgspec
 from sqlalchemy import Connection, bindparam, select
 
 from connector.database.tables import deliveries, events, has_status, subscriptions
+from connector.events.alerts import Cause, Part, Signal, Spells
 from connector.events.deliveries import decode_attempts
 from connector.events.event import Event
-from connector.events.outbox import CALLBACKS
-from connector.events.sending import RETRY_FOR, Outgoing, Sent
+from connector.events.outbox import (
+    CALLBACKS,
+    Listeners,
+    alert_entry,
+    queue_deliveries,
+    store_events,
+)
+from connector.events.sending import GONE, RETRY_FOR, Outgoing, Sent
 from connector.events.subscriptions import DEFAULT_RATE, Receiver
 from connector.privacy.encryption import Cipher
 
 MOST_ATTEMPTS_KEPT = 12
+DOWN_AFTER_TRIES = 2
+DOWN_AFTER_MS = 60_000
 
 columns = deliveries.c
 NEXT_LANE = (
@@ -96,9 +105,47 @@ def store_attempts(connection: Connection, attempts: Sequence[Sent], back: Colle
     ]
     if rows:
         connection.execute(STORE_ATTEMPT, rows)
+    _raise_alerts(connection, attempts)
     for lane in back:
         waiting = (has_status("pending"), columns.lane == lane, columns.due > 0)
         connection.execute(deliveries.update().where(*waiting).values(due=0))
+
+
+def _raise_alerts(connection: Connection, attempts: Sequence[Sent]) -> None:
+    signals: dict[str, list[Signal]] = {}
+    for sent in attempts:
+        if signal := _signal_of(connection, sent):
+            signals.setdefault(sent.outgoing.workspace, []).append(signal)
+    for workspace, found in signals.items():
+        if alerts := Spells(connection, workspace).take(found):
+            listeners = Listeners(connection, workspace)
+            entries = [alert_entry(listeners, *alert) for alert in alerts]
+            queue_deliveries(connection, workspace, store_events(connection, workspace, entries))
+
+
+def _signal_of(connection: Connection, sent: Sent) -> Signal | None:
+    """A subscriber is not down for a restart, nor for one event that it always refuses."""
+    outgoing, attempt = sent.outgoing, sent.attempt
+    if outgoing.subscription is None or attempt.http_status == GONE:
+        return None
+    who = f"The Zap or subscriber at {outgoing.receiver.host}"
+    if sent.status == "delivered":
+        return Signal(Part.SUBSCRIBER, outgoing.lane, attempt.time, f"{who} takes events again.")
+    if outgoing.tries < DOWN_AFTER_TRIES or outgoing.since > attempt.time - DOWN_AFTER_MS:
+        return None
+    if _has_taken_one(connection, outgoing, outgoing.since):
+        return None
+    if not connection.scalar(select(subscriptions.c.id).filter_by(id=outgoing.lane)):
+        return None  # It has ended meanwhile, and could never recover.
+    message = f"{who} is not taking events. They are kept, and tried again for a day."
+    return Signal(Part.SUBSCRIBER, outgoing.lane, attempt.time, message, Cause.SUBSCRIBER)
+
+
+def _has_taken_one(connection: Connection, outgoing: Outgoing, since: int) -> bool:
+    ours = columns.workspace == outgoing.workspace, columns.subscription == outgoing.lane
+    query = select(columns.attempts).where(*ours, has_status("delivered"))
+    taken = connection.scalar(query.order_by(columns.position.desc()).limit(1))
+    return any(each.time >= since for each in decode_attempts(taken or "[]"))
 
 
 def _is_overdue(sent: Sent) -> bool:
@@ -116,10 +163,6 @@ def _give_up_backlog(connection: Connection, sent: Sent) -> None:
     query = select(columns.attempts).where(*ours).limit(1)
     old = has_status("pending"), columns.since < long_ago
     oldest = connection.scalar(query.where(*old, columns.tries > 0).order_by(columns.position))
-    taken = connection.scalar(
-        query.where(has_status("delivered")).order_by(columns.position.desc())
-    )
     failed_long_ago = any(each.time < long_ago for each in decode_attempts(oldest or "[]"))
-    worked_since = any(each.time >= long_ago for each in decode_attempts(taken or "[]"))
-    if failed_long_ago and not worked_since:
+    if failed_long_ago and not _has_taken_one(connection, sent.outgoing, long_ago):
         connection.execute(deliveries.update().where(*ours, *old).values(status="dead"))

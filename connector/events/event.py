@@ -1,7 +1,12 @@
-"""An event's id, which says when it happened, what it was, and to which run or call."""
+"""An event's id, which says when it happened, what it was, and to which run, call or alert."""
 
 from dataclasses import dataclass
 from typing import Self
+
+RUN_EVENTS = ("run.succeeded", "run.failed", "run.partial", "run.unknown", "run.unheard")
+CALL_EVENTS = ("call.started", "call.ended")
+FAILING, RECOVERED = "tool.failing", "tool.recovered"
+EVENT_TYPES = (*RUN_EVENTS, *CALL_EVENTS, FAILING, RECOVERED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,3 +28,7 @@ class Event:
     @property
     def is_of_call(self) -> bool:
         return self.type.startswith("call.")
+
+    @property
+    def is_alert(self) -> bool:
+        return self.type in (FAILING, RECOVERED)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from connector.database.rows import free_positions, insert_rows, rows_with
-from connector.database.tables import callbacks, deliveries, subscriptions
+from connector.database.tables import callbacks, deliveries, events, subscriptions
+from connector.events.alerts import decode_alert
 from connector.events.event import Event
 
 CALLBACKS = "callbacks"  # Stands in a delivery for the subscription that a callback does not have.
@@ -44,6 +45,34 @@ class Listeners:
             for row in self._by_type.get(kind, ())
             if row.created <= time and (tool is None or row.tool in (None, tool))
         ]
+
+
+class Entry(NamedTuple):
+    """An event that is about to be stored."""
+
+    time: int
+    type: str
+    subject: str
+    record: str | None
+    targets: list[str]  # The subscriptions that want it.
+
+
+def alert_entry(listeners: Listeners, event: Event, record: str) -> Entry:
+    """A subscription to one tool gets no alert about anything else."""
+    targets = listeners.of(event.type, event.time, decode_alert(record).tool or "")
+    return Entry(event.time, event.type, event.subject, record, targets)
+
+
+def store_events(connection: Connection, workspace: str, entries: Sequence[Entry]) -> list[Queued]:
+    """Under `HISTORY_LOCK`, so positions rise in the order of storing. Triggers rely on that."""
+    position = connection.scalar(select(func.max(events.c.position))) or 0
+    rows, queued = [], []
+    for time, kind, subject, record, targets in sorted(entries, key=lambda entry: entry.time):
+        position = max(position + 1, time * 1000)
+        rows.append((position, workspace, kind, time, subject, record))
+        queued += [Queued(Event.of(kind, time, subject), each, each, position) for each in targets]
+    insert_rows(connection, events, rows)
+    return queued
 
 
 def due_callbacks(

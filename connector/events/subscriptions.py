@@ -14,6 +14,8 @@ from urllib3.util import parse_url
 
 from connector.database.connection import HISTORY_LOCK, DatabaseUnavailable
 from connector.database.tables import deliveries, subscriptions
+from connector.database.trigger_tables import spells
+from connector.events.alerts import Part
 from connector.model import RequestError, id_time, new_id
 from connector.outbound.client import Client, OutboundError
 from connector.privacy.encryption import Cipher
@@ -21,9 +23,6 @@ from connector.redis.connection import RedisStore
 from connector.settings import IDEMPOTENCY_SECONDS
 from connector.workspaces.configuration import Configuration
 
-RUN_EVENTS = ("run.succeeded", "run.failed", "run.partial", "run.unknown", "run.unheard")
-CALL_EVENTS = ("call.started", "call.ended")
-EVENT_TYPES = RUN_EVENTS + CALL_EVENTS
 TOOL_CALLED = "tool.called"  # Not an event: subscribing to it makes a Zap the tool's handler.
 
 # Zapier refuses more than 30 hooks a second, and 10,000 in five minutes, for a whole account.
@@ -141,6 +140,9 @@ class Subscriptions:
                     deliveries.c.subscription == subscription_id,
                 )
             )
+            workspace = self._configuration.workspace
+            spell = {"workspace": workspace, "kind": Part.SUBSCRIBER.value, "name": subscription_id}
+            connection.execute(spells.delete().filter_by(**spell))
             one = subscriptions.delete().where(self._ours, subscriptions.c.id == subscription_id)
             return bool(connection.execute(one).rowcount)
 

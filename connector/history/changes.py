@@ -7,7 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import msgspec
+
+from connector.events.alerts import Signal
 from connector.events.event import Event
+from connector.events.firings import Firing
 from connector.redis import keys
 from connector.redis.connection import RedisStore, RedisUnavailable, fields_of
 from connector.runs.journal import read_lookups
@@ -27,6 +31,8 @@ class Changes:
     lookups: list[str] = field(default_factory=list)
     calls: dict[str, dict[str, str]] = field(default_factory=dict)
     events: list[tuple[Event, str]] = field(default_factory=list)  # Each with its record.
+    signals: list[Signal] = field(default_factory=list)
+    firings: list[Firing] = field(default_factory=list)
     dropped: Counter[int] = field(default_factory=Counter)  # Lookups, by the time they were lost.
 
 
@@ -125,6 +131,10 @@ def _note(changes: Changes, kind: str, value: str) -> None:
     elif kind == "event":
         event_type, at, subject, record = value.split(" ", 3)
         changes.events.append((Event.of(event_type, int(at), subject), record))
+    elif kind == "signal":
+        changes.signals.append(msgspec.json.decode(value, type=Signal))
+    elif kind == "firing":
+        changes.firings.append(msgspec.json.decode(value, type=Firing))
     else:
         raise ValueError(f"Unknown kind of change: {kind}")
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, Table, select
 from connector.database.connection import HISTORY_LOCK, Database
 from connector.database.rows import chunks, delete_rows, rows_with
 from connector.database.tables import callbacks, calls, deliveries, events, runs, workspaces
-from connector.events.subscriptions import EVENT_TYPES
+from connector.events.event import EVENT_TYPES
 from connector.history.size import stored_bytes
 from connector.model import RunStatus
 from connector.redis import keys

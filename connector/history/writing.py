@@ -4,16 +4,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from connector.calls.directory import decode_fields
 from connector.calls.merging import merged, was_adopted, with_reports
 from connector.calls.record import CallRecord, read_call
 from connector.database import tables
 from connector.database.rows import delete_rows, free_positions, insert_rows, rows_with, storable
+from connector.events.alerts import Signal, Spells
 from connector.events.event import Event
-from connector.events.outbox import Listeners, Queued, due_callbacks, queue_deliveries
+from connector.events.firings import store_firings
+from connector.events.outbox import (
+    Entry,
+    Listeners,
+    alert_entry,
+    due_callbacks,
+    queue_deliveries,
+    store_events,
+)
 from connector.history.changes import Changes
+from connector.history.faults import alerts_from
 from connector.history.indexing import call_row, run_row
 from connector.history.usage import Totals
 from connector.model import RunStatus, id_time
@@ -51,7 +61,8 @@ class Writer:
         self._write_calls(changes.calls)
         new_ids = self._write_runs([*runs, *lookups])
         new_lookups = [(run, raw) for run, raw in lookups if run.id in new_ids]
-        self._write_events(changes.events, new_lookups)
+        self._write_events(changes.events, new_lookups, changes.signals)
+        store_firings(self._connection, self._workspace, changes.firings)
         for time, count in changes.dropped.items():
             self._totals.add(time, "dropped", count)
         self._totals.store(self._connection, self._workspace)
@@ -177,10 +188,13 @@ class Writer:
         self._file_runs_under_agent(with_new_agent)
 
     def _write_events(
-        self, emitted: list[tuple[Event, str]], lookups: list[tuple[Run, str]]
+        self,
+        emitted: list[tuple[Event, str]],
+        lookups: list[tuple[Run, str]],
+        signals: list[Signal],
     ) -> None:
         listeners = Listeners(self._connection, self._workspace)
-        entries: list[tuple[int, str, str, str | None, list[str]]] = []
+        entries: list[Entry] = []
         finished: dict[str, tuple[Event, str]] = {}
         ids = self._call_ids(emitted)
         emitted = [
@@ -191,24 +205,24 @@ class Writer:
             if event.type in ENDINGS:
                 finished.setdefault(event.subject, (event, record))
         finished |= {other: finished[id] for other, id in ids.items() if id in finished}
+        ended = [(run, run.finished or run.created) for run, _ in lookups]
         for event, record in self._unseen(emitted, ids):
-            tool = None if event.is_of_call else decode_run(record).tool
-            targets = listeners.of(event.type, event.time, tool)
-            entries.append((event.time, event.type, event.subject, record, targets))
+            run = None if event.is_of_call else decode_run(record)
+            targets = listeners.of(event.type, event.time, run.tool if run else None)
+            entries.append(Entry(event.time, event.type, event.subject, record, targets))
+            if run and event.type in ENDINGS:
+                ended.append((run, event.time))
         for run, raw in lookups:
             if run.status is RunStatus.SUCCEEDED:
                 time = run.finished or run.created
                 targets = listeners.of("run.succeeded", time, run.tool)
-                entries.append((time, "run.succeeded", run.id, raw if targets else None, targets))
+                snapshot = raw if targets else None
+                entries.append(Entry(time, "run.succeeded", run.id, snapshot, targets))
+        if alerts := alerts_from(Spells(self._connection, self._workspace), ended, signals):
+            entries += [alert_entry(listeners, *each) for each in self._unseen(alerts, {})]
 
-        position = self._connection.scalar(select(func.max(tables.events.c.position))) or 0
-        rows, queued = [], due_callbacks(self._connection, self._workspace, finished)
-        for time, kind, subject, snapshot, targets in sorted(entries, key=lambda entry: entry[0]):
-            position = max(position + 1, time * 1000)
-            rows.append((position, self._workspace, kind, time, subject, snapshot))
-            for target in targets:
-                queued.append(Queued(Event.of(kind, time, subject), target, target, position))
-        insert_rows(self._connection, tables.events, rows)
+        queued = due_callbacks(self._connection, self._workspace, finished)
+        queued += store_events(self._connection, self._workspace, entries)
         queue_deliveries(self._connection, self._workspace, queued)
         self.queued_deliveries = bool(queued)
 

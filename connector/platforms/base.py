@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from connector.model import Answer, Choice, Reaction, RequestError, ToolRequest
 from connector.outbound.client import Client
 from connector.platforms.auth import require_token
-from connector.platforms.calling import Agent, CallReport, Dial, Dialled
+from connector.platforms.calling import Agent, CallReport, Dial, Dialled, Greeting, IncomingCall
 from connector.settings import Settings
 from connector.tools.tool import Tool
 from connector.workspaces.mends import worded_for
@@ -93,6 +93,7 @@ class Platform(ABC):
     # The exported reactions after which the platform itself may keep the model from speaking.
     silencing_reactions: ClassVar[frozenset[Reaction]] = frozenset()
     omits_dial_variables: ClassVar[bool] = False  # Its tool calls lack them, so the host adds them.
+    needs_agent: ClassVar[bool] = False  # It drops an incoming call unless it is given an agent.
 
     def __init__(self, settings: Settings, client: Client) -> None:
         self.settings = settings
@@ -169,6 +170,18 @@ class Platform(ABC):
     def read_event(self, inbound: Inbound) -> CallReport | None:
         """Verify a call event (else a 401 `RequestError`) and read it. Other types give None."""
         raise self.lacks("report calls")
+
+    def authenticate_incoming(self, inbound: Inbound) -> None:
+        """Raise a 401 `RequestError` unless the request may ask how to answer a call."""
+        self.authenticate(inbound)
+
+    def read_incoming(self, inbound: Inbound) -> IncomingCall | None:
+        """The ringing call that a verified request asks about. Any other request gives None."""
+        return None
+
+    def render_greeting(self, greeting: Greeting) -> Any:
+        """The JSON that answers such a request."""
+        raise self.lacks("ask how to answer a call")
 
     def lacks(self, what: str) -> RequestError:
         return RequestError(422, "unsupported", f"{self.title} has no known way to {what}.")

@@ -79,3 +79,19 @@ class CallReport:
     extracted: Mapping[str, Any] = field(default_factory=dict)
     variables: Mapping[str, Any] = field(default_factory=dict)
     control_url: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class IncomingCall:
+    """A call that is ringing. Its platform waits to be told how to answer it."""
+
+    vendor_id: str | None
+    caller: str | None
+    called: str | None
+    agent_id: str | None = None  # The one that answers unless another is named.
+
+
+@dataclass(frozen=True, slots=True)
+class Greeting:
+    agent_id: str | None = None
+    variables: Mapping[str, Any] = field(default_factory=dict)

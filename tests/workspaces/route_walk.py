@@ -30,6 +30,7 @@ CREDENTIALS = {
     "tools.stream_tool": "tool token",
     "data_connection.serve_call": "handshake",
     "platform_events.receive_event": "platform signature",
+    "platform_events.answer_incoming": "platform signature",
     "callbacks.answer_run": "signed address",
     "recordings.open_recording": "signed address",
 }
@@ -126,6 +127,7 @@ def furnish(deployment, name, upstream):
     http = {"url": f"{upstream.url}/shop_of_{name}", "headers": {"X-Key": secret}}
     definition = {"description": f"description_of_{name}", "kind": "lookup", "http": http}
     ok(workspace.api("PUT", f"/tools/{tool}", definition))
+    ok(workspace.api("PUT", f"/triggers/trigger_of_{name}", {"on": "call.incoming"}))
     subscription = subscribe(workspace, upstream.url + hook, tool, ["run.failed"])
 
     headers = {"Authorization": f"Bearer {token}", "X-Call-Id": f"call_of_{name}"}
@@ -140,6 +142,7 @@ def furnish(deployment, name, upstream):
         "name": tool,
         "kind": "tool",
         "number": 1,
+        "trigger": f"trigger_of_{name}",
         "run_id": run_id,
         "call_id": call["id"],
         "subscription_id": subscription["id"],

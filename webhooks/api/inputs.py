@@ -6,7 +6,8 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
 from connector.calls.record import CallStatus
-from connector.events.subscriptions import EVENT_TYPES, TOOL_CALLED
+from connector.events.event import EVENT_TYPES
+from connector.events.subscriptions import TOOL_CALLED
 from connector.model import Reaction, RunStatus
 from connector.platforms.calling import CallOutcome
 from connector.platforms.reading import read_variables

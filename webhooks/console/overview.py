@@ -34,6 +34,7 @@ def show() -> str:
         "overview.html",
         week=week,
         activity=recent,
+        alerts=host.triggers.alerts(),
         attention=attention(host),
         reach=reach(
             host.store, host.database, host.settings.history_days, host.settings.history_mb
@@ -52,6 +53,7 @@ def setup() -> str:
     latest = host.history.page(limit=20).items
     return render_template(
         "setup.html",
+        alerts=host.triggers.alerts(),
         connected=any(run.request.platform in host.platforms for run in latest),
         checks=_checks(host),
         first_tool=next(iter(current_tools(host)), None),

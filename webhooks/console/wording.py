@@ -46,12 +46,15 @@ STATUSES = {
     "sending": ("Sending", "busy"),
     "delivered": ("Delivered", "good"),
     "dead": ("Gave up", "bad"),
+    "ran": ("Ran", "good"),
+    "skipped": ("Skipped", "plain"),
     "ok": ("Done", "good"),
     "warning": ("To do", "warn"),
     "failure": ("Broken", "bad"),
 }
 WORDS = {
     "platform": {platform.name: platform.title for platform in PLATFORMS}
+    | {"trigger": "Trigger"}
     | {"api": "API", "console": "Console", "cli": "Command line", "stream": "Event stream"},
     "style": {
         "reply": "Fixed reply",
@@ -87,6 +90,9 @@ WORDS = {
         "run.unheard": "Result not heard",
         "call.started": "Call started",
         "call.ended": "Call ended",
+        "call.incoming": "Call is ringing",
+        "tool.failing": "Tool failing",
+        "tool.recovered": "Tool recovered",
         "tool.called": "Agent calls a tool",
     },
     "type": {

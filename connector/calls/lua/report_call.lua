@@ -84,6 +84,9 @@ end
 if input.control and not is_over(id) then
   keep_control(vendor.ledger, input.control)
 end
+for name, forms in pairs(is_over(id) and {} or input.variables or {}) do
+  set_variable(vendor.ledger, name, forms)
+end
 
 save_call(id)
 review_call(id, input.ask_now and 0 or input.poll_ms)

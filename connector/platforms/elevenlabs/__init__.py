@@ -1,7 +1,7 @@
 """ElevenLabs Agents: webhook tools, dialling and post-call webhooks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,21 @@ from connector.platforms import auth
 from connector.platforms.api import Api, cannot_dial, pages, segment, vendor_api, with_query
 from connector.platforms.base import Ability, Export, Inbound, Platform, PlatformError, Reply
 from connector.platforms.callers import read_caller
-from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
+from connector.platforms.calling import (
+    OUR_CALL_ID,
+    Agent,
+    CallReport,
+    Dial,
+    Dialled,
+    Greeting,
+    IncomingCall,
+)
 from connector.platforms.elevenlabs import reports
 from connector.platforms.elevenlabs.export import export_tools
 from connector.platforms.elevenlabs.numbers import OwnNumbers
 from connector.platforms.exporting import as_text
 from connector.platforms.plain import parse_plain, with_caller
-from connector.platforms.reading import read_number
+from connector.platforms.reading import decode, read_call_id, read_id, read_number
 from connector.platforms.replies import worded_reply
 from connector.settings import Settings
 from connector.tools.tool import Tool
@@ -53,6 +61,24 @@ class AgentPage(msgspec.Struct):
     agents: list[ListedAgent]
     has_more: bool = False
     next_cursor: str | None = None
+
+
+class Initiation(msgspec.Struct):
+    conversation_id: str | None = None
+    caller_id: str | None = None
+    called_number: str | None = None
+    agent_id: str | None = None
+
+
+INITIATION = msgspec.json.Decoder(Initiation)
+
+
+def _dynamic_variables(variables: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value if isinstance(value, int | float) else as_text(value)
+        for name, value in variables.items()
+        if value is not None
+    }
 
 
 def _numbers(api: Api) -> list[PhoneNumber]:
@@ -101,11 +127,7 @@ class ElevenLabs(Platform):
         self.check_dial(dial)
         api = self._api()
         number = self._number(dial.from_)
-        variables = {
-            name: value if isinstance(value, int | float) else as_text(value)
-            for name, value in dial.variables.items()
-            if value is not None
-        }
+        variables = _dynamic_variables(dial.variables)
         body: dict[str, Any] = {
             "agent_id": dial.agent_id,
             "agent_phone_number_id": number.phone_number_id,
@@ -161,6 +183,21 @@ class ElevenLabs(Platform):
             oldest=OLDEST_EVENT,
         )
         return reports.read_event(inbound.body)
+
+    def read_incoming(self, inbound: Inbound) -> IncomingCall | None:
+        asked, region = decode(INITIATION, inbound.body), self.settings.region
+        if not (asked.agent_id or asked.caller_id):
+            return None
+        return IncomingCall(
+            read_call_id(asked.conversation_id, "conversation_id"),
+            read_number(asked.caller_id, "The caller's number", region),
+            read_number(asked.called_number, "The called number", region),
+            read_id(asked.agent_id, "agent_id"),
+        )
+
+    def render_greeting(self, greeting: Greeting) -> Any:
+        variables = _dynamic_variables(greeting.variables)
+        return {"type": "conversation_initiation_client_data", "dynamic_variables": variables}
 
     def _api(self) -> Api:
         return vendor_api(self, API_URL, lambda key: {"xi-api-key": key})

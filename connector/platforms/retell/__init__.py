@@ -18,7 +18,15 @@ from connector.platforms.api import (
     with_query,
 )
 from connector.platforms.base import Ability, Export, Inbound, LiveCall, Platform, Reply
-from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
+from connector.platforms.calling import (
+    OUR_CALL_ID,
+    Agent,
+    CallReport,
+    Dial,
+    Dialled,
+    Greeting,
+    IncomingCall,
+)
 from connector.platforms.exporting import as_text
 from connector.platforms.plain import parse_plain
 from connector.platforms.reading import (
@@ -32,7 +40,7 @@ from connector.platforms.reading import (
 )
 from connector.platforms.recordings import with_lasting_link
 from connector.platforms.replies import worded_reply
-from connector.platforms.retell import reports
+from connector.platforms.retell import incoming, reports
 from connector.platforms.retell.export import export_tools
 from connector.tools.tool import Tool
 
@@ -180,6 +188,12 @@ class Retell(Platform):
         self._require_signature(inbound)
         report = reports.read_event(inbound.body)
         return report and with_lasting_link(self, report)
+
+    def read_incoming(self, inbound: Inbound) -> IncomingCall | None:
+        return incoming.read(inbound.body, self.settings.region)
+
+    def render_greeting(self, greeting: Greeting) -> Any:
+        return incoming.render(greeting)
 
     def _api(self) -> Api:
         return vendor_api(self, API_URL, bearer_header)

@@ -20,9 +20,17 @@ from connector.platforms.base import (
     Reply,
     status_headers,
 )
-from connector.platforms.calling import OUR_CALL_ID, Agent, CallReport, Dial, Dialled
+from connector.platforms.calling import (
+    OUR_CALL_ID,
+    Agent,
+    CallReport,
+    Dial,
+    Dialled,
+    Greeting,
+    IncomingCall,
+)
 from connector.platforms.recordings import with_lasting_link
-from connector.platforms.vapi import reports, wire
+from connector.platforms.vapi import incoming, reports, wire
 from connector.platforms.vapi.export import export_tools
 from connector.tools.tool import Tool
 from connector.workspaces.mends import worded_for
@@ -43,6 +51,7 @@ class Vapi(Platform):
     name = "vapi"
     title = "Vapi"
     batches = True
+    needs_agent = True
     abilities = frozenset(Ability) - {Ability.OVERRIDE_REACTION}
 
     def authenticate(self, inbound: Inbound) -> None:
@@ -175,6 +184,15 @@ class Vapi(Platform):
         can_ask = self.can(Ability.FETCH_CALL)
         report = reports.read_event(inbound.body, self._callable, can_ask=can_ask)
         return report and with_lasting_link(self, report)
+
+    def authenticate_incoming(self, inbound: Inbound) -> None:
+        self._require(inbound, self.event_secrets, SECRET_SETTING)
+
+    def read_incoming(self, inbound: Inbound) -> IncomingCall | None:
+        return incoming.read(inbound.body, self.settings.region)
+
+    def render_greeting(self, greeting: Greeting) -> Any:
+        return incoming.render(greeting)
 
     def _api(self) -> Api:
         return vendor_api(self, API_URL, bearer_header)

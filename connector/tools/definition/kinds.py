@@ -9,6 +9,8 @@ from connector.tools.definition.building import build_tool
 from connector.tools.definition.connections import build_connection, hide_credentials
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.functions import build_function_tool
+from connector.tools.definition.trigger_conflicts import trigger_conflicts
+from connector.tools.definition.triggers import TRIGGER, build_trigger, shown_trigger
 from connector.tools.definition.written import Context, Definition
 from connector.tools.handlers.python import PythonHandler
 from connector.tools.tool import Tool
@@ -50,6 +52,7 @@ def _build_tool(name: str, source: Any, context: Context) -> Tool:
 _KINDS = [
     DefinitionKind(CONNECTION, "connections", build_connection, hide_credentials),
     DefinitionKind(TOOL, "tools", _build_tool, without_secrets),
+    DefinitionKind(TRIGGER, "triggers", build_trigger, shown_trigger, trigger_conflicts),
 ]
 KINDS = {kind.name: kind for kind in _KINDS}
 SECTIONS = {kind.section: kind for kind in _KINDS}

@@ -1,0 +1,1 @@
+"""Runs tools when events happen, and answers calls that are ringing."""

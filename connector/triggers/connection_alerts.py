@@ -1,0 +1,29 @@
+"""Tells of connections that need a person, and of those that no longer do."""
+
+from collections.abc import Mapping
+
+from connector.events.alerts import Cause, Part
+from connector.triggers.reporting import Reporter
+from connector.triggers.workspace import Triggers
+
+CHECK_EVERY = 2.0
+
+
+class ConnectionAlerts:
+    """For one workspace. Any number of workers may check, since a spell is told of once."""
+
+    def __init__(self, triggers: Triggers, reporter: Reporter) -> None:
+        self._triggers = triggers
+        self._reporter = reporter
+        self._is_quiet = False  # Nothing is wrong, and no alert is open, so SQL need not be asked.
+
+    def check(self, problems: Mapping[str, str]) -> None:
+        """`problems` has a message for each connection that is dead, by name."""
+        if self._is_quiet and not problems:
+            return
+        told = {each.name for each in self._triggers.alerts() if each.kind is Part.CONNECTION}
+        for name in problems.keys() - told:
+            self._reporter.signal(Part.CONNECTION, name, problems[name], Cause.CONNECTION)
+        for name in told - problems.keys():
+            self._reporter.signal(Part.CONNECTION, name, f"The connection {name} works again.")
+        self._is_quiet = not (problems or told)

@@ -1,0 +1,133 @@
+"""A trigger runs its tool once for each event, and says why when it does not."""
+
+import contextlib
+import time
+from collections import Counter
+
+import pytest
+
+from connector.database.connection import HISTORY_LOCK
+from connector.database.trigger_tables import trigger_cursors
+from connector.model import Call, ToolRequest
+from connector.pipeline.replies import PendingRequest
+from connector.triggers.cursors import pass_over_all_events
+from tests.console.visitors import Visitor, hidden
+from tests.support.hooks import listed, ok, save_tool, start_run, unique
+from tests.support.waiting import until
+from tests.triggers.platforms import end_call
+
+
+def logged(crm, stem):
+    return [each.json for each in crm.received("/log") if stem in each.json["summary"]]
+
+
+def firings(site, name, count=1):
+    until(lambda: len(listed(site, f"/triggers/{name}/firings")) >= count)
+    return listed(site, f"/triggers/{name}/firings")
+
+
+@pytest.fixture
+def after(site):
+    """Makes a trigger that logs each successful run of a tool."""
+    names = []
+
+    def make(tool, summary="{run.result}"):
+        names.append(unique("trigger"))
+        trigger = {"on": "run.succeeded", "if": f"tool == '{tool}'", "tool": "log_call"}
+        ok(site.api("PUT", f"/triggers/{names[-1]}", {**trigger, "with": {"summary": summary}}))
+        return names[-1]
+
+    yield make
+    for name in names:
+        ok(site.api("DELETE", f"/triggers/{name}"), 204)
+
+
+def test_a_finished_call_is_logged_without_its_masked_values(site, crm):
+    stem = unique("summary")
+    end_call(site, f"{stem} nobody", reason="customer-did-not-answer")
+    end_call(site, f"{stem} booked", pin="4821")
+    assert until(lambda: logged(crm, stem)) == [{"summary": f"{stem} booked"}]
+    until(lambda: [each["status"] for each in firings(site, "log")[:2]] == ["ran", "skipped"])
+    ran, skipped, *_ = firings(site, "log")
+    assert "call.outcome == 'completed'" in skipped["reason"]
+    run = site.finished(ran["run"])
+    assert (run.status, run.was_heard, run.needs_person) == ("succeeded", None, False)
+    assert site.events_of(run.id) == ["run.succeeded"]
+
+
+def test_values_that_do_not_fit_are_put_before_a_person(site, after):
+    tool = save_tool(site)
+    name = after(tool, "{run.arguments.absent}")
+    site.call(tool, {})
+    [firing] = until(lambda: [each for each in firings(site, name) if each["status"] == "failed"])
+    run = site.finished(firing["run"])
+    assert run.needs_person
+    assert name in run.outcome.detail
+    assert "summary" in run.outcome.detail
+
+
+def test_it_takes_no_earlier_event_and_no_try(site, crm, after):
+    tool, stem = save_tool(site), unique("word")
+    site.finished(start_run(site, tool, word=f"{stem} earlier"))
+    after(tool)
+    tried = ToolRequest(tool, {"word": f"{stem} tried"}, Call(platform="console"))
+    site.run(
+        site.host.pipeline.answer(PendingRequest(tried, site.host.runtime, time.monotonic())).run_id
+    )
+    site.call(tool, {"word": f"{stem} real"})
+    assert until(lambda: logged(crm, stem)) == [{"summary": f"{stem} real"}]
+
+
+def test_it_takes_no_event_that_a_restore_brought_back(site, crm, after):
+    tool, stem = save_tool(site), unique("word")
+    after(tool)
+    site.worker.stop()
+    site.run(site.call(tool, {"word": f"{stem} restored"}))
+    site.process.archiver.catch_up()
+    site.process.database.write(pass_over_all_events, HISTORY_LOCK)
+    site.call(tool, {"word": f"{stem} new"})
+    site.worker.start()
+    assert until(lambda: logged(crm, stem), 60) == [{"summary": f"{stem} new"}]
+
+
+def test_each_event_runs_once_through_outages_and_a_cursor_that_was_lost(site, crm, after):
+    tool, stem = save_tool(site), unique("word")
+    name = after(tool)
+    parts = [contextlib.nullcontext, site.postgres.paused, site.redis.paused, site.worker.paused]
+    words = [f"{stem} {number}" for number in range(4 * 6)]
+    site.call(tool, {"word": words[0]})
+    for index, outage in enumerate(parts):
+        with outage():
+            for word in words[1:][index::4]:
+                assert site.call(tool, {"word": word}).ok
+    until(lambda: len(logged(crm, stem)) >= len(words), 60)
+    # As if the worker had died each time between starting a run and storing its place.
+    site.sql(trigger_cursors.update().filter_by(name=name).values(event=0))
+    words.append(f"{stem} last")
+    site.call(tool, {"word": words[-1]})
+    until(lambda: logged(crm, words[-1]), 60)
+    assert Counter(each["summary"] for each in logged(crm, stem)) == Counter(words)
+
+
+def test_the_console_saves_a_trigger_and_shows_what_it_did(site, crm):
+    visitor, name, tool = Visitor(site), unique("trigger"), save_tool(site)
+    visitor.sign_in()
+    assert "log_call (summary, pin)" in visitor.read("/new-trigger")
+    form = {"name": name, "on": "run.succeeded", "tool": "log_call"}
+    form["with"] = f"summary: {name}: {{run.result}}\r\n"
+    refused = visitor.post("/new-trigger", form)
+    assert (refused.status_code, "could loop" in refused.text) == (422, True)
+    form["if"] = f"tool == '{tool}'"
+    assert "no event yet" in visitor.follow(visitor.post("/new-trigger", form))
+    site.call(tool, {"word": "<b>hi</b>"})
+    assert until(lambda: logged(crm, name)) == [{"summary": f"{name}: <b>hi</b>"}]
+    until(lambda: "was not true" in visitor.read(f"/triggers/{name}"))
+    assert "See the run" in visitor.read(f"/triggers/{name}")
+    assert name in visitor.read("/triggers")
+    assert site.api("DELETE", f"/triggers/{name}").status_code == 409
+    assert "skipped" in site.cli("triggers", name).stdout
+
+    edit = f"/triggers/{name}/edit"
+    assert visitor.post(edit, {**form, "version": "old"}).status_code == 409
+    visitor.follow(visitor.post(edit, {**form, "version": hidden(visitor.read(edit), "version")}))
+    assert name not in visitor.follow(visitor.post(f"/triggers/{name}/delete")).split("<table")[1]
