@@ -45,6 +45,7 @@ def diagnose(host: Host) -> list[Check]:
         _secrets(host.settings),
         _public_url(host.settings),
         _tools(host.catalog),
+        *_connections(host),
     ]
 
 
@@ -180,3 +181,15 @@ def _tools(catalog: Catalog) -> Check:
         mend = "Create one in the console or a Zap, or run `connector init`."
         return Check(name, "warning", "There are no tools yet.", mend)
     return Check(name, "ok", "1 tool is ready." if count == 1 else f"{count} tools are ready.")
+
+
+def _connections(host: Host) -> list[Check]:
+    name = "Connections"
+    try:
+        problems = host.connections.problems()
+    except (RedisUnavailable, DatabaseUnavailable, redis.ResponseError):
+        return []  # Another check says so.
+    if problems:
+        mend = "See Connections in the console."
+        return [Check(name, "failure", " ".join(problems.values()), mend)]
+    return [Check(name, "ok", "None needs a person.")] if host.connections.defined else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from connector.connections.health import Health
 from connector.history import usage
 from connector.history.filters import RunFilter
 from connector.history.usage import DEADLINE_SHARES
@@ -51,6 +52,7 @@ class Attention:
     failed: int
     unheard: int
     dead_deliveries: int
+    connections: list[Health]
 
 
 def activity(host: Host, *, week: bool) -> Activity:
@@ -79,6 +81,7 @@ def attention(host: Host) -> Attention:
         failed=count(RunFilter(status=STOPPED, needs_person=True)),
         unheard=count(RunFilter(heard=False)),
         dead_deliveries=host.deliveries.count_dead(),
+        connections=[each for each in host.connections.health().values() if each.needs_person],
     )
 
 

@@ -29,6 +29,7 @@ COMMANDS = {
     "keys": ("keys", "Replace tokens, and set platform keys."),
     "usage": ("usage", "Total a month's calls, minutes, runs and cost."),
     "people": ("people", "Invite people to the console, and set their roles."),
+    "connections": ("connections", "List or test connections."),
     "doctor": ("doctor", "Check a deployment."),
 }
 

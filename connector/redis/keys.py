@@ -24,6 +24,7 @@ LANES = PREFIX + "lanes:"  # Sorted set, one a queue: "workspace:tool" with jobs
 WORKSPACES = PREFIX + "w:"  # Starts the keys of each workspace but the default one.
 JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
+CONSENT = PREFIX + "consent:"  # A sign-in to a connection that is under way, encrypted.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
 
 # RQ's own keys, and the names of our queues there.

@@ -89,7 +89,11 @@ def outcome(deployment, tool, arguments=None):
     [
         ({"type": "bearer", "token": f"Bearer {KEY}"}, "Authorization", f"Bearer {KEY}"),
         ({"type": "header", "name": "X-Key", "value": "{secrets.KEY}"}, "X-Key", KEY),
-        ({"type": "basic", "username": "a+b", "password": "é:"}, "Authorization", "Basic YStiOsOpOg=="),
+        (
+            {"type": "basic", "username": "a+b", "password": "é:"},
+            "Authorization",
+            "Basic YStiOsOpOg==",
+        ),
     ],
 )
 def test_a_tools_headers_replace_fixed_ones_but_never_the_credentials(
@@ -140,7 +144,9 @@ def test_without_a_token_an_action_has_failed_and_is_not_unknown(deployment, oau
 @pytest.mark.parametrize("client_auth", ["body", "basic"])
 def test_a_401_renews_and_resends_an_action_once(deployment, oauth, client_auth):
     auth = {"client_auth": client_auth, "scopes": ["a", "b"], "token_params": {"timeout": "x y"}}
-    tool = tool_for(deployment, connect(deployment, oauth.connection("client_credentials", **auth)), "action")
+    tool = tool_for(
+        deployment, connect(deployment, oauth.connection("client_credentials", **auth)), "action"
+    )
     assert outcome(deployment, tool)[0] == "succeeded"
     oauth.end_access_tokens()
 
@@ -180,7 +186,9 @@ def test_a_service_accounts_assertion_verifies_against_its_public_key(deployment
     assert upstream.received("/me")[0].headers["Authorization"] == "Bearer signed-for"
     form = dict(pair.split("=") for pair in upstream.received("/token")[0].body.decode().split("&"))
     assert form["grant_type"].endswith("jwt-bearer")
-    header, claims, signature = (base64.urlsafe_b64decode(f"{part}==") for part in form["assertion"].split("."))
+    header, claims, signature = (
+        base64.urlsafe_b64decode(f"{part}==") for part in form["assertion"].split(".")
+    )
     signed = form["assertion"].rpartition(".")[0].encode()
     key.public_key().verify(signature, signed, padding.PKCS1v15(), hashes.SHA256())
     header, claims = json.loads(header), json.loads(claims)

@@ -149,7 +149,9 @@ class OAuthServer:
         @app.route("/api/<path:path>", methods=["GET", "POST"])
         def api(path):
             given = request.authorization.token if request.authorization else None
-            good = [each for each in self.issued if each.access == given and each.ends > time.time()]
+            good = [
+                each for each in self.issued if each.access == given and each.ends > time.time()
+            ]
             if not good:
                 return {"error": "invalid_token"}, 401
             self.served.append((request.method, path))

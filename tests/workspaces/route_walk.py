@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import pytest
 import requests
 
+from connector.connections.connection import CONNECTION
 from connector.platforms.calling import CallReport, Phase
 from connector.platforms.recordings import with_lasting_link
 from connector.runs.callback_urls import CallbackUrls
+from connector.tools.tool import Origin
+from connector.workspaces.definitions import Key
 from connector.workspaces.profile import PlatformKeys
 from tests.console.visitors import invited
 from tests.support.hooks import listed, ok, subscribe
@@ -35,9 +38,16 @@ CREDENTIALS = {
     "recordings.open_recording": "signed address",
 }
 # The console's views that need no role. Any other states VIEWER, EDITOR or OPERATOR.
-WITHOUT_ROLE = {"static", "access.sign_in", "access.sign_out", "account.accept", "account.show"}
+WITHOUT_ROLE = {
+    "connections.come_back",
+    "static",
+    "access.sign_in",
+    "access.sign_out",
+    "account.accept",
+    "account.show",
+}
 # The arguments of a route that name one workspace's record, which is a 404 in any other.
-IDS = {"run_id", "call_id", "subscription_id", "delivery_id", "group"}
+IDS = {"connection", "run_id", "call_id", "subscription_id", "delivery_id", "group"}
 # A body that passes validation, so that the route gets as far as looking for its id.
 BODIES = {
     "settle": {"status": "failed"},
@@ -128,6 +138,8 @@ def furnish(deployment, name, upstream):
     definition = {"description": f"description_of_{name}", "kind": "lookup", "http": http}
     ok(workspace.api("PUT", f"/tools/{tool}", definition))
     ok(workspace.api("PUT", f"/triggers/trigger_of_{name}", {"on": "call.incoming"}))
+    desk = Key(CONNECTION, f"connection_of_{name}")
+    connection = host.library.save(desk, {"url": upstream.url}, Origin.CONSOLE, "a test")
     subscription = subscribe(workspace, upstream.url + hook, tool, ["run.failed"])
 
     headers = {"Authorization": f"Bearer {token}", "X-Call-Id": f"call_of_{name}"}
@@ -141,6 +153,7 @@ def furnish(deployment, name, upstream):
     workspace.arguments = {
         "name": tool,
         "kind": "tool",
+        "connection": connection.name,
         "number": 1,
         "trigger": f"trigger_of_{name}",
         "run_id": run_id,

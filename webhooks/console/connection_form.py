@@ -25,7 +25,9 @@ class ConnectionForm:
         """A typed credential is shown as `MASK`, which stands for it when the form comes back."""
         hidden = _fields(hide_credentials(source))
         masked = {name: MASK for name, text in hidden.items() if text == MASK}
-        return cls(_fields(source) | masked | {"method": method_of(source.get("auth", {})) or "none"})
+        return cls(
+            _fields(source) | masked | {"method": method_of(source.get("auth", {})) or "none"}
+        )
 
     def text(self, name: str) -> str:
         return self.values.get(name, "").replace("\r\n", "\n").strip()

@@ -137,6 +137,9 @@ def _page(form: ToolForm, name: str | None, focus: str = "", problem: str = "") 
         name=name,
         focus=focus,
         problem=problem,
+        connections=sorted(
+            {*current_host().connections.defined, form.text("http.connection")} - {""}
+        ),
         sounds=[sound.value for sound in Sound],
         secrets=sorted(current_host().settings.tool_secrets),
     )

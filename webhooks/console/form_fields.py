@@ -95,6 +95,7 @@ FIELDS = (
     choice("kind", "action"),
     template("reply"),
     Field("http.method"),
+    Field("http.connection"),
     Field("http.url"),
     template("http.body"),
     Field("http.pick"),

@@ -39,7 +39,11 @@ def show() -> str:
         reach=reach(
             host.store, host.database, host.settings.history_days, host.settings.history_mb
         ),
-        faults=[check for check in _checks(host) if check.level == "failure"],
+        faults=[
+            check
+            for check in _checks(host)
+            if check.level == "failure" and check.name != "Connections"
+        ],
         run_series=RUN_SERIES.values(),
         run_chart=bar_chart(recent.periods, RUN_SERIES),
         call_chart=bar_chart(recent.periods, CALL_SERIES),
@@ -62,6 +66,6 @@ def setup() -> str:
 
 
 def _checks(host: Host) -> list[Check]:
-    """Only the check of its tools is about the workspace. The rest are about the deployment."""
+    """Tools and connections are the workspace's. The rest are about the deployment."""
     checks = diagnose(host) if may("editor") else []
-    return [check for check in checks if may("operator") or check.name == "Tools"]
+    return [check for check in checks if may("operator") or check.name in ("Tools", "Connections")]
