@@ -1,5 +1,6 @@
 """What an operator does with workspaces, for the console and the commands alike."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from connector.database.tables import deliveries, has_status, runs
 from connector.logs import log
 from connector.model import RunStatus
 from connector.process import Process
+from connector.redis.connection import RedisUnavailable
 from connector.workspaces.preferences import invalid
 
 # A run that needs a person, and neither failed nor is unknown, is one that the caller never heard.
@@ -23,7 +25,7 @@ class Client:
     name: str
     paused: bool
     timezone: str
-    needs: Counter[str]  # Of "unknown", "failed", "unheard", "undelivered" and "broken".
+    needs: Counter[str]  # Of unknown, failed, unheard, undelivered, broken and connection.
 
 
 def add_workspace(
@@ -52,11 +54,14 @@ def remove_workspace(process: Process, name: str, typed_name: str) -> None:
 
 
 def clients(process: Process) -> list[Client]:
-    """Those that need a person come first. It takes three queries, however many there are."""
+    """Those that need a person come first. It takes three SQL queries, however many there are."""
     profiles = process.hosts.registry.all()
     needs = process.database.read(_needs)
     for host in process.hosts.loaded():
-        needs.setdefault(host.workspace, Counter())["broken"] = len(host.library.problems)
+        own = needs.setdefault(host.workspace, Counter())
+        own["broken"] = len(host.library.problems) - len(host.connections.broken)
+        with contextlib.suppress(RedisUnavailable):
+            own["connection"] = len(host.connections.problems())
     zone = process.settings.timezone
     found = (
         Client(name, profile.paused, profile.timezone or zone, +needs.get(name, Counter()))

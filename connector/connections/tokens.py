@@ -57,6 +57,8 @@ class Tokens:
         """It gives the same token back if a new one would not help."""
         if refused.after_401 and time.time() - refused.issued < PAUSE_AFTER_401:
             return refused
+        if connection.needs_consent and not refused.refresh:
+            return refused
         return self.replace(connection, refused, seconds, after_401=True)
 
     def replace(

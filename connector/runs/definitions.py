@@ -1,11 +1,13 @@
 """A run is performed with the definition that it was accepted under, whatever is deployed since."""
 
+import contextlib
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgspec
 
+from connector.database.connection import DatabaseUnavailable
 from connector.privacy.encryption import Cipher
 from connector.redis import keys
 from connector.redis.connection import RedisStore
@@ -18,6 +20,7 @@ from connector.tools.tool import Origin, Tool
 from connector.workspaces.definitions import TOOL, Key
 
 MOST_REBUILT = 16
+REFRESH_SECONDS = 0.5
 
 
 class CannotRun(Exception):
@@ -69,6 +72,8 @@ class AcceptedDefinitions:
 
     def _rebuild(self, stored: str) -> Tool:
         name, origin, source = self._cipher.decrypt(stored, tuple[str, Origin, dict[str, Any]])
+        with contextlib.suppress(DatabaseUnavailable):
+            self._catalog.refresh(REFRESH_SECONDS)  # What it names may be as new as it is.
         try:
             tool: Tool = self._catalog.library.build(Key(TOOL, name), source, origin)
         except DefinitionError as error:

@@ -10,10 +10,12 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from playwright.sync_api import expect
 
+from connector.admin.transfer import apply_definitions, dump_definitions, read_definitions
 from connector.connections.connection import CONNECTION
 from connector.connections.requesting import Request
 from connector.outbound.client import OutboundError
 from connector.redis import keys
+from connector.tools.definition.documents import parse_document
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import Key
 from tests.connections.steps import connect, consent, health, owner_of, sign_in, tool_for
@@ -36,7 +38,8 @@ connections:
     auth: {type: query, name: key, value: "{secrets.KEY}"}
   closed:
     url: SHOP
-    auth: {type: oauth2, grant: client_credentials, token_url: SHOP/no, client_id: a, client_secret: b}
+    auth:
+      {type: oauth2, grant: client_credentials, token_url: SHOP/no, client_id: a, client_secret: b}
 tools:
   moved: {description: Moved., kind: lookup, http: {connection: shop, url: /moved}}
   moved_query: {description: Moved., kind: lookup, http: {connection: by_query, url: /v2/moved}}
@@ -212,6 +215,7 @@ def test_a_worker_renews_ahead_and_finds_a_dead_sign_in_before_any_call(deployme
     deployment.call("moved")  # With no history, the set-up page stands in for the overview.
     for page in ("/", "/setup"):
         until(lambda page=page: f"{name} needs a sign-in" in owner.read(page), interval=0.2)
+    assert "broken connection" in owner.read("/workspaces")
     oauth.life = 3600
     sign_in(owner, name)
     assert name not in deployment.host.connections.problems()
@@ -300,6 +304,19 @@ def test_the_form_keeps_a_typed_key_unseen_and_not_for_a_new_address(deployment,
     assert "typed works" in owner.follow(owner.post("/connections/typed/test"))
     sent = upstream.log[-1].headers
     assert (sent["Authorization"], sent["Version"]) == (f"Bearer {KEY}", "2")
+
+
+def test_a_dump_leaves_typed_keys_out_and_applies_again(deployment):
+    deployment.process.hosts.registry.add("dumped")
+    host = deployment.process.host("dumped")
+    auth = {"type": "basic", "username": "007", "password": KEY}
+    source = {"url": "http://127.0.0.1:1", "headers": {"Version": "1.10"}, "auth": auth}
+    host.library.save(Key(CONNECTION, "desk"), source, Origin.CONSOLE, "a test")
+    text = dump_definitions(host).text
+
+    reading = read_definitions([lambda: parse_document(text.encode())])
+    assert apply_definitions(host, reading, "a test").unchanged == 1
+    assert ("007" in text, KEY in text) == (True, False)
 
 
 def test_a_person_connects_a_workspace_and_signs_in_with_a_browser(deployment, oauth, tmp_path):

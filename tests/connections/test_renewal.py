@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
+from connector.connections.oauth import NoToken
 from tests.connections.steps import connect, health, owner_of, sign_in, tool_for
 from tests.support.deployment import BIN, TOOL_TOKEN, Deployment, Process, free_port
 from tests.support.waiting import until
@@ -90,7 +91,7 @@ def test_a_caller_who_gives_up_loses_no_rotated_token(deployment, oauth, signed_
     connections = deployment.host.connections
     connection = connections.require(name)
     oauth.token_delay = 0.3
-    with pytest.raises(Exception, match="No token came in time"):
+    with pytest.raises(NoToken, match="No token came in time"):
         connections.tokens.replace(connection, connections.tokens.get(connection, 1), 0.05)
     connections.tokens.drain()
     oauth.end_access_tokens()

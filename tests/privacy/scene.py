@@ -1,6 +1,7 @@
 """Real calls that use every kind of secret, against systems that echo what they are sent."""
 
 import json
+from base64 import b64decode
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -32,6 +33,10 @@ SECRETS = {
     "upstream key": "upstream+key/Hs6v2Jq9==",
     "header key": "typed+header/Wd5c1Np8==",
     "saved tool's key": "saved+key/Bf7y3Xe6==",
+    "connection's password": "typed+password/Lc9r4Ug7==",
+    "client secret": "client+secret/Ya2k6Ms3==",
+    "access token": "access+token/Gp5t8Vn4==",
+    "refresh token": "refresh+token/Ej1d7Hw6==",
     "hook path": "hk8d2mv5tq7x",
     "subscription path": "sb3w9fk6rz1c",
     "Zap path": "zp5n8gj2ya4e",
@@ -52,7 +57,30 @@ ORDINARY = {
     "credentials": "MD",
 }
 TOOLS = """
+connections:
+  by_password:
+    url: "{secrets.BANK}"
+    auth: {type: basic, username: dana, password: "PASSWORD"}
+  by_token:
+    url: "{secrets.BANK}"
+    auth:
+      type: oauth2
+      grant: client_credentials
+      token_url: "{secrets.BANK}/token"
+      client_id: voice
+      client_secret: "CLIENT_SECRET"
+  refused:
+    url: "{secrets.BANK}"
+    auth:
+      type: oauth2
+      grant: client_credentials
+      token_url: "{secrets.BANK}/no-token"
+      client_id: voice
+      client_secret: "CLIENT_SECRET"
 tools:
+  by_password: {description: Echo., kind: lookup, http: {connection: by_password, url: /login-echo}}
+  by_token: {description: Echo., deadline: 20, http: {connection: by_token, url: /login-echo}}
+  refused: {description: Get no token., kind: lookup, http: {connection: refused, url: /}}
   log_in:
     description: Log in.
     kind: lookup
@@ -124,6 +152,16 @@ def echo(request):
     }
 
 
+def login_echo(request):
+    scheme, _, value = request.headers["Authorization"].partition(" ")
+    sent = [value, b64decode(value).decode().partition(":")[2]] if scheme == "Basic" else [value]
+    return {"seen": [encode(each) for each in sent for encode in ENCODINGS.values()]}
+
+
+def refuse_client(request):
+    return Respond({"error": "invalid_client", "error_description": request.body.decode()}, 401)
+
+
 def log_in(request):
     if request.json["pin"] != PIN:
         reason = f"{request.json['pin']} is wrong for {request.headers['Authorization']}"
@@ -142,6 +180,7 @@ class Scene:
         self.plain = ORDINARY | {"link": f"{upstream.url}/api/v2/invoices/7"}
         upstream.on("/api/v2/login", log_in)
         upstream.on("/api/v2/echo", echo)
+        upstream.on("/api/v2/login-echo", login_echo)
         upstream.on("/api/v2/plain", self.plain)
         upstream.on("/api/v2/crash", lambda got: Respond(f"{got.body} {got.headers}", 500))
         upstream.on("/hooks/", lambda got: Respond(f"Cannot POST {got.path}", 404))
@@ -184,6 +223,8 @@ class Scene:
         self.use(call, "payment", "pay", pin=PIN, amount=150, confirmed=True)
         self.use(call, "crash", "crash", pin=PIN)
         self.use(call, "gone", "gone")
+        for tool in ("by_password", "by_token", "refused"):
+            self.use(call, tool, tool)
         self.use(call, "Python", "careless", pin=PIN)
         self.upstream.on("/zap/", self.answer_as_zap)
         self.use(call, "Zap", "by_zap", pin=PIN)
@@ -265,8 +306,17 @@ class Scene:
 @contextmanager
 def played():
     with Upstream() as upstream, Vendors("vapi") as vendors:
+        # A worker asks for tokens as soon as it starts.
+        issued = {
+            "access_token": SECRETS["access token"],
+            "refresh_token": SECRETS["refresh token"],
+        }
+        upstream.on("/api/v2/token", issued)
+        upstream.on("/api/v2/no-token", refuse_client)
         tools = {
-            "bank.yaml": TOOLS.replace("HEADER_KEY", SECRETS["header key"]),
+            "bank.yaml": TOOLS.replace("HEADER_KEY", SECRETS["header key"])
+            .replace("PASSWORD", SECRETS["connection's password"])
+            .replace("CLIENT_SECRET", SECRETS["client secret"]),
             "careless.py": PYTHON_TOOL,
         }
         environment = vendors.environment | {

@@ -32,7 +32,13 @@ def sql_files(scene):
 
 def api(scene):
     host = scene.host
-    paths = ["/runs?limit=100", "/runs?status=refused", "/calls", "/events?limit=100"]
+    paths = [
+        "/runs?limit=100",
+        "/runs?status=refused",
+        "/calls",
+        "/events?limit=100",
+        "/connections",
+    ]
     paths += [f"/runs/{run['id']}" for run in scene.runs()]
     paths += [f"/calls/{call['id']}" for call in listed(host, "/calls")]
     paths += [f"/subscriptions/{one['id']}/deliveries" for one in listed(host, "/subscriptions")]
@@ -58,7 +64,7 @@ def console(scene):
 
 def command_line(scene):
     [crash] = listed(scene.host, "/runs", tool="crash")
-    commands = [("runs", "list", "--json"), ("runs", "show", crash["id"])]
+    commands = [("runs", "list", "--json"), ("runs", "show", crash["id"]), ("connections", "list")]
     return "".join(scene.host.cli(*command).stdout for command in commands)
 
 
@@ -100,6 +106,9 @@ def test_the_real_values_reached_those_who_needed_them(scene):
         "saved tool's key",
     }
     assert found(sent("/zap/")) == {"PIN", "Zap path", "callback URL", "later callback URL"}
+    assert found(sent("/api/v2/login-echo")) == {"connection's password", "access token"}
+    assert found(sent("/api/v2/no-token")) == {"client secret"}
+    assert "invalid_client" in str(listed(scene.host, "/runs", tool="refused"))
     assert found(sent("/hooks/")) == {"hook path"}
     assert found(json.dumps(scene.vapi.dialled[0].variables)) == {"dial's PIN", "dial's token"}
 

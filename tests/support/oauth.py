@@ -199,6 +199,10 @@ def _register_grants(server, stored):
     class CredentialsGrant(grants.ClientCredentialsGrant):
         TOKEN_ENDPOINT_AUTH_METHODS = METHODS
 
-    server.register_grant(CodeGrant, [CodeChallenge(required=True)])
+    class RequiredChallenge(CodeChallenge):
+        def is_code_challenge_required(self, *_):
+            return True
+
+    server.register_grant(CodeGrant, [RequiredChallenge()])
     server.register_grant(RefreshGrant)
     server.register_grant(CredentialsGrant)
