@@ -16,6 +16,7 @@ OVERDUE_MS = 1000
 CROWDED_AT = 0.7  # From here on, the records of lookups give way to actions.
 WEIGH_FROM = 0.4  # Below this, no workspace can be near its share.
 SHARE_OF_FREE = 2  # A workspace may hold this many times what is free: alone, two thirds.
+RECORD_BYTES = 3000  # About what a run, its job and its call take without arguments.
 SAMPLE_KEYS = 500
 SAMPLES_AVERAGED = 4
 
@@ -53,16 +54,18 @@ class MemoryBudget:
         return held > 0 and held >= SHARE_OF_FREE * free
 
     def take_room(self, workspace: str, size: int = 0) -> bool:
-        """Whether there is room for new work. Its `size` counts until Redis is next measured."""
+        """Whether there is room for new work. It counts, with its `size`, until it is measured."""
         if self.full or self.is_over_share(workspace):
             return False
-        self._unmeasured[workspace] += size
+        self._unmeasured[workspace] += RECORD_BYTES + size
         return True
 
     def measure(self) -> None:
         memory = self.info("memory")
         self.used = memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0)
         self.limit = memory.get("maxmemory", 0)
+        for workspace, size in self._unmeasured.copy().items():  # Samples lag behind a flood.
+            self._held[workspace] = self._held.get(workspace, 0) + size
         self._unmeasured = Counter()
         self._is_filling = self.used >= FILLING_AT * self.limit > 0 and self.is_overdue(
             keys.CHANGES

@@ -20,16 +20,16 @@ MOST_SHOWN = 20
 @click.command(context_settings={"show_default": True})
 @click.option("--actions", default=5000, type=click.IntRange(min=50), help="Distinct actions.")
 @click.option("--seed", type=int, help="Decides the actions and faults.  [default: random]")
-@click.option("--neighbour/--no-neighbour", default=True, help="End with the hostile neighbour.")
+@click.option("--faults/--no-faults", default=True, help="With faults and a hostile neighbour.")
 @click.option(
     "--calls",
     type=click.IntRange(min=100),
     help="Instead, make this many calls on a 25 MB Redis, with the subscriber down.",
 )
-def main(actions, seed, neighbour, calls):
-    """Send actions and repeats through two web processes and two workers, while web, worker,
-    Redis and PostgreSQL are killed and paused. The upstream's own log judges the result. All is on
-    loopback.
+def main(actions, seed, faults, calls):
+    """Send two workspaces' actions and repeats through two web processes and two workers, while
+    web, worker, Redis and PostgreSQL are killed and paused. Each upstream's own log judges the
+    result. All is on loopback.
     """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
@@ -45,7 +45,7 @@ def main(actions, seed, neighbour, calls):
         if calls:
             report = volume.run_volume(calls, postgres.new_database())
         else:
-            report = drill.run_drill(actions, seed, postgres, with_neighbour=neighbour)
+            report = drill.run_drill(actions, seed, postgres, with_faults=faults)
     _show(report, volume.KINDS if calls else drill.KINDS)
     sys.exit(1 if report.violations else 0)
 

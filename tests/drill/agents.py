@@ -57,7 +57,7 @@ class Agents:
         self.waiting.add(threading.get_ident())
         try:
             reply = self._deployment.call(
-                action.tool, {"reference": action.reference}, headers={header: action.reference}
+                action.tool, action.arguments, headers={header: action.reference}
             )
         finally:
             self.waiting.discard(threading.get_ident())

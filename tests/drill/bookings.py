@@ -28,7 +28,8 @@ class QuietUpstream(Upstream):
 class Bookings:
     """Only for an idempotent tool does it know a key again. Any other arrival books anew."""
 
-    def __init__(self, actions):
+    def __init__(self, actions, business):
+        self._business = business
         self.log = defaultdict(list)  # By the action's reference.
         self._actions = {action.reference: action for action in actions}
         self._by_key = {}
@@ -44,7 +45,7 @@ class Bookings:
             earlier = self._by_key.get(key) if action.idempotent else None
             booking = None
             if behaviour.books and not earlier:
-                booking = self._by_key[key] = f"booking-{next(self._numbers):07}"
+                booking = self._by_key[key] = f"{self._business}-{next(self._numbers):07}"
             arrivals.append(Arrival(key, behaviour, time.time(), booking))
         return Respond(
             {"confirmation": earlier or booking} if behaviour.status == 200 else {},

@@ -85,6 +85,15 @@ class Business:
         }
         return counts, violations
 
+    def traces(self):
+        """The ids of the runs that this business has met, by where it met them."""
+        return {
+            "answers": {told.run_id for told in self.agents.told} - {None},
+            "upstream": {each.key for log in self._bookings.log.values() for each in log},
+            "history": {run.id for run in self._settled_history()[0]},
+            "events": {each for each in self._subscriber.subjects if each.startswith("run_")},
+        }
+
     def _settled_history(self):
         host, client = self._site.host, self._site.redis.client
         runs, events = tables.runs.c, tables.events.c

@@ -7,58 +7,60 @@ import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.drill import judge, neighbour
+from tests.drill import judge, neighbour, plan
 from tests.drill.bookings import Bookings, QuietUpstream
 from tests.drill.business import Business
 from tests.drill.faults import Faults
-from tests.drill.plan import plan_actions, tool_file
 from tests.drill.report import Report, crashes
 from tests.drill.subscriber import Subscriber
-from tests.support.deployment import ROOT, Deployment
+from tests.support.deployment import ROOT, Deployment, Workspace
 from tests.support.hostile import dead_upstream
 
 NEEDED_SQL = "needed SQL"
 KINDS = (*judge.KINDS, NEEDED_SQL, neighbour.HARMED, "crash")
+WORKSPACES = ("default", "second")
 ACTIONS_A_WAVE = 150
 ACTIONS_A_SECOND = 50
 
 
-def run_drill(count, seed, postgres, *, with_neighbour=True):
+def run_drill(count, seed, postgres, *, with_faults=True):
     """It kills `postgres`, so nothing else may be using that."""
     rng = random.Random(seed)
-    actions = plan_actions(count, rng)
-    bookings = Bookings(actions)
+    actions = plan.plan_actions(count // len(WORKSPACES), rng)
     environment = {
         "DATABASE_URL": postgres.new_database(),
         "PYTHONPATH": str(ROOT),  # This tree, wherever the package was installed from.
     }
     with contextlib.ExitStack() as stack:
-        upstream = stack.enter_context(QuietUpstream())
-        upstream.on("/book", bookings)
-        files = {
-            "drill.json": json.dumps(tool_file(upstream.url)),
-            "healthy.json": neighbour.healthy_tools(upstream),
-        }
-        if with_neighbour:
+        # Tool names, call ids and keys are the same in both. Each has its own upstream.
+        bookings = {name: Bookings(actions, name) for name in WORKSPACES}
+        ours, theirs = (_tools(stack, bookings[name]) for name in WORKSPACES)
+        files = {"drill.json": json.dumps({"tools": ours})}
+        if with_faults:
             files |= neighbour.hostile_files(stack.enter_context(dead_upstream()))
         deployment = stack.enter_context(Deployment(files, environment, webs=2, workers=2))
-        # Each workspace is a business of its own, whose names, call ids and keys may be the same.
-        businesses = [Business(deployment, actions, bookings, stack.enter_context(Subscriber()))]
+        other = Workspace(deployment, WORKSPACES[1], theirs)
+        businesses = {
+            name: Business(site, actions, bookings[name], stack.enter_context(Subscriber()))
+            for name, site in zip(WORKSPACES, (deployment, other), strict=True)
+        }
 
         def waiting():
-            return sum(len(business.agents.waiting) for business in businesses)
+            return sum(len(business.agents.waiting) for business in businesses.values())
 
         faults = Faults(deployment, postgres, waiting, rng)
-        _send(businesses, faults.schedule(max(count // ACTIONS_A_WAVE, 1)))
+        schedule = faults.schedule(max(count // ACTIONS_A_WAVE, 1))
+        _send(businesses.values(), schedule if with_faults else [lambda: None])
         findings = [_without_sql(faults.told_without_sql)]
-        if with_neighbour:
-            findings.append(neighbour.run_neighbour(deployment))
+        if with_faults:
+            findings.append(neighbour.run_neighbour(deployment, other))
         kills = [strike.at for strike in faults.strikes if strike.fault == "kill worker"]
-        for business in businesses:
+        for business in businesses.values():
             business.repeat_late()
             business.replay_failures()
-        findings = [*(business.audit(kills) for business in businesses), *findings]
-        violations = crashes(deployment.log.read_text())
+        findings = [*(business.audit(kills) for business in businesses.values()), *findings]
+        traces = {name: business.traces() for name, business in businesses.items()}
+        violations = [*crashes(deployment.log.read_text()), *judge.judge_sharing(traces)]
 
     totals = defaultdict(Counter)
     for counts, found in findings:
@@ -66,6 +68,12 @@ def run_drill(count, seed, postgres, *, with_neighbour=True):
         for title, numbers in counts.items():
             totals[title].update(numbers)
     return Report(dict(totals), faults.strikes, violations)
+
+
+def _tools(stack, bookings):
+    upstream = stack.enter_context(QuietUpstream())
+    upstream.on("/book", bookings)
+    return plan.tools(upstream.url) | neighbour.healthy_tools(upstream)
 
 
 def _send(businesses, schedule):
@@ -86,7 +94,7 @@ def _pace(wave):
     for namesakes in wave:
         for agents, action in namesakes:
             agents.start(action)
-        time.sleep(1 / ACTIONS_A_SECOND)
+        time.sleep(len(namesakes) / ACTIONS_A_SECOND)
 
 
 def _without_sql(told):

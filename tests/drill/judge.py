@@ -1,7 +1,7 @@
 """Holds the runs, and what agents were told, against the upstream's log."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import combinations, pairwise, product
 
 from tests.drill.plan import TOOLS
 
@@ -11,7 +11,8 @@ LOST = "lost"
 WRONG_STATUS = "wrong status"
 CONTRADICTED = "contradicted"
 WRONG_HISTORY = "wrong history"
-KINDS = (DUPLICATE, UNSAFE_RETRY, LOST, WRONG_STATUS, CONTRADICTED, WRONG_HISTORY)
+SHARED = "shared"
+KINDS = (DUPLICATE, UNSAFE_RETRY, LOST, WRONG_STATUS, CONTRADICTED, WRONG_HISTORY, SHARED)
 
 
 def judge(actions, log, runs, told, worker_kills):
@@ -49,6 +50,14 @@ def judge_history(runs, events):
         endings = [kind for kind in kinds if kind != "run.unheard"]
         if any(one == two for row in (kinds, endings) for one, two in pairwise(row)):
             yield WRONG_HISTORY, f"{subject} has an event twice: {kinds}"
+
+
+def judge_sharing(traces):
+    """`traces` has, for each workspace, the ids of runs that it met, by where it met them."""
+    for (one, ours), (other, theirs) in combinations(traces.items(), 2):
+        for (here, our_ids), (there, their_ids) in product(ours.items(), theirs.items()):
+            for run_id in our_ids & their_ids:
+                yield SHARED, f"{run_id} is in {one}'s {here} and in {other}'s {there}"
 
 
 def _bookings(arrivals):

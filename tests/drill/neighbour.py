@@ -1,6 +1,5 @@
 """A hostile neighbour misbehaves, while healthy tools are called beside it."""
 
-import json
 import threading
 import time
 from collections import Counter
@@ -22,6 +21,7 @@ DEAD_REQUESTS = Settings().live_slots * 5 // 2  # More than both workers have sl
 DEAD_TIMEOUT = 10
 HARM_LASTS = 12  # A dead upstream holds its slots, and a hung function its process, for less.
 PYTHON_IS_BACK_WITHIN = 20
+LATEST_ANSWER = 3  # The default deadline, and a second for this process's own delays.
 
 
 class Answered(NamedTuple):
@@ -42,7 +42,7 @@ def ask(deployment, tool):
 
 
 def healthy_tools(upstream):
-    """Their tool file. Each has the default deadline, and a `patient_` twin with a long one."""
+    """Each has the default deadline, and a `patient_` twin with a long one."""
 
     def answer_as_a_zap(request):
         answer = {"url": request.json["callback_url"], "json": {"result": "Done."}, "timeout": 30}
@@ -57,7 +57,7 @@ def healthy_tools(upstream):
     for name, handler in zip(HEALTHY, handlers, strict=True):
         tools[name] = {"description": "Work.", "parameters": {"reference": "string"}, **handler}
         tools[f"patient_{name}"] = tools[name] | {"deadline": 8}
-    return json.dumps({"tools": tools})
+    return tools
 
 
 def hostile_files(dead_url):
@@ -65,15 +65,15 @@ def hostile_files(dead_url):
     return {"hostile.py": hostile.PYTHON_TOOLS, "dead.json": dead}
 
 
-def run_neighbour(deployment):
-    """Returns counts and violations."""
+def run_neighbour(deployment, other_workspace):
+    """Returns counts and violations. The healthy tools are in both workspaces."""
     over = threading.Event()
 
-    def keep_asking(tool):
+    def keep_asking(tool, site=deployment):
         answers = []
         while True:
             is_last = over.wait(0.2)
-            answers.append(ask(deployment, tool))
+            answers.append(ask(site, tool))
             if is_last:
                 return answers
 
@@ -82,6 +82,7 @@ def run_neighbour(deployment):
 
     with ThreadPoolExecutor(DEAD_REQUESTS) as agents:
         healthy = [agents.submit(keep_asking, tool) for tool in HEALTHY]
+        healthy += [agents.submit(keep_asking, tool, other_workspace) for tool in HEALTHY]
         python = [agents.submit(keep_asking, tool) for tool in ("healthy_action", "healthy_lookup")]
         try:
             began = time.monotonic()
@@ -117,6 +118,8 @@ def run_neighbour(deployment):
         for each in attacked
         if each.status not in ("failed", "unknown", "pending")
     ]
+    if longest > LATEST_ANSWER:
+        harms.append(f"a healthy tool's answer took {longest:.1f} s")
     if away > PYTHON_IS_BACK_WITHIN:
         harms.append(f"healthy Python tools were away for {away:.0f} s")
     return counts, [(HARMED, harm) for harm in harms]

@@ -53,6 +53,11 @@ class Action:
     by_key: bool  # Known by an Idempotency-Key, and not by a call id.
     repeats: tuple[float, ...]  # Seconds after the first request.
     behaviours: tuple[Behaviour, ...]  # For its first arrivals. Later ones are prompt.
+    chair: str | None = None  # What an action of several steps locks.
+
+    @property
+    def arguments(self):
+        return {"reference": self.reference} | ({"chair": self.chair} if self.chair else {})
 
     @property
     def idempotent(self):
@@ -75,10 +80,10 @@ def plan_actions(count, rng):
     ]
 
 
-def tool_file(upstream_url):
+def tools(upstream_url):
     shared = {
         "description": "Book something.",
         "parameters": {"reference": "string"},
         "http": {"url": f"{upstream_url}/book"},
     }
-    return {"tools": {name: shared | keys for name, keys in TOOLS.items()}}
+    return {name: shared | keys for name, keys in TOOLS.items()}

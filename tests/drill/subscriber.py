@@ -13,10 +13,12 @@ LONGEST_STALL = 90  # Past the longest retry that so short an outage can reach.
 class Subscriber(QuietUpstream):
     def __init__(self, port=0):
         self.received = Counter()
+        self.subjects = set()
         super().__init__(port)
 
     def reply_to(self, request):
         self.received[request.json["id"]] += 1
+        self.subjects.add(request.json["data"]["id"])
         return Respond("ok")
 
     def wait_for(self, event_ids):

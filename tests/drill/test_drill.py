@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.drill.drill import run_drill
 from tests.drill.volume import run_volume
 from tests.support.deployment import ROOT
@@ -13,6 +15,9 @@ from tests.support.postgres import PostgresServer
 NO_TWO_REQUESTS_ALIKE = """
 import secrets
 Fingerprints.digest = lambda self, *parts: secrets.token_hex(12)
+"""
+ONE_SET_OF_KEYS = """
+RedisStore.for_workspace = lambda self, workspace: self
 """
 
 
@@ -36,17 +41,27 @@ def test_calls_leave_a_small_redis_level_and_a_late_subscriber_gets_every_event(
     assert report.violations == [], report.counts
 
 
-def test_the_drill_reports_duplicates_when_duplicate_detection_is_off(tmp_path):
+@pytest.mark.parametrize(
+    ("file", "flaw", "violation"),
+    [
+        ("connector/runs/identity.py", NO_TWO_REQUESTS_ALIKE, "duplicate"),
+        ("connector/redis/connection.py", ONE_SET_OF_KEYS, "shared"),
+    ],
+    ids=["duplicate", "shared"],
+)
+def test_the_drill_finds_a_flaw_that_is_put_into_the_product(tmp_path, file, flaw, violation):
     for folder in ("connector", "webhooks", "tests/drill", "tests/support"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for file in ("app.py", "gunicorn.conf.py"):
-        shutil.copy(ROOT / file, tmp_path)
-    with (tmp_path / "connector/runs/identity.py").open("a") as source:
-        source.write(NO_TWO_REQUESTS_ALIKE)
+    for name in ("app.py", "gunicorn.conf.py"):
+        shutil.copy(ROOT / name, tmp_path)
+    with (tmp_path / file).open("a") as source:
+        source.write(flaw)
 
     command = [sys.executable, "-m", "tests.drill", "--actions", "50", "--seed", "1"]
-    command.append("--no-neighbour")
+    command.append("--no-faults")
     drill = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    assert re.search(r"Violations: [1-9]\d* duplicate", drill.stdout), drill.stdout + drill.stderr
+    assert re.search(rf"Violations:.* [1-9]\d* {violation}", drill.stdout), (
+        drill.stdout + drill.stderr
+    )
     assert drill.returncode == 1

@@ -12,7 +12,7 @@ from connector.events.deliveries import Attempt
 from connector.events.sending import Sent
 from connector.events.subscriptions import Receiver
 from connector.redis.leases import Lease
-from tests.support.deployment import Deployment, free_port
+from tests.support.deployment import Deployment, Workspace, free_port
 from tests.support.hooks import listed, ok, save_tool, subscribe, unique
 from tests.support.waiting import until
 
@@ -89,6 +89,20 @@ def test_zaps_share_one_limit_and_take_turns_and_others_do_not_wait_for_them(hos
     names = [url.rpartition("/")[2] for url in sent]
     assert [name for name in names if name != "other"].index("rare") < 4
     assert "other" not in names[-25:]
+
+
+def test_a_workspace_with_many_zaps_gets_no_more_turns_at_zapier_than_one_with_few(host):
+    other = Workspace(host, unique("client").replace("_", "-"), {})
+    other.sql, other.process = host.sql, host.process
+    for site, zaps in ((host, 6), (other, 1)):
+        for _ in range(zaps):
+            subscription_at(site, "https://hooks.zapier.com/hooks/standard/any")[1](6)
+    sent = []
+
+    with dispatching(host, lambda outgoing: not sent.append(outgoing.workspace)):
+        until(lambda: len(sent) == 42)
+
+    assert other.name not in sent[20:]
 
 
 def test_a_second_recovery_soon_after_the_first_also_brings_the_backlog(host, monkeypatch):

@@ -23,6 +23,8 @@ from connector.database.connection import HISTORY_LOCK
 from connector.database.tables import events
 from connector.process import Process as ConnectorProcess
 from connector.settings import Settings, load_settings
+from connector.tools.definition.written import Written
+from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Key, Saved
 from tests.support.waiting import until
 
@@ -116,8 +118,53 @@ class RedisServer(Process):
             return self.client.ping()
 
 
-class Deployment:
+class Client:
+    """Requests to one workspace, which has a `url`, a `tool_token`, an `api_key` and a `host`."""
+
+    def call(self, tool, arguments=None, call_id=None, headers=None, **options):
+        """Call a tool as FlowbotAI does."""
+        headers = {"Authorization": f"Bearer {self.tool_token}", **(headers or {})}
+        if call_id:
+            headers["X-Call-Id"] = call_id
+        path = options.pop("path", f"/tools/{tool}")
+        options.setdefault("timeout", 30)
+        return requests.post(self.url + path, json=arguments, headers=headers, **options)
+
+    def api(self, method, path, body=None, headers=None, **options):
+        headers = {"Authorization": f"Bearer {self.api_key}", **(headers or {})}
+        url = f"{self.url}/api/v1{path}"
+        return requests.request(method, url, json=body, headers=headers, timeout=30, **options)
+
+    def run(self, run):
+        """The stored run with this id, or behind this tool response."""
+        run_id = run if isinstance(run, str) else run.headers["X-Connector-Run-Id"]
+        return until(lambda: self.host.history.get(run_id))
+
+    def finished(self, run, timeout=15):
+        until(lambda: self.run(run).is_finished, timeout)
+        return self.run(run)
+
+
+class Workspace(Client):
+    """A further workspace of a running deployment. `tools` maps names to definitions."""
+
+    def __init__(self, deployment, name, tools):
+        profile = deployment.process.hosts.registry.add(name, allow_hosts=("127.0.0.1",))
+        self.name, self.redis, self._deployment = name, deployment.redis, deployment
+        self.url = f"{deployment.url}/w/{name}"
+        self.tool_token, self.api_key = profile.tool_tokens[0].value, profile.api_keys[0].value
+        written = [Written(Key(TOOL, tool), Origin.CONSOLE, tools[tool]) for tool in tools]
+        self.host.library.change({each.key: each for each in written}, "a test")
+
+    @property
+    def host(self):
+        return self._deployment.process.host(self.name)
+
+
+class Deployment(Client):
     """`tools` maps file names to their text. `environment` adds settings."""
+
+    tool_token, api_key = TOOL_TOKEN, API_KEY
 
     def __init__(self, tools=None, environment=None, *, webs=1, workers=1, redis_options=()):
         self.folder = Path(tempfile.mkdtemp(prefix="connector-"))
@@ -210,32 +257,9 @@ class Deployment:
 
         until(ready, timeout=60, interval=0.05)
 
-    def call(self, tool, arguments=None, call_id=None, headers=None, **options):
-        """Call a tool as FlowbotAI does."""
-        headers = {"Authorization": f"Bearer {TOOL_TOKEN}", **(headers or {})}
-        if call_id:
-            headers["X-Call-Id"] = call_id
-        path = options.pop("path", f"/tools/{tool}")
-        options.setdefault("timeout", 30)
-        return requests.post(self.url + path, json=arguments, headers=headers, **options)
-
-    def api(self, method, path, body=None, headers=None, **options):
-        headers = {"Authorization": f"Bearer {API_KEY}", **(headers or {})}
-        url = f"{self.url}/api/v1{path}"
-        return requests.request(method, url, json=body, headers=headers, timeout=30, **options)
-
     def cli(self, *arguments):
         command = [BIN / "connector", *arguments]
         return subprocess.run(command, env=self.environment, capture_output=True, text=True)
-
-    def run(self, run):
-        """The stored run with this id, or behind this tool response."""
-        run_id = run if isinstance(run, str) else run.headers["X-Connector-Run-Id"]
-        return until(lambda: self.host.history.get(run_id))
-
-    def finished(self, run, timeout=15):
-        until(lambda: self.run(run).is_finished, timeout)
-        return self.run(run)
 
     def logged(self, event):
         lines = (line for line in self.log.read_text().splitlines() if line.startswith("{"))
