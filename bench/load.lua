@@ -18,7 +18,8 @@ local function now()
   return tonumber(clock.seconds) + clock.microseconds / 1e6
 end
 
-local seconds, most, per_call, wanted_status, pattern, template, started
+local seconds, most, per_call, wanted_status, pattern, started
+local templates = {} -- One for each workspace.
 local in_flight = {}
 local probed = false
 
@@ -32,7 +33,10 @@ function init(args)
   wrk.headers["X-Call-Id"] = args[6] .. "-%d"
   -- Both bodies are as long as each other, so the Content-Length holds for every order.
   local sample = '{"order_id": "' .. FIRST_ORDER .. '"}'
-  template = wrk.format("POST", nil, nil, sample):sub(1, -#sample - 1) .. '{"order_id": "%d"}'
+  local template = wrk.format("POST", nil, nil, sample):sub(1, -#sample - 1) .. '{"order_id": "%d"}'
+  for number = 1, tonumber(args[7]) do
+    templates[number] = template:gsub("/w/client%-0/", "/w/client-" .. (number - 1) .. "/", 1)
+  end
 end
 
 local function sending(time)
@@ -42,7 +46,7 @@ end
 function request()
   if not probed then -- wrk asks for one request to check its form, and never sends it.
     probed = true
-    return template:format(0, FIRST_ORDER)
+    return templates[1]:format(0, FIRST_ORDER)
   end
   local time = now()
   started = started or time
@@ -55,7 +59,7 @@ function request()
   local order, call = FIRST_ORDER + sent, math.floor(sent / per_call)
   sent = sent + 1
   in_flight[order] = time
-  return template:format(call, order)
+  return templates[call % #templates + 1]:format(call, order)
 end
 
 function response(status, headers, body)

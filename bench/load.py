@@ -57,15 +57,18 @@ class Sample:
         return self.sent - self.good
 
 
-def send(url: str, load: Load, seconds: float, most: int) -> Sample:
-    """Sends for `seconds`, or `most` requests, then waits for those still in flight."""
+def send(url: str, load: Load, seconds: float, most: int, spread: int) -> Sample:
+    """Sends for `seconds`, or `most` requests, then waits for those still in flight.
+
+    Calls take turns among `spread` workspaces, from the `client-0` in `url` on.
+    """
     limit = f"{math.ceil(seconds) + DRAIN_SECONDS}s"
     options = ["--threads", 1, "--connections", load.connections, "--script", SCRIPT]
     options += ["--duration", limit, "--timeout", limit]
     options += ["--header", f"Authorization: Bearer {TOKEN}"]
     call_prefix = f"call-{secrets.token_hex(4)}"
     script = [seconds, most, load.requests_per_call, load.status, load.body_pattern, call_prefix]
-    command = ["wrk", *options, url, "--", *script]
+    command = ["wrk", *options, url, "--", *script, spread]
     output = subprocess.check_output(list(map(str, command)), text=True, errors="replace")
     sent, good, *times, fault = output.partition("RESULT ")[2].split(" ", 6)
     elapsed, median, p99, slowest = map(float, times)

@@ -47,11 +47,11 @@ class Process:
 
     def is_quiet(self) -> bool:
         """Whether it used under a tenth of a core in the next quarter of a second."""
-        before = self._cpu_seconds()
+        before = self.cpu_seconds()
         time.sleep(0.25)
-        return self._cpu_seconds() - before < 0.025
+        return self.cpu_seconds() - before < 0.025
 
-    def _cpu_seconds(self) -> float:
+    def cpu_seconds(self) -> float:
         return self._total(lambda member: sum(member.cpu_times()[:2]))
 
     def _total(self, measure: Callable[[psutil.Process], float]) -> float:

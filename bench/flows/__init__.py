@@ -4,7 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
-from bench.flows import answers, background, footprint, history, interfaces, limits, promises
+from bench.flows import (
+    answers,
+    background,
+    footprint,
+    history,
+    interfaces,
+    limits,
+    promises,
+    workspaces,
+)
 from bench.lab import Lab
 from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
 
@@ -22,6 +31,8 @@ class Flow:
         return Finding(self.name, self.title, figures, verdicts)
 
 
+KEEPS_UP = Target(answers.OLDEST, None, 2000, at_most=True)
+FITS = tuple(Target(name, None, 512, at_most=True) for name in ("web", "worker"))
 FLOWS = (
     # First, because it must find the systems as they are before any load.
     Flow(
@@ -32,9 +43,9 @@ FLOWS = (
     ),
     Flow(
         "lookup",
-        "Recorded lookup, 64 connections",
+        "Recorded lookup, 64 connections, with the archiver keeping up",
         answers.lookup_throughput,
-        (Target(PRODUCT, N8N, 200), Target(PRODUCT, BARE_FLASK, 0.4)),
+        (Target(PRODUCT, N8N, 200), Target(PRODUCT, BARE_FLASK, 0.6), KEEPS_UP),
     ),
     Flow(
         "lookup-latency",
@@ -56,7 +67,7 @@ FLOWS = (
     ),
     Flow(
         "background",
-        "200 ms background jobs, one worker process",
+        "200 ms background jobs of one tool, which gets three quarters of one worker's slots",
         background.job_throughput,
         (Target(PRODUCT, STOCK_RQ, 100),),
     ),
@@ -64,7 +75,13 @@ FLOWS = (
         "peak-memory",
         "Peak memory of each process type under load",
         footprint.peak_memory,
-        (Target("web", None, 512, at_most=True), Target("worker", None, 512, at_most=True)),
+        FITS,
+    ),
+    Flow(
+        "workspaces",
+        "Recorded lookup on one connection, with 200 workspaces of 20 tools and with one",
+        workspaces.many_workspaces,
+        (Target(workspaces.MANY, workspaces.ONE, 1.1, at_most=True), *FITS),
     ),
     Flow("redis-commands", "Redis commands for each run", footprint.redis_commands),
     Flow(

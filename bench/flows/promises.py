@@ -7,6 +7,7 @@ from bench.lab import Lab
 from bench.load import ACTION, BACKGROUND, HTTP_LOOKUP, LOOKUP, MANY_ACTIONS, Load
 from bench.systems.base import PRODUCT
 from bench.systems.product import Product
+from connector.redis import keys
 
 CALLS = 2000
 DEADLINE_MS = 2000
@@ -47,7 +48,8 @@ def backlog(lab: Lab) -> list[Figure]:
         product.server.prime(BACKGROUND, PATIENCE, most=2 * QUEUED_JOBS)
         product.start_worker()
         sample = product.server.send(ACTION, seconds=3, settle=False)
-        left = product.redis.client.llen("rq:queue:background")
+        queue = keys.RQ_QUEUE + keys.QUEUES["background"]
+        left = sum(map(product.redis.client.llen, (queue, f"{queue}:default:{BACKGROUND.tool}")))
     note = f"of {sample.good:,}; median {sample.median_ms:.0f} ms; {left:,} jobs still queued"
     too_few = left < QUEUED_JOBS
     return [Figure(PRODUCT, sample.slowest_ms, "ms", note, sample.faults + too_few)]

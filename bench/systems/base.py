@@ -13,7 +13,7 @@ NODE_RED = "Node-RED"
 STOCK_RQ = "stock RQ"
 
 STORES = {
-    PRODUCT: "each run with its arguments, result and call, and repeat records, in Redis",
+    PRODUCT: "each run, call and event in Redis, then indexed in SQLite; repeat records in Redis",
     BARE_FLASK: "nothing",
     N8N: "each execution with every node's data, in SQLite (its default)",
     NODE_RED: "one Redis stream entry a run, written before it answers; no repeat detection",
@@ -26,11 +26,15 @@ class Server:
     name: str
     tools_url: str
     processes: Mapping[str, Process]
+    spread: int = 1  # How many workspaces its load goes to.
+
+    def cpu_seconds(self) -> dict[str, float]:
+        return {name: process.cpu_seconds() for name, process in self.processes.items()}
 
     def send(
         self, load: Load, seconds: float, most: int = UNLIMITED, *, settle: bool = True
     ) -> Sample:
-        sample = send(f"{self.tools_url}/{load.tool}", load, seconds, most)
+        sample = send(f"{self.tools_url}/{load.tool}", load, seconds, most, self.spread)
         # n8n goes on saving executions long after it has answered, which would slow the next turn.
         for name, process in self.processes.items() if settle else ():
             process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
