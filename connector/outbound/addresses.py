@@ -36,6 +36,7 @@ class Guard:
     """Lets through public addresses, and the names, addresses and networks it is given."""
 
     def __init__(self, allow_hosts: Sequence[str]) -> None:
+        self._rules = frozenset(allow_hosts)
         self._names: set[str] = set()
         self._networks: list[IPv4Network | IPv6Network] = []
         for entry in allow_hosts:
@@ -44,6 +45,13 @@ class Guard:
                 self._networks.append(ip_network(entry.strip().strip("[]"), strict=False))
             except ValueError:
                 self._names.add(name.rstrip("."))
+
+    def __eq__(self, other: object) -> bool:
+        """Workspaces with the same rules share idle connections."""
+        return isinstance(other, Guard) and self._rules == other._rules
+
+    def __hash__(self) -> int:
+        return hash(self._rules)
 
     def names(self, endpoint: Endpoint) -> bool:
         """Whether the host is allowed by name, whatever address it has."""
