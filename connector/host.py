@@ -40,6 +40,8 @@ from connector.runs.finding import RunFinder
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.local import LocalRunner, Spawn
+from connector.runs.locks import Locks
+from connector.runs.stepping import Engine
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
@@ -149,7 +151,9 @@ class Host:
             self.connections.send,
         )
         held = {DIAL_TOOL: settings.call_poll_seconds} if settings.paused else {}
-        self.executor = Executor(lifecycle, catalog, definitions, attempts, cipher, held)
+        locks = Locks(lifecycle, settings.secret_key)
+        engine = Engine(lifecycle, attempts, locks, catalog.masker, self.spawn)
+        self.executor = Executor(engine, catalog, definitions, cipher, held)
         self.local = LocalRunner(
             self.executor, attempts, lifecycle, waiters, journal, cipher, self.spawn
         )

@@ -35,7 +35,7 @@ def list_runs(
 def runs_as_csv(host: Host, wanted: RunFilter, hidden: Collection[str] = ()) -> Iterator[bytes]:
     words, window = wanted.terms(host.settings.region), wanted.window(host.settings)
     return as_csv(
-        schemas.Run(),
+        schemas.Run(exclude=("steps",)),
         hidden,
         lambda cursor: host.history.find(wanted, words, window.before(cursor), RUNS_AT_A_TIME),
         ZoneInfo(host.settings.timezone),

@@ -84,6 +84,8 @@ def _ended(run: Run, now: int) -> Run:
         finished=now,
         values=None,
         variables=None,
+        progress=None,  # Its steps may have come further since the backup.
+        step=None,
         owner=None,
         token=None,
     )

@@ -25,6 +25,7 @@ from connector.history.filters import RunFilter
 from connector.history.schemas import dump_run
 from connector.host import Host
 from connector.model import RunStatus
+from connector.runs.progress import StepRecord
 from connector.runs.record import Run
 from connector.speech.data import shorten
 
@@ -128,6 +129,14 @@ def outcome_text(run: Run) -> str:
     return outcome.error or ("" if outcome.data is None else as_text(outcome.data))
 
 
+def step_text(step: StepRecord) -> str:
+    took = "" if step.milliseconds is None else f" in {step.milliseconds} ms"
+    exchange = (("request", step.request), ("reply", step.reply))
+    data = [f"{label}: {as_text(value)}" for label, value in exchange if value is not None]
+    lines = [f"{step.name}: {step.status}{took}", step.address, *data, step.error, step.detail]
+    return "\n".join(filter(None, [*lines, step.note]))
+
+
 def _row(run: Run) -> tuple[str, ...]:
     created = utc_time(run.created)
     return run.id, created, run.tool, run.status, shorten(outcome_text(run), OUTCOME_WIDTH)
@@ -138,7 +147,9 @@ def _show(run: Run, as_json: bool) -> None:
     if as_json:
         show_json({**public, "told": run.told})
         return
+    public.pop("steps", None)
     fields = [(name, as_text(value)) for name, value in public.items() if value not in (None, [])]
+    fields += [("step", step_text(step)) for step in run.steps]
     for told in run.told:
         fields.append(("told", f"{told.status}, {told.reaction}, by {told.way}\n{told.text}"))
     show_fields(fields)

@@ -18,7 +18,7 @@ from connector.cli.deployment import (
 from connector.cli.files import FileTools, build_files
 from connector.cli.home import Home, is_set
 from connector.cli.options import workspace_option
-from connector.cli.runs import require_worker, wait_until_finished
+from connector.cli.runs import require_worker, step_text, wait_until_finished
 from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
 from connector.host import Host
@@ -101,7 +101,7 @@ def try_tool(
     if not request.call.id and (_needs_a_call(tool) or not (is_real and is_running)):
         request = replace(request, call=replace(request.call, id=new_id("try")))
     if is_real:
-        if not is_running and (is_saved or tool.handler.style == "zap"):
+        if not is_running and (is_saved or tool.uses_zap):
             raise click.ClickException(
                 f"{name} can run only in a running deployment. Start `connector serve`, "
                 "or use --fake."
@@ -179,13 +179,15 @@ def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -
         answer = timeline.play(stream(host.pipeline, host.spawn, tool, pending, listener))
         if answer.status is not AnswerStatus.NEEDS_CONFIRMATION or not request.confirmed:
             break
-    if answer.status is AnswerStatus.SUCCEEDED:
+    if answer.status is AnswerStatus.SUCCEEDED and not tool.parts:
         return True
     run_id = answer.run_id or ""
     # Refusals and quick lookups reach history a moment after their answer.
     if not (run_id and wait_for(lambda: host.history.get(run_id), RECORDING_SECONDS)):
         return False
     run = wait_until_finished(host, run_id)
+    for step in run.steps:
+        timeline.entry("step", step_text(step))
     if answer.status in STILL_GOING:
         timeline.ending(run)
     if run.outcome.detail:

@@ -91,14 +91,19 @@ def blank_run(run: Run) -> Run:
         masked_memory=None,
         values=None,
         variables=None,
+        progress=None,
+        step=None,
         dismissed=run.dismissed or run.status is not RunStatus.UNKNOWN,
     )
 
 
 def run_without(run: Run, number: Spellings) -> Run:
     """Another caller's run. A result that has the number may have more of them, so it all goes."""
-    if number.found_in(to_json([run.outcome_json, run.told_json])):
+    mentions = to_json([run.request_json, run.masked_memory, run.outcome_json, run.steps_json])
+    if number.found_in(to_json([run.outcome_json, run.told_json, run.steps_json])):
         run = _without_result(run)
+    if run.values and number.found_in(mentions):  # So it can no longer go on from a step.
+        run = replace(run, values=None, variables=None, progress=None, step=None)
     asked = run.request
     if number.found_in(run.request_json):
         cleaned = number.removed_from(msgspec.to_builtins(asked))
@@ -130,4 +135,6 @@ def _without_result(run: Run) -> Run:
     succeeded = run.status is RunStatus.SUCCEEDED
     outcome = StoredOutcome(ERASED) if succeeded else StoredOutcome(error=ERASED)
     told = tuple(to_json(replace(each, text=ERASED, warnings=())) for each in run.told)
-    return replace(run, outcome_json=to_json(outcome), told_json=told)
+    emptied = dict.fromkeys(("address", "request", "reply", "error", "detail"))
+    steps = run.steps_json and to_json([replace(step, **emptied) for step in run.steps])
+    return replace(run, outcome_json=to_json(outcome), told_json=told, steps_json=steps)

@@ -150,6 +150,11 @@ class Eraser:
                 "told": new.told_json or False,
                 "masked_memory": new.masked_memory or False,
                 "dismissed": new.dismissed,
+                "steps": new.steps_json or False,
+                "values": new.values or False,
+                "variables": new.variables or False,
+                "progress": new.progress or False,
+                "step": new.step or False,
             }
             arguments = {"run": run_id, "version": run.version, "fields": fields}
             if self._store.script("erase", arguments):

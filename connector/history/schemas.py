@@ -1,11 +1,29 @@
 """A run and a call, as the API, events, callbacks, downloads and commands show them."""
 
-from marshmallow import Schema, fields
+from typing import Any
+
+from marshmallow import Schema, fields, post_dump
 
 from connector.calls.record import CallStatus
-from connector.model import RunStatus
+from connector.model import Kind, RunStatus
 from connector.platforms.calling import CallOutcome, Direction
+from connector.runs.progress import StepStatus
 from connector.schema_fields import ALWAYS, OR_NULL, Time, word
+
+
+class Step(Schema):
+    name = fields.String(**ALWAYS)
+    style = fields.String(**ALWAYS)
+    kind = word(Kind, **ALWAYS)
+    status = word(StepStatus, **ALWAYS)
+    address = fields.String(**OR_NULL)
+    request = fields.Raw(**OR_NULL)
+    reply = fields.Raw(**OR_NULL)
+    http_status = fields.Integer(**OR_NULL)
+    error = fields.String(**OR_NULL)
+    detail = fields.String(**OR_NULL)
+    note = fields.String(**OR_NULL)
+    milliseconds = fields.Integer(**OR_NULL)
 
 
 class Run(Schema):
@@ -17,6 +35,7 @@ class Run(Schema):
     error = fields.String(attribute="outcome.error", **OR_NULL)
     detail = fields.String(attribute="outcome.detail", **OR_NULL)
     warnings = fields.List(fields.String(), **ALWAYS)
+    steps = fields.List(fields.Nested(Step))
     heard = fields.Boolean(attribute="was_heard", **OR_NULL)
     attempts = fields.Integer(**ALWAYS)
     platform = fields.String(attribute="request.platform", **ALWAYS)
@@ -26,6 +45,12 @@ class Run(Schema):
     replaced_by = fields.String(**OR_NULL)
     created_at = Time(attribute="created", **ALWAYS)
     finished_at = Time(attribute="finished", **OR_NULL)
+
+    @post_dump
+    def _steps_only_if_any(self, shown: dict[str, Any], **_: Any) -> dict[str, Any]:
+        if shown.get("steps") == []:
+            del shown["steps"]
+        return shown
 
 
 class Call(Schema):

@@ -84,9 +84,10 @@ class Preparer:
             "remembers": tuple(tool.remember),
             "queue": "background" if tool.background else "live",
             "timeout_ms": round(tool.timeout * 1000),
-            "safe": tool.kind is Kind.LOOKUP or tool.idempotent,
+            "has_steps": bool(tool.parts),
+            "safe": tool.kind is Kind.LOOKUP or tool.idempotent or bool(tool.parts),
             "unlocks": self._catalog.is_prerequisite(tool.name),
-            "optional_answer": tool.background,
+            "optional_answer": tool.background and not tool.parts,
             **run_fields,
         }
         key = request.idempotency_key

@@ -170,14 +170,13 @@ class Pipeline:
 
     def _admission(self, pending: PendingRequest, prepared: Prepared) -> Admission:
         tool, request = prepared.tool, prepared.request
-        wants_result = tool.announce_result or not tool.background
         call_id = request.call.id
         reachable = call_id and pending.platform.can_push(LiveCall(call_id, request.control_url))
         return self._preparer.admission(
             prepared,
             {
-                "expects": "result" if wants_result else "failure",
-                "push": bool(wants_result and reachable),
+                "expects": "result" if tool.wants_result else "failure",
+                "push": bool(tool.wants_result and reachable),
             },
             context=prepared.context,
             wait_ms=None if tool.background else round(pending.seconds_left * 1000),

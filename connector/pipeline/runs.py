@@ -2,25 +2,31 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
+from connector.expressions.json_data import jsonable
 from connector.history.runs import RunHistory
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RequestError, Rerun, RunStatus, ToolRequest
 from connector.pipeline.admission import Preparer
+from connector.pipeline.step_answers import By, StepAnswers
 from connector.privacy.encryption import Cipher
-from connector.privacy.masking import MASK
+from connector.privacy.masking import MASK, Masker
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.definitions import AcceptedDefinitions, CannotRun, mismatch_of
 from connector.runs.execution import ending_of
 from connector.runs.lifecycle import Lifecycle, Verdict
-from connector.runs.record import Request, Run, to_json
+from connector.runs.progress import read_reference
+from connector.runs.record import STOPPED, Request, Run, to_json
 from connector.runs.redaction import redact
+from connector.tools.arguments.forms import decoded
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN
 from connector.tools.catalog import Catalog
 from connector.tools.handlers.zap import read_answer
+from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Origin, Tool
 
+CANNOT_GO_ON = "A step went through, but the tool has changed, so the rest was not run."
 REFUSALS = {
     "needs_call_id": (422, "This tool has `prerequisites` or `rerun: never`, so it needs a call."),
     "prerequisites": (409, "The call's prerequisites for this tool are no longer on record."),
@@ -93,9 +99,12 @@ class Runs:
         return decision.run
 
     def replay(self, run_id: str) -> Run:
-        """Run a failed run again. If it already was, by anyone, that later run is returned."""
+        """Run a failed run again, or the rest of a partial one.
+
+        If that was already done, by anyone, the later run is returned.
+        """
         run = self.require(run_id)
-        if run.status is not RunStatus.FAILED:
+        if run.status not in STOPPED:
             mend = " Settle it as failed first." if run.status is RunStatus.UNKNOWN else ""
             raise RequestError(
                 409, "not_failed", f"Only a failed run can be replayed; this is {run.status}.{mend}"
@@ -103,12 +112,18 @@ class Runs:
         latest = run
         while latest.replaced_by and (later := self._history.get(latest.replaced_by)):
             latest = later
-        if latest.status is not RunStatus.FAILED:
+        if latest.status not in STOPPED:
             return latest
+        if not latest.may_run_again:
+            message = "This run was partly done, and the values that the rest needs are gone."
+            raise RequestError(409, "values_not_kept", message)
         tool, asked = self._catalog.require(run.tool), run.request
-        self._check_replay(tool, run)
+        self._check_replay(tool, latest if latest.values else run)
         call = Call(asked.call_id, asked.caller, {**asked.variables, **run.known}, asked.platform)
-        request = ToolRequest(run.tool, asked.arguments, call)
+        arguments = asked.arguments
+        if latest.values:
+            arguments, call = latest.real_values(self._cipher, with_secrets=tool.may_read_secrets)
+        request = ToolRequest(run.tool, arguments, call)
         # A run that was admitted had met its prerequisites, and its call may be long gone.
         unproven = () if run.unadmitted is None else tool.prerequisites
         return self.queue(tool, request, {"call": run.call}, replays=run.id, prerequisites=unproven)
@@ -128,40 +143,67 @@ class Runs:
 
     def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
         """Record what a person found out about an unknown run."""
-        detail = "A person settled this run."
-        if status is RunStatus.SUCCEEDED:
+        run, detail = self.require(run_id), "A person settled this run."
+        if status is RunStatus.SUCCEEDED and run.step:  # Later steps may read a note in JSON.
+            outcome = Outcome(status, jsonable(decoded(note)) if note else None)
+        elif status is RunStatus.SUCCEEDED:
             outcome = Outcome(status, note or "It went through.", detail=detail)
         elif status is RunStatus.FAILED:
             outcome = Outcome(status, error=note or "It did not go through.", detail=detail)
         else:
             raise RequestError(422, "invalid", "A run is settled as succeeded or as failed.")
-        return self._give(self.require(run_id), outcome, "person")
+        return self._give(run, outcome, "person")
 
     def answer(self, run_id: str, fields: Mapping[str, Any]) -> Run:
         """Take a Zap's answer. For any other tool, an answer settles an unknown run."""
         if run_id.startswith(SAMPLE_RUN):
             return self._answered_sample(run_id, fields)
+        run_id, number = read_reference(run_id)
         run = self.require(run_id)
         tool = self._accepted_tool(run)
+        if number is not None:
+            return self._answer_step(run, tool, number, fields)
         is_zap = run.status is RunStatus.WAITING or (tool and tool.handler.style == "zap")
-        return self._give(
-            run, read_answer(tool, run.kind, fields), "answer" if is_zap else "person"
-        )
+        by: By = "answer" if is_zap and not run.has_steps else "person"
+        return self._give(run, read_answer(tool, run.kind, fields), by)
 
     def answer_callback(self, token: str, fields: Mapping[str, Any]) -> Run:
         return self.answer(self._callback_urls.run_id(token), fields)
 
+    def _answer_step(
+        self, run: Run, tool: Tool | None, number: int, fields: Mapping[str, Any]
+    ) -> Run:
+        steps = self._steps_of(run, tool)
+        reply = steps.answer(number, fields) if steps else (False, run)
+        return _taken(run, reply, "answer", "This step is not waiting for an answer")
+
+    def _steps_of(self, run: Run, tool: Tool | None) -> StepAnswers | None:
+        if tool is None or not isinstance(tool.handler, StepsHandler):
+            return None
+        masker = self._masker(run, tool)
+        return StepAnswers(self._lifecycle, self._cipher, run, tool.handler, masker)
+
+    def _masker(self, run: Run, tool: Tool | None) -> Masker:
+        masker = self._catalog.masker(tool)
+        if not run.values:
+            return masker
+        arguments, call = run.real_values(self._cipher)
+        return masker.knowing([arguments, call.variables])
+
     def _check_replay(self, tool: Tool, run: Run) -> None:
         reads = tool.handler.reads
         needed = [value for name, value in run.known.items() if reads is None or name in reads]
-        if run.request.masked or MASK in to_json(needed):
+        if not run.values and (run.request.masked or MASK in to_json(needed)):
             raise RequestError(
                 409, "values_not_kept", "This run had sensitive values, which are not kept."
             )
         if mismatch := mismatch_of(tool, run):
             message = f"The tool has changed since this run: {mismatch} Nothing was run."
             raise RequestError(409, "tool_changed", message)
-        if tool.rerun is Rerun.NEVER and run.call:
+        if run.progress and not isinstance(tool.handler, StepsHandler):
+            message = "The tool no longer has steps, so it would repeat those that were done."
+            raise RequestError(409, "tool_changed", message)
+        if tool.rerun is Rerun.NEVER and run.call and not run.progress:
             others = (each for each in self._history.of_call(run.call) if each.tool == tool.name)
             if any(each.status not in (RunStatus.FAILED, RunStatus.REFUSED) for each in others):
                 raise RequestError(409, "once_per_call", REFUSALS["once_per_call"][1])
@@ -184,24 +226,29 @@ class Runs:
             run_id, name, kind, redacted.status, now, to_json(asked), redacted.json, finished=now
         )
 
-    def _give(self, run: Run, outcome: Outcome, by: Literal["answer", "person"]) -> Run:
+    def _give(self, run: Run, outcome: Outcome, by: By) -> Run:
         tool = self._accepted_tool(run)
-        masker = self._catalog.masker(tool)
-        if run.values:
-            arguments, call = run.real_values(self._cipher)
-            masker = masker.knowing([arguments, call.variables])
-        reply = self._lifecycle.settle(run.id, ending_of(tool, outcome, masker), by)
-        if reply is None:
-            raise _no_such_run(run.id)
-        taken, run = reply
-        if not taken:
-            code, why = {
-                "answer": ("already_finished", "The first outcome stands"),
-                "person": ("not_unknown", "Only an unknown run can be settled"),
-            }[by]
-            raise RequestError(409, code, f"{why}, and this run is {run.status}. Nothing changed.")
-        log("run.settled", run_id=run.id, call_id=run.request.call_id, status=run.status, by=by)
-        return run
+        why = "The first outcome stands" if by == "answer" else "Only an unknown run can be settled"
+        if run.step and run.progress:
+            steps = self._steps_of(run, tool)
+            reply = steps.close(outcome, by) if steps else None
+            if reply is not None:
+                return _taken(run, reply, by, why)
+            if outcome.status is RunStatus.SUCCEEDED:  # Its definition is gone, so it cannot go on.
+                outcome = Outcome(RunStatus.PARTIAL, error=CANNOT_GO_ON)
+        ending = ending_of(tool, outcome, self._masker(run, tool))
+        return _taken(run, self._lifecycle.settle(run.id, ending, by), by, why)
+
+
+def _taken(run: Run, reply: tuple[bool, Run] | None, by: By, why_not: str) -> Run:
+    if reply is None:
+        raise _no_such_run(run.id)
+    taken, run = reply
+    if not taken:
+        code = "already_finished" if by == "answer" else "not_unknown"
+        raise RequestError(409, code, f"{why_not}, and this run is {run.status}. Nothing changed.")
+    log("run.settled", run_id=run.id, call_id=run.request.call_id, status=run.status, by=by)
+    return run
 
 
 def _no_such_run(run_id: str) -> RequestError:

@@ -100,7 +100,7 @@ def _definition(tool: Tool) -> dict[str, Any]:
         "jsonSchema": exporting.argument_schema(tool),
         "isDangerous": tool.confirm,
         "functionType": "backend",
-        "isLongRunningTool": tool.background or tool.handler.style == "zap",
+        "isLongRunningTool": tool.background or tool.uses_zap,
         "rerun": RERUN[_rerun(tool)],
         "prerequisites": list(tool.prerequisites),
         "postCallPrompt": exporting.post_call_prompt(tool),

@@ -26,6 +26,7 @@ LIBRARY = (
     "runs/variables",
     "calls/records",
     "runs/hearing",
+    "runs/locks",
     "runs/finishing",
     "runs/repeats",
     "runs/rules",

@@ -12,7 +12,6 @@ from connector.logs import log
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.outbound.client import Client
 from connector.runs.breaker import Breaker
-from connector.runs.record import Run
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.tool import Invocation, Tool
@@ -38,15 +37,16 @@ class Attempts:
         self._connections = connections
         self._breaker = Breaker()
 
-    def make(
+    def invocation(
         self,
         tool: Tool,
         arguments: Mapping[str, Any],
         call: Call,
         timeout: float,
-        run: Run | None = None,
-    ) -> Outcome:
-        invocation = Invocation(
+        *,
+        awaits_answer: bool = True,
+    ) -> Invocation:
+        return Invocation(
             tool,
             call.run_id or "",
             arguments,
@@ -54,19 +54,23 @@ class Attempts:
             timeout,
             self._client,
             self._secrets,
+            awaits_answer=awaits_answer,
             connections=self._connections,
         )
+
+    def make(self, invocation: Invocation) -> Outcome:
+        tool = invocation.tool
         if tool.kind is Kind.ACTION or tool.instant:
-            return self._perform(invocation, run)
+            return self._perform(invocation)
         return self._breaker.call(
-            tool, invocation.run_id, timeout, lambda: self._perform(invocation, run)
+            tool, invocation.run_id, invocation.timeout, lambda: self._perform(invocation)
         )
 
-    def _perform(self, invocation: Invocation, run: Run | None) -> Outcome:
+    def _perform(self, invocation: Invocation) -> Outcome:
         tool = invocation.tool
         try:
-            if run and isinstance(tool.handler, ZapHandler):
-                return self._post_to_zap(tool.handler, invocation, run)
+            if isinstance(tool.handler, ZapHandler):
+                return self._post_to_zap(tool.handler, invocation)
             # Even an `inline` function leaves the process when a worker is the one to run it.
             if tool.handler.style == "python" and (self._python.started or not tool.runs_in_web):
                 return self._python.perform(invocation)
@@ -76,16 +80,14 @@ class Attempts:
             status = RunStatus.UNKNOWN if tool.kind is Kind.ACTION else RunStatus.FAILED
             return Outcome(status, error=UNAVAILABLE, detail=type(error).__name__)
 
-    def _post_to_zap(self, handler: ZapHandler, invocation: Invocation, run: Run) -> Outcome:
+    def _post_to_zap(self, handler: ZapHandler, invocation: Invocation) -> Outcome:
         tool = invocation.tool
         zap = None if handler.url else self._subscriptions.zap_for(tool.name)
         outcome = handler.perform(
             replace(
                 invocation,
-                callback_url=self._callback_url(run.id, invocation.timeout),
+                callback_url=self._callback_url(invocation.run_id, invocation.timeout),
                 zap_subscription=(zap.url, zap.secret) if zap else None,
-                # Nobody waits on a call's background Zap, unless it is to be announced.
-                awaits_answer=run.expects != "failure",
             )
         )
         if zap and outcome.http_status == 410:

@@ -14,13 +14,15 @@ from connector.redis.connection import RedisStore
 from connector.runs.record import Run
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
-from connector.tools.definition.building import STYLES
-from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.building import STYLES, build_tool
+from connector.tools.definition.errors import DefinitionError, KeyPath
+from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Origin, Tool
 from connector.workspaces.definitions import TOOL, Key
 
 MOST_REBUILT = 16
 REFRESH_SECONDS = 0.5
+USED_TOOLS = "used tools"
 
 
 class CannotRun(Exception):
@@ -47,8 +49,7 @@ class AcceptedDefinitions:
     def snapshot(self, tool: Tool) -> Snapshot:
         known = self._snapshots.get(tool.name)
         if known is None or known.tool is not tool:
-            source = {**tool.source, "timezone": str(tool.timezone), "region": tool.region}
-            kept = (tool.name, tool.origin, source)
+            kept = _kept(tool)
             revision = blake2b(msgspec.json.encode(kept), digest_size=12).hexdigest()
             encrypted = self._cipher.encrypt(kept) if tool.handler.style in STYLES else None
             known = self._snapshots[tool.name] = Snapshot(tool, revision, encrypted)
@@ -71,14 +72,38 @@ class AcceptedDefinitions:
         return today
 
     def _rebuild(self, stored: str) -> Tool:
-        name, origin, source = self._cipher.decrypt(stored, tuple[str, Origin, dict[str, Any]])
         with contextlib.suppress(DatabaseUnavailable):
             self._catalog.refresh(REFRESH_SECONDS)  # What it names may be as new as it is.
         try:
-            tool: Tool = self._catalog.library.build(Key(TOOL, name), source, origin)
+            return self._build(*self._cipher.decrypt(stored, tuple[str, Origin, dict[str, Any]]))
         except DefinitionError as error:
             raise CannotRun(f"The definition that it was accepted under fails: {error}") from None
-        return tool
+
+    def _build(self, name: str, origin: Origin, source: dict[str, Any]) -> Tool:
+        """Connections and Python tools are today's. The other tools of its steps were kept."""
+        library = self._catalog.library
+        used = {
+            Key(TOOL, other): self._build(other, Origin(its_origin), its_source)
+            for other, its_origin, its_source in source.pop(USED_TOOLS, ())
+        }
+
+        def use(key: Key, path: KeyPath) -> Any:
+            may_name = origin is not Origin.FILE or key in library.from_files
+            if found := used.get(key) or (may_name and library.get(key)):
+                return found
+            raise CannotRun(f"It was accepted with the {key.kind} {key.name}, which is gone.")
+
+        return build_tool(name, source, origin=origin, settings=self._settings, use=use)
+
+
+def _kept(tool: Tool) -> tuple[str, Origin, dict[str, Any]]:
+    source = {**tool.source, "timezone": str(tool.timezone), "region": tool.region}
+    if isinstance(tool.handler, StepsHandler):
+        named = {step.tool.name: step.tool for step in tool.handler.steps if step.style == "tool"}
+        source[USED_TOOLS] = [
+            _kept(each) for each in named.values() if each.handler.style in STYLES
+        ]
+    return tool.name, tool.origin, source
 
 
 def mismatch_of(tool: Tool, run: Run) -> str | None:

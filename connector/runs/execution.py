@@ -1,6 +1,5 @@
 """Executes a run: its attempts, the waits between them, and the storing of its outcome."""
 
-import contextlib
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,24 +7,25 @@ from typing import Any
 
 from msgspec import structs
 
-from connector.database.connection import DatabaseUnavailable
 from connector.logs import log
 from connector.model import Call, Outcome, RunStatus, new_id
 from connector.privacy.encryption import Cipher, WrongKey
 from connector.privacy.masking import Masker
 from connector.redis.connection import RedisUnavailable
-from connector.runs.attempts import UNAVAILABLE, Attempts
+from connector.runs.attempts import UNAVAILABLE
 from connector.runs.definitions import AcceptedDefinitions, CannotRun
-from connector.runs.lifecycle import Ending, Lifecycle
+from connector.runs.lifecycle import Ending
+from connector.runs.locks import Suspended
 from connector.runs.record import Run
 from connector.runs.redaction import redact
-from connector.runs.retries import retry_delay
-from connector.speech.answers import UNCONFIRMED
+from connector.runs.retries import in_doubt, keep_trying
+from connector.runs.step_log import StepLog
+from connector.runs.stepping import CHANGED, Engine, Walk
 from connector.tools.catalog import Catalog
 from connector.tools.handlers.outcomes import unlocks
+from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Tool
 
-LONGEST_PAUSE = 0.5  # A longer wait is stored, so that it survives a restart and holds no slot.
 STALLED = "Its worker stalled before it began, so nothing was run."
 
 
@@ -43,19 +43,18 @@ def ending_of(
 class Executor:
     def __init__(
         self,
-        lifecycle: Lifecycle,
+        engine: Engine,
         catalog: Catalog,
         definitions: AcceptedDefinitions,
-        attempts: Attempts,
         cipher: Cipher,
         held: Mapping[str, float],
     ) -> None:
         """`held` has the tools whose runs must wait, each with the seconds between looks."""
         self._held = held
-        self._lifecycle = lifecycle
+        self._engine = engine
+        self._lifecycle = engine.lifecycle
         self._catalog = catalog
         self._definitions = definitions
-        self._attempts = attempts
         self._cipher = cipher
 
     def execute_queued(self, run_id: str) -> None:
@@ -81,7 +80,7 @@ class Executor:
         if ending is None:
             return
         if not self._lifecycle.finish(run_id, token, ending):
-            self._finish_late(run_id, token, ending)
+            self._lifecycle.finish_late(run_id, token, ending)
         status, call_id = ending.redacted.status, run.request.call_id
         log("run.ended", run_id=run_id, call_id=call_id, tool=run.tool, status=status)
 
@@ -96,33 +95,32 @@ class Executor:
     ) -> Ending | None:
         """None if the run was suspended. Without a `token` it is not in Redis, and cannot be."""
         give_up = time.monotonic() + seconds_left
-        attempts, doubtful = max(run.attempts, 1), run.doubtful
-        while True:
-            outcome = self._attempts.make(tool, arguments, call, give_up - time.monotonic(), run)
-            doubtful = doubtful or outcome.status is RunStatus.UNKNOWN
-            if outcome.status is RunStatus.WAITING:
-                self._lifecycle.suspend(run.id, token or "", attempts, doubtful)
-                return None
-            delay = retry_delay(tool, outcome, attempts, give_up - time.monotonic())
-            if delay is None:
-                break
-            log("run.retrying", run_id=run.id, call_id=call.id, tool=tool.name, delay=delay)
-            if delay > LONGEST_PAUSE:
-                if token and self._lifecycle.suspend(run.id, token, attempts, doubtful, delay):
-                    return None
-                break
-            time.sleep(delay)
-            attempts += 1
-
-        if doubtful and outcome.status is RunStatus.FAILED:
-            detail = f"An earlier attempt may have taken effect. The last: {outcome.detail}"
-            outcome = replace(outcome, status=RunStatus.UNKNOWN, error=UNCONFIRMED, detail=detail)
+        engine = self._engine
+        # Nobody waits on a call's background Zap, unless it is to be announced.
+        invocation = engine.attempts.invocation(
+            tool, arguments, call, seconds_left, awaits_answer=run.expects != "failure"
+        )
         masker = self._catalog.masker(tool).knowing([arguments, call.variables])
-        return ending_of(tool, outcome, masker, attempts)
+        try:
+            if failure := engine.locks.take(invocation, run.id, token):
+                return ending_of(tool, in_doubt(failure, run.doubtful), masker)
+            if isinstance(tool.handler, StepsHandler):
+                steps = StepLog(run, tool.handler, masker, self._cipher)
+                outcome = Walk(engine, run, token, steps).outcome(tool.handler, invocation)
+                ending = ending_of(tool, outcome, steps.masker, max(run.attempts, 1))
+                return replace(ending, steps=steps.json)
+            if run.progress:  # It would do again what the steps had done.
+                return ending_of(tool, in_doubt(CHANGED, run.doubtful), masker)
+        except Suspended:
+            return None
 
-    def _finish_late(self, run_id: str, token: str, ending: Ending) -> None:
-        """A true outcome is worth waiting for SQL: it settles a run that was left unknown."""
-        while True:
-            with contextlib.suppress(DatabaseUnavailable, RedisUnavailable):
-                return self._lifecycle.finish_late(run_id, token, ending)
-            time.sleep(LONGEST_PAUSE)
+        first = max(run.attempts, 1)
+        outcome, attempts, doubtful, pause = keep_trying(
+            engine.attempts.make, invocation, give_up, first, run.doubtful, tool.background
+        )
+        if outcome.status is RunStatus.WAITING:
+            self._lifecycle.suspend(run.id, token or "", attempts, doubtful)
+            return None
+        if pause and token and self._lifecycle.suspend(run.id, token, attempts, doubtful, pause):
+            return None
+        return ending_of(tool, in_doubt(outcome, doubtful), masker, attempts)

@@ -1,5 +1,6 @@
 """Every change of a run's state. Each is one script, atomic with the events that it causes."""
 
+import contextlib
 import time
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,12 +8,15 @@ from typing import Any, Literal
 
 import msgspec
 
+from connector.database.connection import DatabaseUnavailable
 from connector.model import Rerun, new_id
 from connector.privacy.encryption import Cipher
-from connector.redis.connection import SOCKET_TIMEOUT, RedisFull, RedisStore
+from connector.redis.connection import SOCKET_TIMEOUT, RedisFull, RedisStore, RedisUnavailable
 from connector.runs.finding import RunFinder
 from connector.runs.record import Run, Told, decode_run, to_json, variable_forms
 from connector.runs.redaction import ABANDONED, Redacted
+
+RESTORE_PAUSE = 0.5
 
 
 class Verdict(StrEnum):
@@ -64,6 +68,8 @@ class Ending:
     redacted: Redacted
     unlocks: bool = True  # Whether, as a success, it meets other tools' prerequisites.
     attempts: int | None = None
+    steps: str | None = None  # The record of each step, as JSON.
+    step: int | None = None  # It counts only while this step is open.
 
 
 WITH_RUN = (Verdict.NEW, Verdict.JOIN, Verdict.CLAIM, Verdict.DONE)
@@ -116,6 +122,36 @@ class Lifecycle:
         arguments = {"id": run.id, "token": token, "attempts": run.attempts - 1, "held": True}
         self._store.insist("suspend", {**arguments, "delay_ms": round(delay * 1000)})
 
+    def lock(self, run_id: str, token: str, name: str) -> bool:
+        """False if the attempt is over: the run waits for the lock, or has moved on."""
+        return bool(self._store.insist("lock", {"id": run_id, "token": token, "name": name}))
+
+    def record_step(
+        self,
+        run_id: str,
+        token: str,
+        fields: dict[str, Any],
+        *,
+        closes: int | None = None,
+        wait: float | None = None,
+    ) -> bool:
+        """False if the attempt is over. `wait` is how long the open step's Zap has to answer."""
+        arguments = {"id": run_id, "token": token, "fields": fields, "closes": closes or False}
+        if wait is not None:
+            arguments["wait_ms"] = round(wait * 1000)
+        reply = self._store.insist("step", arguments)
+        if not reply and closes and self._restore_late(run_id):
+            reply = self._store.insist("step", arguments)
+        return bool(reply) and reply[0] == "held"
+
+    def close_step(
+        self, run_id: str, step: int | None, fields: dict[str, Any], by: Literal["answer", "person"]
+    ) -> tuple[bool, Run] | None:
+        """End the open step from outside, and send the run on. It answers as `settle` does."""
+        arguments = {"id": run_id, "token": new_id(by), "by": by, "fields": fields}
+        reply = self._change("step", {**arguments, "closes": step or False})
+        return (reply[0] == "closed", decode_run(reply[1])) if reply else None
+
     def finish(self, run_id: str, token: str, ending: Ending) -> bool:
         """Store an attempt's outcome, however long Redis is away. False if there is no such run."""
         arguments = self._finishing(run_id, token, ending, "attempt")
@@ -123,7 +159,7 @@ class Lifecycle:
 
     def finish_late(self, run_id: str, token: str, ending: Ending) -> None:
         """For an attempt that so outlasted its run that Redis has let the run go."""
-        if self.restore(run_id):
+        if self._restore_late(run_id):
             self.finish(run_id, token, ending)
 
     def settle(
@@ -152,6 +188,13 @@ class Lifecycle:
         self._store.insist(
             "push", {"id": run_id, "token": token, "step": step, "told": to_json(told)}
         )
+
+    def _restore_late(self, run_id: str) -> bool:
+        """A true outcome is worth waiting for SQL: it settles a run that was left unknown."""
+        while True:
+            with contextlib.suppress(DatabaseUnavailable, RedisUnavailable):
+                return self.restore(run_id)
+            time.sleep(RESTORE_PAUSE)
 
     def _decide(self, script: str, arguments: object, timeout: float) -> Decision:
         """The verdict is `ARCHIVED` only for a run that SQL does not have either."""
@@ -183,4 +226,6 @@ class Lifecycle:
             "provisional": redacted.provisional,
             "unlocks": ending.unlocks,
             "attempts": ending.attempts or False,
+            "steps": ending.steps or False,
+            "step": ending.step or False,
         }

@@ -46,7 +46,8 @@ class LocalRunner:
     ) -> Redacted:
         """For a tool that never waits."""
         call = Call(call.id, call.caller, call.variables, call.platform, run_id)
-        return redact(self._attempts.make(tool, arguments, call, tool.timeout), masker)
+        invocation = self._attempts.invocation(tool, arguments, call, tool.timeout)
+        return redact(self._attempts.make(invocation), masker)
 
     def start(self, tool: Tool, run: Run, context: dict[str, str] | None, *, stored: bool) -> None:
         """Run it in the background, and wake its watchers. `stored`: Redis has it, or may have."""
@@ -76,6 +77,7 @@ class LocalRunner:
             outcome_json=ending.redacted.json,
             values=None,
             variables=None,
+            steps_json=ending.steps,
             attempts=ending.attempts,
             finished=round(time.time() * 1000),
         )

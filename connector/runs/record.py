@@ -1,6 +1,7 @@
 """A run as Redis holds it. Scripts read its flat fields; users' data stays JSON text inside."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import msgspec
 
 from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus
 from connector.privacy.encryption import Cipher
+from connector.runs.progress import StepRecord, account_of, as_it_ended
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
@@ -33,7 +35,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Input(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The real values, kept encrypted, and only until the run ends."""
+    """The real values, kept encrypted, and only while the run can go on."""
 
     arguments: Mapping[str, Any]
     variables: Mapping[str, Any] = {}
@@ -79,7 +81,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     outcome_json: str | None = msgspec.field(name="outcome", default=None)
     version: int = 0  # Goes up with each change, so that SQL keeps the latest.
 
-    # What it runs with. The first two are encrypted, and dropped when it ends.
+    # What it runs with. The first two are encrypted, and dropped when it cannot go on.
     values: str | None = None  # Its `Input`.
     variables: Mapping[str, str] | None = None  # What its call had remembered when it began.
     masked_memory: Mapping[str, str] | None = None  # The same, masked, each as JSON.
@@ -111,6 +113,15 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     losses: int = 0  # How many of its owners have died.
     safe: bool = False  # It may be run again after an unclear end.
     doubtful: bool = False  # An earlier attempt may have taken effect.
+    locks: tuple[str, ...] = ()  # The digests of those that it took, or queued for.
+    blocked: str | None = None  # The one that it waits for.
+
+    # Its steps. With them, `safe` and `doubtful` speak of the open step alone.
+    has_steps: bool = False
+    progress: str | None = None  # Its `Progress`, encrypted, and dropped with `values`.
+    steps_json: str | None = msgspec.field(name="steps", default=None)
+    step: int | None = None  # The number of the open step.
+    acted: bool = False  # One of its actions has been done.
 
     # Its end.
     finished: int | None = None
@@ -143,7 +154,21 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @cached_property
     def outcome(self) -> Outcome:
         stored = msgspec.json.decode(self.outcome_json or "{}", type=StoredOutcome)
-        return stored.outcome(self.status)
+        outcome = stored.outcome(self.status)
+        if self.status is RunStatus.PARTIAL:
+            return replace(outcome, error=f"{account_of(self.steps)} {outcome.error}")
+        return outcome
+
+    @cached_property
+    def steps(self) -> list[StepRecord]:
+        steps = msgspec.json.decode(self.steps_json or "[]", type=list[StepRecord])
+        return [as_it_ended(step, self.status) for step in steps] if self.is_finished else steps
+
+    @property
+    def may_run_again(self) -> bool:
+        """A replay would start it afresh, or do the steps that are left."""
+        is_partial = self.status is RunStatus.PARTIAL
+        return self.status is RunStatus.FAILED or (is_partial and self.progress is not None)
 
     @property
     def known(self) -> dict[str, Any]:
@@ -179,7 +204,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     def real_values(
         self, cipher: Cipher, *, with_secrets: bool = True
     ) -> tuple[Mapping[str, Any], Call]:
-        """The unmasked arguments and call of an unfinished run.
+        """The unmasked arguments and call of a run that can go on.
 
         Without `with_secrets`, what other tools remembered stays masked.
         """

@@ -77,6 +77,13 @@ ABANDONED = {
         failed=(TOO_SLOW, "It was given up at `timeout`."),
         unknown=(UNCONFIRMED, "It had not ended at `timeout`."),
     ),
+    "locked": _worded(
+        failed=(
+            "The system is busy with a similar request.",
+            "Its `lock` was held until `timeout`.",
+        ),
+        unknown=(UNCONFIRMED, "Its `lock` was held until `timeout`."),
+    ),
     "lost": _worded(
         failed=("The request was interrupted.", "Its process stopped, again and again."),
         unknown=(UNCONFIRMED, "Its worker stopped while it was running."),

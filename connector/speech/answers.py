@@ -101,8 +101,9 @@ DO_NOT_RETRY = (
 FAILED = "This did not succeed. Do not tell the caller that it did."
 PARTLY_DONE = (
     "Tell the caller what was done and what was not. Do not say that all of it worked, or that "
-    "nothing did. The same request again would try only the rest."
+    "nothing did."
 )
+TRY_THE_REST = "To try only the rest, call this tool again with the same arguments."
 ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
 NO_DATA = {Kind.LOOKUP: "Nothing was found.", Kind.ACTION: "It was done."}
 STATUS_TOOL = "check_status"
@@ -134,7 +135,9 @@ def finished(
         guidance = FAILED
     elif outcome.status is RunStatus.PARTIAL:  # Neither the success nor the failure line is true.
         data = describe(outcome.error or "Only part of this was done.")
-        return Answer(AnswerStatus.PARTIAL, Reaction.SPEAKS, data, PARTLY_DONE, run_id=run_id)
+        # Without a call, a repeat could not be told from a new request.
+        advice = f"{PARTLY_DONE} {TRY_THE_REST}" if scope.get("call_id") else PARTLY_DONE
+        return Answer(AnswerStatus.PARTIAL, Reaction.SPEAKS, data, advice, run_id=run_id)
     else:
         return Answer(
             AnswerStatus.UNKNOWN, Reaction.SPEAKS, UNCONFIRMED, DO_NOT_RETRY, run_id=run_id

@@ -43,7 +43,8 @@ class Maskers:
         known = self._by_name.get(tool.name)
         if known is None or known[0] is not tool:
             masker = self._shared.with_names(marked_fields(tool), self._variables)
-            known = tool, masker.with_secrets(typed_secrets(tool.source))
+            typed = [secret for each in tool.with_parts for secret in typed_secrets(each.source)]
+            known = tool, masker.with_secrets(typed)
             self._by_name[tool.name] = known
         return known[1]
 
@@ -78,6 +79,8 @@ def marked_fields(tool: Tool) -> dict[str, bool]:
     """The names that the tool says are sensitive, or are not. Of the two, sensitive wins."""
     marked = dict.fromkeys(_plain_parameters(tool.source.get("parameters", {})), False)
     marked.update(tool.source.get("sensitive", {}))
+    for part in tool.parts:  # What the tools of its steps hide stays hidden in its own runs.
+        marked |= {name: True for name, hides in marked_fields(part).items() if hides}
     return marked | dict.fromkeys(tool.parameters.sensitive, True)
 
 

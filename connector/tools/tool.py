@@ -1,6 +1,6 @@
 """The one model of a tool, however it was written."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
 from connector.connections.requesting import Send, no_connections
+from connector.expressions.templates import Template
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
@@ -67,12 +68,14 @@ class Invocation:
     zap_subscription: tuple[str, str] | None = None  # The subscribed Zap's URL and signing secret.
     awaits_answer: bool = True
     connections: Send = no_connections
+    # Is given the method, URL and body of an HTTP request, for a step's record.
+    on_request: Callable[[str, str, bytes | None], None] | None = None
 
 
 class Handler(Protocol):
     @property
     def style(self) -> str:
-        """`reply`, `http`, `zap` or `python`."""
+        """`reply`, `http`, `zap`, `python` or `steps`, or for one step `fail`."""
 
     @property
     def reads(self) -> frozenset[str] | None:
@@ -100,6 +103,8 @@ class Tool:
     same_when: tuple[str, ...] | None = None
     confirm: bool = False
     prerequisites: tuple[str, ...] = ()
+    lock: Template | None = None
+    parts: tuple["Tool", ...] = ()  # What each of its steps is performed as, at any depth.
     remember: Mapping[str, str] = field(default_factory=dict)  # Name to JMESPath source.
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
     region: str = "US"
@@ -119,20 +124,35 @@ class Tool:
         return self.script.background
 
     @property
+    def wants_result(self) -> bool:
+        """The caller is told how it ended, even when it worked."""
+        return self.announce_result or not self.background
+
+    @property
+    def with_parts(self) -> tuple["Tool", ...]:
+        return self, *self.parts
+
+    @property
+    def uses_zap(self) -> bool:
+        return any(each.handler.style == "zap" for each in self.with_parts)
+
+    @property
     def may_read_secrets(self) -> bool:
         return self.origin is not Origin.API
 
     @property
     def runs_in_web(self) -> bool:
         """Only the product's own lookups do; the rest could block, or be lost half done."""
-        if self.kind is Kind.ACTION or self.background:
+        if self.kind is Kind.ACTION or self.background or self.lock:
             return False
-        return self.inline or self.handler.style in ("reply", "http")
+        if self.parts:
+            return all(each.runs_in_web and not each.inline for each in self.parts)
+        return self.inline or self.handler.style in ("reply", "http", "fail")
 
     @property
     def instant(self) -> bool:
         """It ends without waiting on anything, so it is never pending."""
-        return self.runs_in_web and self.handler.style != "http"
+        return self.runs_in_web and self.handler.style not in ("http", "steps")
 
 
 def full_name(workspace: str, tool: str) -> str:

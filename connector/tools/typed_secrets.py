@@ -51,6 +51,10 @@ class _Finder:
             shown["http"] = self._request(http)
         if hook := source.get("zap", {}).get("url"):
             shown["zap"] = {**source["zap"], "url": self._url(hook, hook=True)}
+        if "with" in source:
+            shown["with"] = self._data("", source["with"])
+        if "steps" in source:
+            shown["steps"] = [self.definition(step) for step in source["steps"]]
         if "parameters" in source:
             shown["parameters"] = self._defaults(source["parameters"], source.get("sensitive", {}))
         return shown

@@ -2,6 +2,7 @@
 
 import re
 
+from connector.model import Kind
 from connector.tools.handlers.http import HttpHandler
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.processes.supervisor import PythonSupervisor
@@ -13,6 +14,10 @@ PORT = re.compile(r":\d+$")
 
 def upstream_of(tool: Tool, python: PythonSupervisor) -> str | None:
     handler = tool.handler
+    if tool.parts:  # A run holds one slot, which counts against the system that it first acts on.
+        actions_first = sorted(tool.parts, key=lambda part: part.kind is not Kind.ACTION)
+        upstreams = (upstream_of(part, python) for part in actions_first if not part.parts)
+        return next(filter(None, upstreams), None)
     if isinstance(handler, HttpHandler | ZapHandler):
         if handler.url is None:
             return SUBSCRIBED_ZAPS

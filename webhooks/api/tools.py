@@ -12,7 +12,7 @@ from webhooks.api.tool_schemas import ListedTool
 from webhooks.context import current_host
 
 # The keys of a definition that a form can carry only flattened, or as JSON text.
-STRUCTURES = ("parameters", "http", "zap", "progress_messages", "remember")
+STRUCTURES = ("parameters", "http", "zap", "steps", "progress_messages", "remember")
 LISTS = ("same_when", "prerequisites")
 
 routes = Routes("Tools", "A saved tool reaches every process within a second.")

@@ -72,6 +72,8 @@ class ToolForm:
                     form._show(MESSAGE_FIELDS, message, form.add_row(group))
         if not rest.get("zap"):
             rest.pop("zap", None)
+        if steps := rest.pop("steps", None):
+            form.values["steps_more"] = write_yaml({"steps": steps})
         form.values["more"] = write_yaml(rest)
         return form
 
@@ -110,11 +112,14 @@ class ToolForm:
     def definition(self) -> dict[str, Any]:
         """What was typed. Whatever cannot be read is noted in `errors`."""
         style = self.text("style")
-        unused = set(STYLES) - {style}
+        unused = set(STYLES) - {style, "reply" if style == "steps" else None}
         self._places = {(): "more", ("name",): "name"}
         source = self._more("more")
         if style not in STYLES:
             self.errors["style"].append("Choose what the tool does.")
+        elif style == "steps":
+            self._places["steps",] = "steps_more"
+            source |= {"steps": [], **self._more("steps_more")}
         elif style != "reply":
             source.setdefault(style, {})
         self._read([one for one in FIELDS if one.path[0] not in unused], source)

@@ -8,6 +8,7 @@ from typing import Any
 from flask import Blueprint, get_template_attribute, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.admin.steps import steps_of
 from connector.admin.tools import current_tool
 from connector.expressions.json_data import too_deep
 from connector.model import Call, Kind, RequestError, ToolRequest
@@ -39,7 +40,7 @@ FAKES = {fake.value: fake for fake in Fake}
 def show(name: str) -> ResponseReturnValue:
     tool = current_tool(current_host(), name)
     if request.method != "POST":
-        usual = "real" if tool.kind is Kind.LOOKUP and tool.handler.style != "zap" else "success"
+        usual = "real" if tool.kind is Kind.LOOKUP and not tool.uses_zap else "success"
         return _page(tool, {"mode": usual, "call_id": f"try-{secrets.token_hex(4)}"}, [])
     entries = _entries(tool)
     if request.accept_mimetypes.best == "text/event-stream":
@@ -54,14 +55,16 @@ def _page(tool: Tool, values: dict[str, str], entries: list[str]) -> str:
 def _entries(tool: Tool) -> Iterator[StreamEvent]:
     """Each moment as a line of the timeline. They are drawn after the request's context ends."""
     draw, runs_url = get_template_attribute("moment.html", "moment"), url_for("runs.index")
-    started = time.monotonic()
+    host, started = current_host(), time.monotonic()
     try:
         moments = _play(tool)
     except RequestError as error:
         moments = iter([StreamEvent("error", {"text": error.message})])
 
     def entry(moment: StreamEvent) -> StreamEvent:
-        html = str(draw(moment, time.monotonic() - started, runs_url))
+        seconds = time.monotonic() - started
+        run_id = moment.answer.run_id if moment.answer and tool.parts else None
+        html = str(draw(moment, seconds, runs_url, steps_of(host, run_id) if run_id else ()))
         said = moment.data["text"] if moment.event == "say" else None
         return StreamEvent(moment.event, {"html": html, "say": said})
 

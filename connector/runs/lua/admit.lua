@@ -31,7 +31,11 @@ local function start_run(prior)
   if request.definition then
     keep_definition(run, request.definition)
   end
-  if prior and prior.status == 'failed' then
+  if prior and may_run_again(prior) then
+    if prior.progress then -- Only the steps that are left will be done.
+      run.progress, run.steps, run.acted = prior.progress, prior.steps, true
+      forget_values(prior)
+    end
     prior.replaced_by = run.id
     save_run(prior)
   end
@@ -78,7 +82,8 @@ end
 local doubt
 if prior then
   local verdict = join_or_claim(prior, request.wait_ms, from_agent and 'repeat')
-  if verdict or named or prior.status == 'unknown' then
+  local is_stuck = prior.status == 'unknown' or (prior.status == 'partial' and not prior.progress)
+  if verdict or named or is_stuck then
     return share(verdict or 'done', prior)
   end
   if prior.status == 'succeeded' and request.rerun ~= 'always' then
@@ -95,6 +100,7 @@ if request.paused then
   return reply('paused')
 end
 
+request.repeats = prior and prior.id
 local refusal = refusal_of(request)
 if refusal then
   return reply('refuse', refusal)
@@ -106,6 +112,7 @@ if twin and twin.status == 'failed' then
 elseif twin and twin.confirmed and request.confirmed then
   return reply('refuse', 'just_confirmed')
 elseif twin then
+  prior = prior or twin -- If it was partly done, and the caller agrees, the rest is done.
   doubt = 'recent'
 end
 doubt = doubt or may_doubt and similar_run_doubt(request)

@@ -5,4 +5,7 @@ if not run then
   return false
 end
 run.dismissed = true
+if run.status == 'partial' then
+  forget_values(run)
+end
 return save_run(run)

@@ -24,7 +24,7 @@ if input.by == 'attempt' then
 elseif input.by == 'answer' then
   open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
 end
-if not open then
+if not open or (input.step and input.step ~= run.step) then -- An answer is for one step alone.
   return reply(0)
 end
 

@@ -10,7 +10,8 @@ end
 if (run.status == 'running' or run.status == 'unknown') and run.token == input.token then
   return {raw, run.expires - now}
 end
-if run.status ~= 'queued' or (run.due or 0) > now or run.suspended == input.token then
+if run.status ~= 'queued' or (run.due or 0) > now or run.suspended == input.token or
+  run.blocked then
   return false
 end
 if run.expires <= now then

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,17 +18,19 @@ from connector.tools.definition.placeholders import check_secrets
 from connector.tools.definition.schema import RESERVED_KEYS, ToolSchema
 from connector.tools.definition.speech import compile_script
 from connector.tools.definition.warnings import find_slips
+from connector.tools.handlers.fail import FailHandler
 from connector.tools.handlers.http import compile_http
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.handlers.urls import compile_url
 from connector.tools.handlers.zap import ZapHandler
+from connector.tools.steps.compiling import StepCompiler, inherited_keys
 from connector.tools.tool import Handler, Origin, Tool
 
 __all__ = ["RESERVED_KEYS", "build_tool"]
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-STYLES = ("reply", "http", "zap")
+STYLES = ("steps", "reply", "http", "zap")
 USUAL_TIMEOUT = 30
 LONG_TIMEOUT = 600
 
@@ -64,29 +67,51 @@ def build_tool(
     findings.zone, findings.region, findings.parameters = zone, region, names
     compiler = ParameterCompiler(zone, region, findings)
     parameters = compiler.compile(keys.get("parameters", {}), schema)
+    secrets = {} if origin is Origin.API else settings.tool_secrets
+    # What the tool has in common with those that its own steps are performed as.
+    new_tool = partial(
+        Tool,
+        description=keys.get("description", ""),
+        parameters=parameters,
+        idempotent=keys.get("idempotent", False),
+        timezone=zone,
+        region=region,
+        origin=origin,
+        workspace=settings.workspace,
+        source=keys,
+    )
+    parts: tuple[Tool, ...] = ()
+    if "steps" in keys and handler is None:
+        own = partial(new_tool, timeout=keys.get("timeout", USUAL_TIMEOUT))
+        handler = steps = StepCompiler(
+            keys,
+            origin,
+            findings,
+            partial(_handler, secrets=secrets),
+            lambda step, handler, kind: own(f"{name}.{step}", handler=handler, kind=kind),
+        ).compile()
+        keys = inherited_keys(keys, steps)
+        parts = tuple(each for step in steps.steps for each in step.tool.with_parts)
     kind = Kind(keys.get("kind", Kind.ACTION))
     script = compile_script(keys, kind, findings)
-    secrets = {} if origin is Origin.API else settings.tool_secrets
     handler = handler or _handler(keys, kind, findings, secrets)
+    lock = findings.template(keys["lock"], ("lock",)) if "lock" in keys else None
     check_secrets(findings, origin, secrets, settings.workspace)
     _check_rules(name, keys, names, findings)
     if findings.mistakes or handler is None:
         raise DefinitionError(Mistake(*found, name) for found in dict.fromkeys(findings.mistakes))
 
     slips = dict.fromkeys([*findings.warnings, *find_slips(keys, handler, findings)])
-    slow = script.background or handler.style == "zap"
+    slow = script.background or handler.style == "zap" or any(map(_is_slow, parts))
     usual_rerun = Rerun.ALWAYS if kind is Kind.LOOKUP else Rerun.WITH_DIFFERENT_ARGUMENTS
-    return Tool(
+    return new_tool(
         name=name,
-        description=keys["description"],
-        parameters=parameters,
         handler=handler,
         kind=kind,
         script=script,
         deadline=keys.get("deadline"),
         timeout=keys.get("timeout", LONG_TIMEOUT if slow else USUAL_TIMEOUT),
         announce_result=keys.get("announce_result", False),
-        idempotent=keys.get("idempotent", False),
         inline=keys.get("inline", False),
         internal=keys.get("internal", False),
         rerun=Rerun(keys.get("rerun", usual_rerun)),
@@ -94,13 +119,14 @@ def build_tool(
         confirm=keys.get("confirm", False),
         prerequisites=tuple(keys.get("prerequisites", ())),
         remember=keys.get("remember", {}),
-        timezone=zone,
-        region=region,
-        origin=origin,
-        workspace=settings.workspace,
-        source=keys,
+        lock=lock,
+        parts=parts,
         warnings=tuple(Mistake(*slip, name) for slip in slips),
     )
+
+
+def _is_slow(part: Tool) -> bool:
+    return part.handler.style == "zap" or part.timeout > USUAL_TIMEOUT
 
 
 def _sound_keys(source: Any, findings: Findings) -> dict[str, Any]:
@@ -127,11 +153,13 @@ def _check_style(
 ) -> None:
     wrong = {path[0] for path, _ in findings.mistakes if path}
     styles = [style for style in STYLES if style in keys or style in wrong]
+    if "steps" in styles:  # There, `reply` is what the steps come to.
+        styles = [style for style in styles if style != "reply"]
     if handler is not None:
         for style in styles:
             findings.add((style,), f"The function does the work here. Remove `{style}`.")
     elif not styles:
-        findings.add((), "Say what the tool does: add one of `reply`, `http` or `zap`.")
+        findings.add((), "Say what the tool does: add one of `reply`, `http`, `zap` or `steps`.")
     for style in styles[1:]:
         findings.add((style,), f"A tool does one thing. Keep either `{styles[0]}` or `{style}`.")
     if keys.get("inline") and "kind" not in wrong:
@@ -152,6 +180,8 @@ def _handler(
         return compile_http(keys["http"], kind, findings, secrets, waits=waits)
     if "reply" in keys:
         return ReplyHandler(compile_nested(keys["reply"], ("reply",), findings), reads("reply"))
+    if "fail" in keys:
+        return FailHandler(findings.template(keys["fail"], ("fail",)), reads("fail"))
     if "zap" not in keys:
         return None
     if "url" not in keys["zap"]:
@@ -167,6 +197,8 @@ def _check_rules(
         if parameter not in parameters:
             mend = suggestion(parameter, parameters, otherwise="Name one of the tool's own.")
             findings.add(("same_when", index), f"There is no parameter {parameter!r}. {mend}")
+    for step in findings.names_under("lock") & {each.get("id") for each in keys.get("steps", ())}:
+        findings.add(("lock",), f"The lock is taken before any step, so it cannot read {step!r}.")
     for index, prerequisite in enumerate(keys.get("prerequisites", ())):
         if prerequisite == name:
             findings.add(("prerequisites", index), "A tool cannot wait for itself. Remove it.")

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from connector.settings import DEFAULT_WORKSPACE
-from connector.tools.definition.errors import suggestion
+from connector.tools.definition.errors import KeyPath, suggestion
 from connector.tools.definition.findings import Findings
 from connector.tools.tool import Origin
 
@@ -22,7 +22,7 @@ def check_secrets(
         names = [n.attr for n in nodes if isinstance(n, ast.Attribute) and n.value in uses]
         if origin is Origin.API:
             findings.add(path, "A tool made through the API cannot read secrets. Use the console.")
-        elif path[0] not in ("http", "zap") or path[1] == "errors":
+        elif not _is_sent(path):
             findings.add(path, "A secret would reach the caller here. Use it in `http` or `zap`.")
         elif len(names) != len(uses):
             findings.add(path, "Name one secret, as {secrets.NAME}.")
@@ -32,6 +32,11 @@ def check_secrets(
                     others = [other for other in secrets if other != name]
                     near = suggestion(name, others, otherwise=" ")
                     findings.add(path, f"{NOT_SET} {_how_to_set(name, workspace)} {near}".strip())
+
+
+def _is_sent(path: KeyPath) -> bool:
+    path = path[2:] if path[0] == "steps" else path
+    return path[0] in ("http", "zap") and path[1] != "errors"
 
 
 def _how_to_set(name: str, workspace: str) -> str:

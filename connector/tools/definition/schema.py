@@ -10,6 +10,8 @@ import jmespath.functions
 import phonenumbers
 from marshmallow import ValidationError, fields, validate, validates_schema
 
+from connector.expressions.operations import CLOCK_NAMES
+from connector.expressions.parsing import CONSTANTS, GRAMMAR
 from connector.model import Kind, Reaction, Rerun, Sound
 from connector.settings import MAX_DEADLINE
 from connector.tools.arguments.patterns import Pattern
@@ -47,6 +49,8 @@ KEY_TYPES: Mapping[str, Collection[str]] = {
     "max": ("string", "integer", "number", "date", "time", "datetime", "list"),
 }
 LONGEST_TIMEOUT = 7 * 24 * 3600
+STEP_STYLES = ("http", "zap", "tool", "fail")
+MOST_STEPS = 20
 
 variable_name = validate.Regexp(
     r"[^\W\d][\w-]{0,63}\Z",
@@ -168,6 +172,50 @@ class ZapSchema(Section):
     url = Text()
 
 
+def step_id(name: str) -> None:
+    if not re.fullmatch(r"[^\W\d]\w{0,63}", name):
+        raise ValidationError(
+            "Use up to 64 letters, digits and underscores, starting with a letter."
+        )
+    if name in RESERVED_KEYS | CLOCK_NAMES.keys() or name.lower() in GRAMMAR | CONSTANTS.keys():
+        raise ValidationError(
+            f"{name!r} already means something in a template. Choose another name."
+        )
+
+
+class StepSchema(Section):
+    synonyms: ClassVar = {"name": "id", "when": "if", "condition": "if", "arguments": "with"}
+
+    class Meta:  # Python keeps these two words for itself.
+        include: ClassVar = {"if": Text(), "with": Named(fields.Raw(), variable_name)}
+
+    id = Text(validate=step_id)
+    optional = Flag()
+    kind = OneOf(Kind)
+    timeout = Seconds(LONGEST_TIMEOUT)
+    http = fields.Nested(HttpSchema)
+    zap = fields.Nested(ZapSchema)
+    tool = Text()
+    fail = Text()
+
+    @validates_schema
+    def _does_one_thing(self, data: Mapping[str, Any], **_: Any) -> None:
+        style, *others = [each for each in STEP_STYLES if each in data] or [""]
+        if not style:
+            raise ValidationError(f"Say what the step does, with one of: {', '.join(STEP_STYLES)}.")
+        errors = {each: [f"A step does one thing. Keep `{style}` or `{each}`."] for each in others}
+        if "with" in data and style not in ("tool", "zap"):
+            errors["with"] = ["Only a `tool` or `zap` step takes `with`."]
+        if "kind" in data and style in ("tool", "fail"):
+            errors["kind"] = [f"A `{style}` step has no `kind` of its own. Remove it."]
+        if style == "fail" and data.get("optional"):
+            errors["optional"] = ["An optional `fail` would stop nothing. Use `if`."]
+        if style == "zap" and "url" not in data["zap"]:
+            errors["zap"] = ["Give the hook's `url`, or name the Zap's tool in a `tool` step."]
+        if errors:
+            raise ValidationError(errors)
+
+
 class MessageSchema(Section):
     shorthand = "text"
 
@@ -216,6 +264,11 @@ class ToolSchema(Section):
     reply = fields.Raw()
     http = fields.Nested(HttpSchema)
     zap = fields.Nested(ZapSchema)
+    steps = Many(
+        fields.Nested(StepSchema),
+        validate=validate.Length(1, MOST_STEPS, error=f"List from 1 to {MOST_STEPS} steps."),
+    )
+    lock = Text()
     reaction = OneOf(Reaction)
     progress_messages = fields.Nested(ProgressSchema)
     sound = OneOf((*Sound, "none"))
@@ -240,6 +293,6 @@ class ToolSchema(Section):
 
     def load(self, data: Any, **options: Any) -> Any:
         bare_zap = isinstance(data, Mapping) and data.get("zap", {}) is None
-        if bare_zap and data.get("http") is None and data.get("reply") is None:
+        if bare_zap and all(data.get(other) is None for other in ("http", "reply", "steps")):
             data = {**data, "zap": {}}
         return super().load(data, **options)

@@ -31,7 +31,7 @@ Slips = Iterator[tuple[KeyPath, str]]
 def find_slips(keys: Mapping[str, Any], handler: Handler, findings: Findings) -> Slips:
     parameters = keys.get("parameters", {})
     known = {*parameters, *keys.get("remember", ()), *CALL_NAMES, *OUTCOME_NAMES, "secrets"}
-    known |= CLOCK_NAMES.keys()
+    known |= CLOCK_NAMES.keys() | {step["id"] for step in keys.get("steps", ()) if "id" in step}
     for path, expression in findings.expressions:
         problems = (
             *_subtractions(expression, parameters),
@@ -39,11 +39,17 @@ def find_slips(keys: Mapping[str, Any], handler: Handler, findings: Findings) ->
             *_too_early(path, expression, parameters),
         ) or _near_misses(expression, known)
         yield from ((path, problem) for problem in problems)
-    yield from _placeholders_in_paths(keys)
+    yield from request_slips(keys, handler)
     if isinstance(handler, HttpHandler):
-        yield from _unsent(handler, parameters, findings)
-        if handler.rules.only_receipts and handler.rules.waits and not handler.rules.success_status:
-            yield ("http", "url"), ZAP_HOOK
+        yield from unsent(handler.sent, parameters, findings)
+
+
+def request_slips(keys: Mapping[str, Any], handler: Handler) -> Slips:
+    """`keys` are a tool's, or one step's."""
+    yield from _placeholders_in_paths(keys)
+    rules = handler.rules if isinstance(handler, HttpHandler) else None
+    if rules and rules.only_receipts and rules.waits and not rules.success_status:
+        yield ("http", "url"), ZAP_HOOK
 
 
 def _near_misses(expression: Expression, known: set[str]) -> Iterator[str]:
@@ -126,7 +132,7 @@ def _placeholders_in_paths(keys: Mapping[str, Any]) -> Slips:
             yield path, f"`{found[0]}` {NO_PLACEHOLDERS}"
 
 
-def _unsent(handler: HttpHandler, parameters: Collection[str], findings: Findings) -> Slips:
+def unsent(sent: Collection[str], parameters: Collection[str], findings: Findings) -> Slips:
     # One that only steers what is said has a use of its own.
     steering = {
         name
@@ -135,7 +141,7 @@ def _unsent(handler: HttpHandler, parameters: Collection[str], findings: Finding
         for name in expression.names
     }
     for name in parameters:
-        if name not in handler.sent and name not in steering:
+        if name not in sent and name not in steering:
             yield (
                 ("parameters", name),
                 f"It is sent nowhere. Put {{{name}}} in the URL, query, headers or body. "

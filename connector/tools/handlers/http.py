@@ -49,6 +49,8 @@ class HttpHandler:
     def perform(self, invocation: Invocation) -> Outcome:
         try:
             url, headers, body = self._request(invocation)
+            if invocation.on_request:
+                invocation.on_request(self.method, url, body)
         except Exception as error:
             return outcomes.unfilled(error)
         try:

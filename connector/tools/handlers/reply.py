@@ -1,5 +1,6 @@
 """The handler that answers from a template, with no other system involved."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +17,10 @@ class ReplyHandler:
     reads: frozenset[str]
     style: str = "reply"
 
-    def perform(self, invocation: Invocation) -> Outcome:
+    def perform(self, invocation: Invocation, optional: Collection[str] = ()) -> Outcome:
+        """`optional` names the steps that gave no result, and so may be absent."""
         try:
-            data = Renderer(invocation, sending=False).fill(self.template)
+            data = Renderer(invocation, sending=False, optional=optional).fill(self.template)
         except Exception as error:
             return unfilled(error)
         if too_deep(data):

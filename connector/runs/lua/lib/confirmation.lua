@@ -10,6 +10,9 @@ local function similar_run_doubt(request)
     if other.status == 'unknown' then
       return 'similar_unknown'
     end
+    if other.status == 'partial' and other.id ~= request.repeats then
+      return 'similar_partial'
+    end
     -- The agent was told that a background run had started, so its next request is not a retry.
     return UNFINISHED[other.status] and other.queue == 'live' and 'similar_pending'
   end)

@@ -1,5 +1,5 @@
 -- The end of a run, with everything it causes, in one step. An action is failed only when it surely
--- did nothing.
+-- did nothing, and partial when it failed after one of its steps had acted.
 local MOST_LOSSES = 3
 
 local function update_ledger(run, ending)
@@ -18,12 +18,9 @@ local function update_ledger(run, ending)
   end
 end
 
--- The caller has yet to learn a new outcome, and need not learn the one that it replaces.
+-- The caller has yet to learn a new outcome.
 local function restart_hearing(run)
-  if UNTOLD[run.heard] or run.heard == 'unheard' then
-    cancel_timers(run.id, 'late', 'unheard')
-    run.heard = nil
-  end
+  forget_hearing(run)
   local failure_matters = run.expects == 'failure' and run.status ~= 'succeeded'
   if (run.expects == 'result' or failure_matters) and not run.heard_early then
     await_hearing(run)
@@ -31,23 +28,30 @@ local function restart_hearing(run)
 end
 
 -- `ending` has a `status` and an `outcome`. It may have the variables that the run `remembered`,
--- whether it `unlocks` other tools, and whether it was settled `by` a "person".
+-- its `steps`, whether it `unlocks` other tools, and whether it was settled `by` a "person".
 local function finish_run(run, ending)
-  local changed = run.status ~= ending.status
+  local status = ending.status == 'failed' and run.acted and 'partial' or ending.status
+  local changed = run.status ~= status
   release_run(run)
   cancel_timers(run.id, 'expire')
   if run.due then
     unschedule(job_of(run))
   end
-  run.status, run.outcome, run.finished = ending.status, ending.outcome, now
-  run.values, run.variables = nil, nil
+  run.status, run.outcome, run.finished = status, ending.outcome, now
+  run.steps = ending.steps or run.steps
+  if status ~= ending.status and run.progress then
+    run.step, run.doubtful = nil, nil
+  elseif not (status == 'unknown' and run.step) then
+    forget_values(run)
+  end
+  leave_locks(run)
   if run.ledger then
     update_ledger(run, ending)
   end
 
   if changed then
-    run.dismissed = ending.by == 'person' or nil
-    if not run.dismissed then
+    run.dismissed = ending.by == 'person' and status ~= 'partial' or nil
+    if ending.by ~= 'person' then
       restart_hearing(run)
     end
     run.heard_early = nil
@@ -55,7 +59,7 @@ local function finish_run(run, ending)
   local raw = save_run(run)
 
   if changed then
-    emit('run.' .. run.status, run.id, raw)
+    emit_run('run.' .. run.status, run, raw)
     if run.follow_up then
       enqueue({queue = 'live', task = run.follow_up, subject = run.id})
     end
@@ -68,18 +72,23 @@ end
 
 -- Ends a run that will bring no outcome of its own. `reason` names one of `input.outcomes`.
 local function abandon_run(run, reason)
-  local maybe_done = run.kind == 'action' and (run.status ~= 'queued' or run.doubtful)
+  -- A run with steps is doubtful exactly while one of its actions is open.
+  local was_begun = run.status ~= 'queued' and not run.has_steps
+  local maybe_done = run.kind == 'action' and (was_begun or run.doubtful)
   local status = maybe_done and 'unknown' or 'failed'
   finish_run(run, {status = status, outcome = input.outcomes[reason][status]})
 end
 
 local function expire_run(run)
-  if run.status == 'waiting' and run.optional_answer then
+  if run.status == 'waiting' and run.has_steps and not run.doubtful then
+    resume_run(run) -- Only a lookup went unanswered, and its step may be optional.
+    save_run(run)
+  elseif run.status == 'waiting' and run.optional_answer then
     finish_run(run, {status = 'succeeded', outcome = input.outcomes.unanswered.succeeded})
   elseif run.status == 'waiting' then
     abandon_run(run, 'unanswered')
   else
-    abandon_run(run, run.started and 'timed_out' or 'not_started')
+    abandon_run(run, run.blocked and 'locked' or run.started and 'timed_out' or 'not_started')
   end
 end
 
@@ -96,9 +105,9 @@ local function lose_run(run)
   if not run.safe or run.losses > MOST_LOSSES then
     return abandon_run(run, 'lost')
   end
-  release_run(run)
-  run.doubtful, run.token, run.publish = run.kind == 'action', nil, true
-  set_expiry(run, now + run.timeout_ms)
-  queue_run(run)
+  if not run.has_steps then
+    run.doubtful = run.kind == 'action'
+  end
+  resume_run(run)
   save_run(run)
 end

@@ -12,7 +12,7 @@ end
 local function mark_unheard(run)
   run.heard, run.dismissed = 'unheard', nil
   cancel_timers(run.id, 'late', 'unheard')
-  emit('run.unheard', run.id, cjson.encode(run))
+  emit_run('run.unheard', run, cjson.encode(run))
 end
 
 local function mark_heard(run, way)
@@ -34,6 +34,14 @@ local function mark_late(run)
   set_timer('unheard', run.id, now + settings.unheard_ms)
   if run.push then
     enqueue({queue = 'live', task = 'push_result', subject = run.id})
+  end
+end
+
+-- The caller need not learn an outcome that is being replaced.
+local function forget_hearing(run)
+  if UNTOLD[run.heard] or run.heard == 'unheard' then
+    cancel_timers(run.id, 'late', 'unheard')
+    run.heard = nil
   end
 end
 

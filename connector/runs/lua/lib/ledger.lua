@@ -30,11 +30,12 @@ local function open_ledger(id)
   return ledger
 end
 
--- The first true value that `visit` gives for one of the ledger's runs that has not failed.
+-- The first true value that `visit` gives for one of the ledger's runs that stands: it has neither
+-- failed, nor been taken over by a later run.
 local function find_in(ledger, visit)
   for id in runs_in(ledger) do
     local other = load_run(id)
-    local found = other and other.status ~= 'failed' and visit(other)
+    local found = other and other.status ~= 'failed' and not other.replaced_by and visit(other)
     if found then
       return found
     end

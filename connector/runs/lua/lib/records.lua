@@ -55,6 +55,37 @@ local function release_run(run)
   end
 end
 
+-- Takes a run from whoever has it, and gives it to the next worker with a whole `timeout`.
+local function resume_run(run)
+  release_run(run)
+  if run.due then
+    unschedule(job_of(run))
+  end
+  run.token, run.due, run.blocked, run.publish = nil, nil, nil, true
+  set_expiry(run, now + run.timeout_ms)
+  queue_run(run)
+end
+
+-- Drops the real values, which a run has only while it can go on.
+local function forget_values(run)
+  run.values, run.variables, run.progress, run.step = nil, nil, nil, nil
+end
+
+-- An event outlasts the run's real values, so it never has them. `raw` is the run, encoded.
+local function emit_run(event_type, run, raw)
+  if run.values then
+    local copy = cjson.decode(raw)
+    forget_values(copy)
+    raw = cjson.encode(copy)
+  end
+  emit(event_type, run.id, raw)
+end
+
+-- Whether the same request again is a new run: one that starts afresh, or does the steps left.
+local function may_run_again(run)
+  return run.status == 'failed' or (run.status == 'partial' and run.progress ~= nil)
+end
+
 -- Keeps the definition that a run was accepted under, for as long as the run could take.
 local function keep_definition(run, definition)
   local key = keys.definition .. run.revision

@@ -21,7 +21,7 @@ end
 local function find_prior(request)
   local run = request.run
   local prior, archived = latest_run(request.replays or recall_key(request.idempotency_key))
-  if prior and prior.status ~= 'failed' then
+  if prior and not may_run_again(prior) then
     return prior, true
   end
   for _, fingerprint in ipairs(run.fingerprints) do

@@ -30,7 +30,7 @@ local function refusal_of(request)
     return 'call_ended'
   end
   local ran_before = runs_once and find_in(request.ledger, function(other)
-    return other.tool == run.tool
+    return other.tool == run.tool and not (other.id == request.repeats and may_run_again(other))
   end)
   return unmet_prerequisites(request) or ran_before and 'once_per_call'
 end

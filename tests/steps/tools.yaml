@@ -1,0 +1,104 @@
+connections:
+  desk:
+    url: UPSTREAM
+    auth: {type: bearer, token: "{secrets.DESK}"}
+
+x-steps: &order
+  - {id: stock, http: {method: GET, url: "UPSTREAM/{key}/stock"}}
+  - {id: pay, http: {url: "UPSTREAM/{key}/pay", body: {pin: "{pin}", item: "{stock.id}"}}}
+  - {id: slot, http: {method: GET, url: "UPSTREAM/{key}/slot"}}
+  - {id: ship, http: {url: "UPSTREAM/{key}/ship", body: {paid: "{pay.id}", at: "{slot.id}", pin: "{pin}"}}}
+
+tools:
+  order: &tool
+    description: For a test.
+    deadline: 15
+    parameters: {key: string, pin: {type: string, required: false}}
+    steps: *order
+  slow_order: {<<: *tool, deadline: 0.3}
+  survey:
+    description: For a test.
+    deadline: 15
+    parameters: &key {key: string}
+    steps:
+      - {id: a, http: {method: GET, url: "UPSTREAM/{key}/a"}}
+      - {id: after_a, http: {method: GET, url: "UPSTREAM/{key}/after_{a.id}"}}
+      - {id: b, http: {method: GET, url: "UPSTREAM/{key}/b"}}
+      - {id: c, optional: true, timeout: 1, http: {method: GET, url: "UPSTREAM/{key}/c"}}
+    reply: {found: ["{after_a.id}", "{b.id}", "{c.id}"]}
+  zaps:
+    description: For a test.
+    deadline: 0.3
+    parameters: *key
+    steps:
+      - {id: first, zap: "UPSTREAM/{key}/first"}
+      - {id: second, zap: "UPSTREAM/{key}/second", with: {after: "{first.n}"}}
+  ask_zap:
+    description: For a test.
+    deadline: 15
+    parameters: *key
+    steps:
+      - {id: who, kind: lookup, optional: true, timeout: 0.5, zap: "UPSTREAM/{key}/who"}
+      - http: "UPSTREAM/{key}/ticket"
+  notify:
+    description: For a test.
+    wait_for_response: false
+    parameters: *key
+    zap: "UPSTREAM/{key}/notify"
+  pay_and_notify:
+    description: For a test.
+    deadline: 15
+    parameters: *key
+    steps:
+      - {id: pay, http: "UPSTREAM/{key}/pay"}
+      - {tool: notify, with: {key: "{key}"}}
+  book:
+    description: For a test.
+    deadline: 0.3
+    lock: "Chair {key}"
+    parameters: {key: string, who: string}
+    steps:
+      - {id: chair, http: {method: GET, url: "UPSTREAM/{key}/free"}}
+      - {if: chair.taken, fail: "That time is taken, {who}."}
+      - http: "UPSTREAM/{key}/book"
+  hasty_hold:
+    description: For a test.
+    deadline: 15
+    timeout: 1
+    lock: "chair {key}"
+    parameters: *key
+    http: "UPSTREAM/{key}/hold"
+  log_in:
+    description: For a test.
+    kind: lookup
+    deadline: 15
+    parameters: *key
+    http: "UPSTREAM/{key}/log_in"
+    remember: {session_token: token}
+  refund:
+    description: For a test.
+    confirm: true
+    prerequisites: [log_in]
+    parameters: *key
+    http: {url: "UPSTREAM/{key}/refund", headers: {X-Session: "{session_token}"}}
+  refund_and_stamp:
+    description: For a test.
+    deadline: 15
+    parameters: *key
+    steps:
+      - {tool: refund, with: &same {key: "{key}"}}
+      - {tool: stamp, with: *same}
+  log_in_and_refund:
+    description: For a test.
+    deadline: 15
+    parameters: *key
+    steps:
+      - {tool: log_in, with: *same}
+      - {tool: refund, with: *same}
+  nested:
+    description: For a test.
+    deadline: 15
+    parameters: *key
+    steps:
+      - {id: inner, tool: order, with: *same}
+      - {id: mail, http: {url: "UPSTREAM/{key}/mail", body: {shipped: "{inner.id}"}}}
