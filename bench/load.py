@@ -25,6 +25,7 @@ class Load:
 
 LOOKUP = Load("lookup", connections=64)
 HTTP_LOOKUP = Load("http_lookup", connections=1000)
+THREE_LOOKUPS = Load("three_lookups", connections=1)
 ACTION = Load("action", connections=1)
 # Overlapping actions on one call would be held for confirmation, so each has a call of its own.
 MANY_ACTIONS = Load("action", connections=256, requests_per_call=1)

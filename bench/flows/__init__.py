@@ -66,6 +66,12 @@ FLOWS = (
         (Target(PRODUCT, NODE_RED, 0.5),),
     ),
     Flow(
+        "steps",
+        "Three independent 200 ms lookups as steps, median on one connection",
+        answers.steps_latency,
+        (Target(PRODUCT, None, 250, at_most=True),),
+    ),
+    Flow(
         "background",
         "200 ms background jobs of one tool, which gets three quarters of one worker's slots",
         background.job_throughput,

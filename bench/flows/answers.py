@@ -7,7 +7,7 @@ from dataclasses import replace
 from bench.archiving import watching_archiver
 from bench.figures import Figure
 from bench.lab import Lab
-from bench.load import ACTION, HTTP_LOOKUP, LOOKUP, Load, Sample
+from bench.load import ACTION, HTTP_LOOKUP, LOOKUP, THREE_LOOKUPS, Load, Sample
 from bench.systems.base import N8N, PRODUCT, Server
 
 OLDEST = "oldest unarchived record"
@@ -40,6 +40,10 @@ def lookup_latency(lab: Lab) -> list[Figure]:
 
 def action_latency(lab: Lab) -> list[Figure]:
     return latency(lab, [lab.product.server, *lab.peers], ACTION)
+
+
+def steps_latency(lab: Lab) -> list[Figure]:
+    return latency(lab, [lab.product.server], THREE_LOOKUPS)
 
 
 def throughput(lab: Lab, servers: Sequence[Server], load: Load) -> list[Figure]:

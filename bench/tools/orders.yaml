@@ -24,6 +24,16 @@ tools:
       url: "{secrets.UPSTREAM}/orders/{order_id}"
       pick: summary
 
+  three_lookups:
+    description: Look up an order in three slow systems.
+    deadline: 25
+    parameters:
+      order_id: {type: string, description: The order number.}
+    steps:
+      - http: &order {method: GET, url: "{secrets.UPSTREAM}/orders/{order_id}", pick: summary}
+      - http: *order
+      - http: *order
+
   slow_lookup: &slow
     description: Look up an order in a very slow system.
     kind: lookup

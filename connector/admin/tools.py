@@ -12,6 +12,7 @@ from connector.model import Call, Outcome, RequestError, RunStatus
 from connector.runs.callback_urls import CallbackUrls
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN, sample_arguments
 from connector.tools.handlers.zap import ZapHandler, request_for
+from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Invocation, Origin, Tool
 from connector.workspaces.definitions import TOOL, Changes, Key, Outdated
 
@@ -55,15 +56,20 @@ def delete_tool(host: Host, name: str) -> None:
 
 def sample_request(host: Host, tool_name: str) -> dict[str, Any]:
     """What a Zap is sent when the tool is called, with made-up values."""
-    return request_for(_sample_invocation(host, current_tool(host, tool_name)))
+    tool = current_tool(host, tool_name)
+    return request_for([_sample_invocation(host, tool), *_zap_samples(host, tool)][-1])
 
 
 def send_sample(host: Host, tool_name: str) -> dict[str, Any]:
-    """Post the sample to the tool's Zap, and return it. A Zap that is switched on will run."""
+    """Post a sample to each of its Zaps, and return the last. One that is switched on will run."""
     tool = current_tool(host, tool_name)
-    if not isinstance(tool.handler, ZapHandler):
+    if not (invocations := _zap_samples(host, tool)):
         raise RequestError(422, "not_a_zap", f"The tool {tool.name} is not answered by a Zap.")
-    invocation = _sample_invocation(host, tool)
+    return [_post_sample(host, each) for each in invocations][-1]
+
+
+def _post_sample(host: Host, invocation: Invocation) -> dict[str, Any]:
+    tool = invocation.tool
     if answered_by_app(tool) and (zap := host.subscriptions.zap_for(tool.name)):
         invocation = replace(invocation, zap_subscription=(zap.url, zap.secret))
     outcome = tool.handler.perform(invocation)
@@ -71,6 +77,21 @@ def send_sample(host: Host, tool_name: str) -> dict[str, Any]:
         why = host.catalog.masker(tool).refusal(outcome.detail or outcome.error or "")
         raise RequestError(409, "sample_not_taken", f"The Zap did not take the sample. {why}")
     return request_for(invocation)
+
+
+def _zap_samples(host: Host, tool: Tool) -> list[Invocation]:
+    """One for the tool's own Zap, or for each of its `zap` steps."""
+    sample = _sample_invocation(host, tool)
+    if not isinstance(tool.handler, StepsHandler):
+        return [sample] if isinstance(tool.handler, ZapHandler) else []
+    samples = []
+    for step in tool.handler.steps:
+        if step.style == "zap":
+            names = sample.arguments if step.given is None else step.given
+            arguments = {name: sample.arguments.get(name, f"sample {name}") for name in names}
+            call = replace(sample.call, variables=sample.arguments)
+            samples.append(replace(sample, tool=step.tool, arguments=arguments, call=call))
+    return samples
 
 
 def _was_taken(outcome: Outcome) -> bool:

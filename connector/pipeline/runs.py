@@ -10,7 +10,7 @@ from connector.logs import log
 from connector.model import Call, Kind, Outcome, RequestError, Rerun, RunStatus, ToolRequest
 from connector.pipeline.admission import Preparer
 from connector.pipeline.step_answers import By, StepAnswers
-from connector.privacy.encryption import Cipher
+from connector.privacy.encryption import Cipher, WrongKey
 from connector.privacy.masking import MASK, Masker
 from connector.runs.callback_urls import CallbackUrls
 from connector.runs.definitions import AcceptedDefinitions, CannotRun, mismatch_of
@@ -26,7 +26,7 @@ from connector.tools.handlers.zap import read_answer
 from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Origin, Tool
 
-CANNOT_GO_ON = "A step went through, but the tool has changed, so the rest was not run."
+CANNOT_GO_ON = "A step went through, but the rest could no longer be run."
 REFUSALS = {
     "needs_call_id": (422, "This tool has `prerequisites` or `rerun: never`, so it needs a call."),
     "prerequisites": (409, "The call's prerequisites for this tool are no longer on record."),
@@ -114,7 +114,7 @@ class Runs:
             latest = later
         if latest.status not in STOPPED:
             return latest
-        if not latest.may_run_again:
+        if not latest.may_run_again or (latest.values and not self._can_read(latest)):
             message = "This run was partly done, and the values that the rest needs are gone."
             raise RequestError(409, "values_not_kept", message)
         tool, asked = self._catalog.require(run.tool), run.request
@@ -178,14 +178,23 @@ class Runs:
         return _taken(run, reply, "answer", "This step is not waiting for an answer")
 
     def _steps_of(self, run: Run, tool: Tool | None) -> StepAnswers | None:
-        if tool is None or not isinstance(tool.handler, StepsHandler):
+        if tool is None or not isinstance(tool.handler, StepsHandler) or not self._can_read(run):
             return None
         masker = self._masker(run, tool)
         return StepAnswers(self._lifecycle, self._cipher, run, tool.handler, masker)
 
+    def _can_read(self, run: Run) -> bool:
+        """A run may wait for a person until the key that encrypted its values has been retired."""
+        try:
+            if run.values:
+                self._cipher.decrypt(run.values)
+        except WrongKey:
+            return False
+        return True
+
     def _masker(self, run: Run, tool: Tool | None) -> Masker:
         masker = self._catalog.masker(tool)
-        if not run.values:
+        if not (run.values and self._can_read(run)):
             return masker
         arguments, call = run.real_values(self._cipher)
         return masker.knowing([arguments, call.variables])

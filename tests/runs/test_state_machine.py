@@ -130,8 +130,7 @@ class RunMachine(ExecutingMachine):
                     assert run.confirmed, "a reworded action raised no doubt"
         assert run.tool != "cancel" or self.has_found(earlier), "a prerequisite was not met"
 
-        finds = [self.runs[each] for each in call.runs if self.runs[each]["tool"] == "find"]
-        finds = [find for find in finds if find["id"] not in self.replays]
+        finds = self.finds(call)
         latest = {"visit": finds[-1]["id"]} if self.has_found(finds[-1:]) else {}
         given = decrypt_variables(run.variables or {}, self.cipher)
         assert given == latest or (call.has_ended and not given), "a variable is stale or lost"
@@ -140,9 +139,13 @@ class RunMachine(ExecutingMachine):
         if reason == "once_per_call":
             assert any(other["tool"] == tool for other in earlier)
         elif reason == "prerequisites find":
-            assert call.has_ended or not self.has_found(earlier)
+            assert call.has_ended or not self.has_found(self.finds(call)[-1:])
         else:
             assert (reason, call.has_ended) == ("call_ended", True)
+
+    def finds(self, call):
+        finds = [self.runs[each] for each in call.runs if self.runs[each]["tool"] == "find"]
+        return [find for find in finds if find["id"] not in self.replays]
 
     @staticmethod
     def has_found(runs):

@@ -253,3 +253,43 @@ def test_each_step_is_shown_masked_and_a_viewer_sees_no_address(host, system, jo
         assert "a-token-in-a-reply" not in text
         assert (system.url in text) == (text is not viewed)
     assert "Do the rest" in page
+
+
+def test_trying_a_tool_shows_its_steps(host, job):
+    form = {"mode": "real", "argument.key": job.key, "call_id": job.call_id}
+
+    page = signed_in_as(host, default="editor").post("/tools/survey/try", form).text
+    printed = host.cli("try", "order", f"key={job.key}", "--run").stdout
+
+    assert f"/{job.key}/after_a" in page
+    assert f"/{job.key}/ship" in printed
+
+
+def test_each_zap_step_is_sent_a_sample(host, job):
+    job.system.on("/sample", {"status": "success"})
+
+    signed_in_as(host, default="editor").post("/tools/zaps/sample")
+
+    [second] = [each.json for each in job.system.log if b"sample after" in each.body]
+    assert second["arguments"].keys() == {"after"}
+    assert second["tool"] == "zaps.second"
+
+
+def test_erasing_a_caller_empties_the_steps_and_drops_the_kept_values(host, job):
+    job.on("pay", {"id": "pay", "name": "A Caller"})
+    job.on("ship", Respond(status=409))
+    assert job.ask("order", caller="+12025550177") == "partial"
+    assert "A Caller" in job.run.steps_json
+
+    assert host.cli("erase", "+12025550177", "--yes").returncode == 0
+
+    assert "A Caller" not in job.run.steps_json
+    assert (job.run.values, job.run.progress) == (None, None)
+
+
+def test_a_failed_second_login_locks_the_tools_that_need_it_again(job):
+    job.on("log_in", {"valid": True, "token": "session-token-4"}, Respond(status=401))
+    assert [job.ask("log_in"), job.ask("log_in")] == ["succeeded", "failed"]
+
+    assert job.ask("refund") == "invalid"
+    assert "log_in must succeed first" in job.reply.text

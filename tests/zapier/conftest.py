@@ -43,6 +43,11 @@ tools:
     http:
       url: "{secrets.SHOP}/orders"
       errors: {409: We are sold out.}
+  order_and_pay:
+    description: Place an order and pay for it.
+    steps:
+      - {id: order, http: "{secrets.SHOP}/orders"}
+      - {id: payment, http: "{secrets.SHOP}/payments"}
 """
 
 

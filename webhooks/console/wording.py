@@ -49,7 +49,6 @@ STATUSES = {
     "delivered": ("Delivered", "good"),
     "dead": ("Gave up", "bad"),
     "ran": ("Ran", "good"),
-    "skipped": ("Skipped", "plain"),
     "ok": ("Done", "good"),
     "warning": ("To do", "warn"),
     "failure": ("Broken", "bad"),

@@ -4,8 +4,8 @@ local run = load_run(input.id)
 if not run then
   return false
 end
-run.dismissed = true
 if run.status == 'partial' then
   forget_values(run)
 end
+run.dismissed = true
 return save_run(run)

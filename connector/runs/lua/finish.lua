@@ -19,8 +19,10 @@ local open = run.status == 'unknown' and input.status ~= 'unknown'
 if input.by == 'attempt' then
   -- That a Zap took the work says less than the Zap's own answer, which can come first.
   local holds_run = run.token == input.token and not (input.provisional and run.answered)
+  -- A success counts however late it is. With steps, only each step's does: see step.lua.
+  local is_done = input.status == 'succeeded' and not (input.provisional or run.has_steps)
   open = (holds_run and (open or run.status == 'running')) or
-    (input.status == 'succeeded' and not input.provisional and (open or UNFINISHED[run.status]))
+    (is_done and (open or UNFINISHED[run.status]))
 elseif input.by == 'answer' then
   open = not run.answered and (open or run.provisional or UNFINISHED[run.status])
 end

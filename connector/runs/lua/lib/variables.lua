@@ -26,6 +26,7 @@ local function forget_variables(run)
     -- Ids sort by time, and the record of a run that Redis missed can come late.
     if run.id > (redis.call('HGET', key, 'writer ' .. name) or '') then
       redis.call('HDEL', keys.variables .. run.ledger, name)
+      redis.call('HDEL', key, 'ok ' .. run.tool) -- What it unlocked would now lack a value.
       redis.call('HSET', key, 'writer ' .. name, run.id)
       keep_for_call(key)
     end
