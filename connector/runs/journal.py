@@ -155,7 +155,8 @@ class Journal:
                 "lookup_count": len(batch.lookups),
                 "lookup_bytes": len(lookups),
                 "dropped": self._dropped.get(workspace, 0),
-                "crowded": self._budget.crowded or self._budget.is_over_share(workspace),
+                "crowded": self._budget.crowded,
+                "over_share": self._budget.is_over_share(workspace),
             }
             for (workspace, batch), lookups in zip(self._unsent.items(), records, strict=True)
         ]

@@ -2,6 +2,7 @@
 -- what the agent was told about other runs. Invariant: a batch is applied once.
 -- Returns the workspace and ledger of each call that has reached its limit, and any errors.
 local MOST_TOLD = 8
+local BACKLOG_BYTES = 256 * 1024
 
 local function store_run(raw, call_id)
   local run = cjson.decode(raw)
@@ -26,7 +27,7 @@ end
 
 -- In a crowded Redis, lookups alone open no new call: the room is kept for actions.
 local function has_room_for(batch, context)
-  return not batch.crowded or state_of(call_id_of(context.ledger))
+  return not (batch.crowded or batch.over_share) or state_of(call_id_of(context.ledger))
 end
 
 local function note_hearing(run, reply)
@@ -76,7 +77,10 @@ local function write_batch(batch, records)
   end
 
   -- Lookups and refusals that will never change get no key. They go straight to their own stream.
-  if batch.lookup_count > 0 then
+  -- Those of a workspace that is over its share may not pile up there, in the others' room.
+  if batch.over_share and (redis.call('MEMORY', 'USAGE', keys.lookups) or 0) > BACKLOG_BYTES then
+    batch.dropped = batch.dropped + batch.lookup_count
+  elseif batch.lookup_count > 0 then
     redis.call('XADD', keys.lookups, '*', 'workspace', workspace, 'count', batch.lookup_count,
       'calls', table.concat(call_ids, ' '), 'records', records)
   end
