@@ -66,13 +66,13 @@ def create() -> ResponseReturnValue:
 @allow(Rule.EDITOR)
 def edit(connection: str) -> ResponseReturnValue:
     host, key = _host(), Key(CONNECTION, connection)
-    if request.method == "POST":
-        return _submit(host, connection)
     saved = None if key in host.library.from_files else host.library.saved.get(key)
     if saved is None:
         host.connections.require(connection)
         flash("This connection comes from a file. Change it there.", "warn")
         return _to(connection)
+    if request.method == "POST":
+        return _submit(host, connection)
     form = ConnectionForm.showing(saved.source)
     form.values["version"] = _version(host, key)
     try:
