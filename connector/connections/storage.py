@@ -59,7 +59,8 @@ class States:
     def reconcile(self, connections: Sequence[Connection]) -> None:
         """Whichever store is behind is brought up to the other."""
         query = sqlalchemy.select(table.c.identity, table.c.version).where(self._own)
-        archived = dict(self._database.read(lambda sql: sql.execute(query).tuples().all()))
+        rows = self._database.read(lambda sql: sql.execute(query).all())
+        archived = {row.identity: row.version for row in rows}
         for connection, state in zip(connections, self.read(connections), strict=True):
             version = archived.get(connection.identity, "")
             if version < state.version:
