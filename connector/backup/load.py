@@ -42,6 +42,10 @@ HAS_DATA = (
     "This deployment already has data. Restore into an empty one, or add --replace to delete what "
     "this one has."
 )
+REDIS_HAS_DATA = (
+    "This deployment's Redis already has runs or calls. Add --replace to delete them, and whatever "
+    "the database in DATABASE_URL has. A move to a new database needs that too."
+)
 # The deployment's own row stays: its id pairs it with its Redis, and its address may be another.
 LOADED = [each for each in metadata.sorted_tables if each is not deployment]
 
@@ -71,7 +75,7 @@ def restore(
     paired_id = store.check()
     in_use = any(keys_named(store, RECORDS)) or any(store.command("XLEN", s) for s in STREAMS)
     if in_use and not replace:
-        raise BackupError(HAS_DATA)
+        raise BackupError(REDIS_HAS_DATA)
     database_id = open_database(database, cipher, None)
     if not replace and database.read(_has_data):
         raise BackupError(HAS_DATA)

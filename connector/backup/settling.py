@@ -32,13 +32,14 @@ class Settled:
     unknown: list[Run] = field(default_factory=list)
     calls_closed: int = 0
     deliveries_held: int = 0
+    deliveries_made: int = 0  # Of the events that settling fires. They are held too.
     # The dials that are not due yet: each one's workspace, run and call.
     held: list[tuple[str, Run, dict[str, str]]] = field(default_factory=list)
 
 
 def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Settled:
     """In the transaction that loads the rows, so that no worker ever sees them unsettled."""
-    settled = Settled()
+    settled = Settled(deliveries_held=_hold_deliveries(connection))
     untold: dict[str, list[Run]] = {}
     for ids in chunks(recent_ids):
         for row in rows_with(connection, runs.c.id, ids, runs.c.workspace, runs.c.record):
@@ -48,9 +49,13 @@ def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Set
         _store(connection, workspace, untold.get(workspace, []), "run.unheard")
         _settle_workspace(connection, workspace, settled, now)
     pass_over_all_events(connection)
-    waiting = deliveries.update().where(has_status("pending"))
-    settled.deliveries_held = connection.execute(waiting.values(status="dead")).rowcount
+    settled.deliveries_made = _hold_deliveries(connection)
     return settled
+
+
+def _hold_deliveries(connection: Connection) -> int:
+    waiting = deliveries.update().where(has_status("pending"))
+    return connection.execute(waiting.values(status="dead")).rowcount
 
 
 def _settle_workspace(connection: Connection, workspace: str, settled: Settled, now: int) -> None:

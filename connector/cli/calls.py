@@ -14,10 +14,10 @@ from connector.cli.listing import (
     choices_option,
     json_option,
     list_options,
+    local_time,
     show_csv,
     show_page,
     text_option,
-    utc_time,
 )
 from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
@@ -28,7 +28,6 @@ from connector.history.schemas import dump_call
 from connector.platforms.calling import CallOutcome
 from connector.speech.data import shorten
 
-HEADER = ("CALL", "CREATED (UTC)", "NUMBER", "STATUS", "SUMMARY")
 SUMMARY_WIDTH = 60
 
 
@@ -55,7 +54,9 @@ def list_calls(
             show_csv(listing.calls_as_csv(host, CallFilter(**filters)))
             return
         page = full_page(partial(listing.list_calls, host, CallFilter(**filters)), before, limit)
-    show_page(page, "calls", dump_call if as_json else None, HEADER, _row)
+    zone = host.settings.timezone
+    header = ("CALL", f"CREATED ({zone})", "NUMBER", "STATUS", "SUMMARY")
+    show_page(page, "calls", dump_call if as_json else None, header, partial(_row, zone))
 
 
 @calls.command("show")
@@ -72,6 +73,6 @@ def show_call(workspace: str, call_id: str, as_json: bool) -> None:
         show_fields([(name, as_text(value)) for name, value in shown.items() if value])
 
 
-def _row(call: CallRecord) -> tuple[str, ...]:
+def _row(zone: str, call: CallRecord) -> tuple[str, ...]:
     summary = shorten(call.summary or "", SUMMARY_WIDTH)
-    return call.id, utc_time(call.created), call.other_party or "", standing(call), summary
+    return call.id, local_time(call.created, zone), call.other_party or "", standing(call), summary

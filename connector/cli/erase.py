@@ -1,5 +1,7 @@
 """`connector erase`: erases one caller's data."""
 
+import math
+
 import click
 
 from connector.cli.deployment import stored_process
@@ -24,11 +26,15 @@ def erase(number: str, yes: bool, workspace: str) -> None:
         if not yes:
             click.confirm(f"Erase {_counted(eraser.find(number))} of {number}?", abort=True)
         found = eraser.erase(number)
+        idle_minutes = math.ceil(host.settings.call_idle_seconds / 60)
     show(f"Erased {_counted(found)} of {number}.")
     if found.in_flight:
         show(f"Still in flight, and erased as each ends: {', '.join(sorted(found.in_flight))}.")
+        show(f"A call with no reported end lasts until it is idle for {idle_minutes} min.")
     show("Earlier backups, your voice platform and your Zaps keep their own copies.")
 
 
 def _counted(found: Found) -> str:
-    return f"{len(found.calls)} calls, {len(found.runs)} runs and {len(found.mentions)} mentions"
+    counts = {"call": len(found.calls), "run": len(found.runs), "mention": len(found.mentions)}
+    calls, runs, mentions = (f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
+    return f"{calls}, {runs} and {mentions}"

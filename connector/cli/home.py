@@ -3,8 +3,9 @@
 import contextlib
 import fcntl
 import os
+import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from dotenv import dotenv_values
 from connector.settings import SECRET_NAMES, Settings, SettingsError
 
 SHARED_SETTINGS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "DATABASE_URL")
+ENCRYPTION_KEY = "CONNECTOR_ENCRYPTION_KEY"
 
 
 def is_locked(path: Path) -> bool:
@@ -86,10 +88,22 @@ class Home:
 
     def keep_secrets(self, made: Mapping[str, str]) -> None:
         if made:
-            lines = (f"{name}={value}\n".encode() for name, value in made.items())
+            lines = (f"{name}={_quoted(value)}\n".encode() for name, value in made.items())
             kept = self.secrets_file.read_bytes() if self.secrets_file.exists() else b""
+            for name in made:  # An earlier value stays as a comment, since old backups need it.
+                line = rf"(?m)^(?=[ \t]*(?:export +)?{name}[ \t]*=)".encode()
+                kept = re.sub(line, b"# Earlier: ", kept)
             text = b"".join([kept.rstrip() + b"\n" if kept.strip() else b"", *lines])
             _write_private(self.secrets_file, text)
+
+    def follow_key_change(self, keys: Sequence[str]) -> None:
+        """When the file's encryption key is changed from outside, as `new,old`, it must follow.
+
+        Otherwise the key that it holds would open neither the database nor a later backup.
+        """
+        kept = [key.strip() for key in self.secrets().get(ENCRYPTION_KEY, "").split(",")]
+        if kept != list(keys) and set(kept) & set(keys):
+            self.keep_secrets({ENCRYPTION_KEY: ",".join(keys)})
 
     @contextlib.contextmanager
     def serving(self, settings: Settings) -> Iterator[None]:
@@ -132,6 +146,12 @@ class Home:
         # Relative again, since a comma in the name of a folder above would split the list.
         paths = filter(None, served["CONNECTOR_TOOLS"].split("\0"))
         return served | {"CONNECTOR_TOOLS": ",".join(map(os.path.relpath, paths))}
+
+
+def _quoted(value: str) -> str:
+    if re.fullmatch(r"[\w,-]+", value):
+        return value
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
 
 
 def _write_private(path: Path, content: bytes) -> None:

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -70,6 +72,11 @@ def show_page(
         show_table(header, map(row, page.items))
         if page.next_cursor:
             show(f"\nFor older {noun}, add --before {page.next_cursor}")
+
+
+def local_time(milliseconds: int, zone: str) -> str:
+    """As --since and --until read it."""
+    return f"{datetime.fromtimestamp(milliseconds / 1000, ZoneInfo(zone)):%Y-%m-%d %H:%M:%S}"
 
 
 def utc_time(milliseconds: int) -> str:

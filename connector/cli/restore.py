@@ -79,6 +79,11 @@ def _report(restored: load.Restored, created: int) -> None:
         )
     if settled.calls_closed:
         show(f"Calls that were open, and are now closed: {settled.calls_closed:,}.")
+    if settled.deliveries_made:
+        show(
+            "Deliveries about the runs and calls that this restore ended, also dead: "
+            f"{settled.deliveries_made:,}. Send them unless the old deployment went on."
+        )
     if settled.held:
         show(
             f"Dials that are not due yet, and will be made: {len(settled.held):,}. "

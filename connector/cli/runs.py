@@ -14,9 +14,9 @@ from connector.cli.listing import (
     choices_option,
     json_option,
     list_options,
+    local_time,
     show_csv,
     show_page,
-    utc_time,
 )
 from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
@@ -31,7 +31,6 @@ from connector.speech.data import shorten
 
 POLL_SECONDS = 0.05
 OUTCOME_WIDTH = 60
-HEADER = ("RUN", "CREATED (UTC)", "TOOL", "STATUS", "OUTCOME")
 
 
 @click.group()
@@ -63,8 +62,10 @@ def list_runs(
             show_csv(listing.runs_as_csv(host, wanted))
             return
         page = full_page(partial(listing.list_runs, host, wanted), before, limit)
+    zone = host.settings.timezone
+    header = ("RUN", f"CREATED ({zone})", "TOOL", "STATUS", "OUTCOME")
     by_id = Page(page.items, page.next_cursor and page.items[-1].id)
-    show_page(by_id, "runs", dump_run if as_json else None, HEADER, _row)
+    show_page(by_id, "runs", dump_run if as_json else None, header, partial(_row, zone))
 
 
 @runs.command("show")
@@ -137,8 +138,8 @@ def step_text(step: StepRecord) -> str:
     return "\n".join(filter(None, [*lines, step.note]))
 
 
-def _row(run: Run) -> tuple[str, ...]:
-    created = utc_time(run.created)
+def _row(zone: str, run: Run) -> tuple[str, ...]:
+    created = local_time(run.created, zone)
     return run.id, created, run.tool, run.status, shorten(outcome_text(run), OUTCOME_WIDTH)
 
 

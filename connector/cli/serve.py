@@ -96,6 +96,7 @@ def _supervise(
             store.command("PING")
             with contextlib.closing(Database(settings.database_url or "")) as database:
                 open_database(database, Cipher(settings.encryption_keys), paired_id)
+        home.follow_key_change(settings.encryption_keys)
         stack.enter_context(home.serving(settings))
         children.append(stack.enter_context(child(home, "worker", WORKER)))
         web = (*WEB, "--bind", f"fd://{listener.fileno()}", APPLICATION)

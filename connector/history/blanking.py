@@ -17,6 +17,7 @@ SAID = ("zero|oh", "one", "two", "three", "four", "five", "six", "seven", "eight
 GAP = r"(?:[\s().,/\\\u2010-\u2015-]|%20|%28|%29){0,4}"
 OTHER_COUNTRY = re.compile(r"\+\d{1,3}[ (.-]{0,2}\Z")
 LONGEST_PREFIX = 24
+WORD = re.compile(r"\w")
 
 JSON_FIELDS = ("extracted", "variables", "given")
 # Every field is set, and the stage is past any platform's, so a late report adds nothing.
@@ -36,7 +37,7 @@ def read_number(text: str, region: str) -> str:
             return number
     except phonenumbers.NumberParseException:
         pass
-    message = f"{text[:40]!r} is not a whole phone number. Give it with its country code."
+    message = f"{text[:40]!r} is not a whole phone number. Give its country and area codes too."
     raise RequestError(422, "invalid", message)
 
 
@@ -56,6 +57,15 @@ class Spellings:
 
     def found_in(self, text: str | None) -> bool:
         return any(self._spans(text or ""))
+
+    def stands_alone_in(self, value: Any) -> bool:
+        """Whether some part of this JSON value is the number, and no other word."""
+        if isinstance(value, Mapping):
+            value = list(value.values())
+        if isinstance(value, list | tuple):
+            return any(map(self.stands_alone_in, value))
+        text = str(value)
+        return self.found_in(text) and not WORD.search(self.removed_from(text).replace(ERASED, ""))
 
     def removed_from(self, value: Any) -> Any:
         """Takes any JSON value."""

@@ -79,8 +79,7 @@ class Eraser:
             party = read_call(row.id, decode_fields(row.record)).other_party
             (found.calls if spellings.found_in(party) else found.mentions).add(row.id)
         for row in self._mentioning(runs, spellings):
-            asked = decode_run(row.record).request
-            is_theirs = spellings.found_in(to_json([asked.caller, asked.arguments]))
+            is_theirs = self._is_theirs(decode_run(row.record), spellings)
             (found.runs if is_theirs else found.mentions).add(row.id)
         for table in (events, deliveries):  # These hold a record as it once was.
             found.mentions.update(row.subject for row in self._mentioning(table, spellings))
@@ -120,6 +119,16 @@ class Eraser:
             else:
                 continue
             self._store.command("SREM", self._requests, request)
+
+    def _is_theirs(self, run: Run, spellings: Spellings) -> bool:
+        """A run from another number stays its caller's, if this one is only part of some text."""
+        caller, arguments = run.request.caller, run.request.arguments
+        if not spellings.found_in(to_json([caller, arguments])):
+            return False
+        if not caller and run.call and (row := self._database.read(partial(self._call, run.call))):
+            caller = read_call(row.id, decode_fields(row.record)).other_party
+        is_another = bool(caller and caller.startswith("+") and not spellings.found_in(caller))
+        return not is_another or spellings.stands_alone_in(arguments)
 
     def _carry_out(self, request: str) -> bool:
         """False while its subject is in flight."""

@@ -45,7 +45,7 @@ class Filter:
         window = Window()
         start = _read_time(calendar, "since", self.since, 0) if self.since else window.start
         end = _read_time(calendar, "until", self.until, 1) if self.until else window.end
-        if self.since and self.until and start > end:
+        if self.since and self.until and self.since != self.until and start >= end:
             raise _invalid("`since` is later than `until`. Swap them.")
         return Window(start, end)
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from dotenv import dotenv_values
 from sqlalchemy import inspect
 
 from connector.backup import load
@@ -34,6 +35,7 @@ def made(new_database, tmp_path_factory):
         site.upstream.on("/down", Respond("", 503))
         site.deployment.save_unchecked("greet", SAVED)
         down = site.host.subscriptions.create(f"{site.upstream.url}/down", ["run.failed"])
+        site.host.subscriptions.create(f"{site.upstream.url}/down", ["run.unknown"])
         booking = {"note": "Zoë", "call_id": new_call_id()}
         booked, failed = site.use("book", **booking), site.use("book", "refuse")
         held, (live, _) = (
@@ -111,6 +113,7 @@ def test_it_restores_into_the_other_database_while_that_runs(made, target):
 
     assert done.returncode == 0, done.stderr
     assert made.running in done.stdout and "will be made: 1." in done.stdout
+    assert "this restore ended, also dead" in done.stdout
     assert all(target.deployment.run(run).status == "succeeded" for run in made.before)
     assert target.deployment.run(made.running).status == "unknown"
     assert target.calls.require(made.live.id).end_reason == "restored"
@@ -177,3 +180,39 @@ def test_it_restores_into_the_empty_folder_of_serve(made, tmp_path):
         server.stop()
         assert "Wrote" in project.run("backup", "stopped.backup").stdout
         assert "not a backup" in project.run("backup", "tools/notes.py", status=1).stderr
+
+
+def test_serve_moves_to_postgresql_with_its_history_and_an_erasure_to_come(postgres, tmp_path):
+    with Project(tmp_path) as project:
+        project.run("init")
+        server = project.serve()
+        note = {"note": "Boiler.", "caller": "+12025550142"}
+        run = server.call("save_note", note).headers["X-Connector-Run-Id"]
+        server.call("save_note", {"note": "Roof.", "caller": "+12025550177"}, "call-2")
+        assert "idle for 60 min" in project.run("erase", "+12025550142", "--yes").stdout
+        server.stop()
+        project.run("backup", "move.backup")
+
+        project.environment["DATABASE_URL"] = postgres.new_database()
+        assert "Redis already has" in project.run("restore", "move.backup", status=1).stderr
+        project.run("restore", "move.backup", "--replace")
+        project.serve()
+
+        assert project.json("runs", "show", run, "--json")["status"] == "succeeded"
+        until(lambda: "5550142" not in project.run("calls", "list").stdout, 30, 1)
+        assert "5550177" in project.run("calls", "list").stdout
+
+
+def test_the_folder_of_serve_follows_a_change_of_key(tmp_path):
+    name, new = "CONNECTOR_ENCRYPTION_KEY", "it's a new key #2 \\ and long enough"
+    with Project(tmp_path) as project:
+        project.run("init")
+        project.serve().stop()
+        file = project.home / "secrets.env"
+        old = dotenv_values(file)[name]
+
+        project.serve(**{name: f"{new},{old}"}).stop()
+
+        assert "Wrote" in project.run("backup", "after.backup").stdout
+        assert dotenv_values(file)[name] == f"{new},{old}"
+        assert f"# Earlier: {name}={old}\n" in file.read_text()

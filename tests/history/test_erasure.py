@@ -113,6 +113,26 @@ def test_a_caller_is_erased_everywhere_and_nothing_runs_twice(site):
     assert site.start(idempotency_key="first").id == call.id and len(site.placed(call)) == 1
 
 
+def test_another_callers_unknown_booking_loses_only_the_number(site):
+    site.upstream.on("/unsure", Respond("", 500))
+    site.upstream.on("/away", Respond("", 503))
+    away = site.host.subscriptions.create(f"{site.upstream.url}/away", ["run.unknown"])
+    note = "Boiler. Ring my wife on 202-555-0166"
+    unsure = site.use("book", "unsure", note, new_call_id(), headers={"X-Caller": OTHER})
+    for_them = site.use("book", "ok", "(202) 555-0166", new_call_id(), headers={"X-Caller": OTHER})
+    until(lambda: site.upstream.received("/away"))
+
+    done = site.deployment.cli("erase", "202 555 0166", "--yes")
+
+    assert "0 calls, 1 run and 1 mention of" in done.stdout, done.stdout + done.stderr
+    kept = site.api("GET", f"/runs/{unsure}").json()
+    assert kept["caller"] == OTHER and kept["status"] == "unknown"
+    assert kept["arguments"] == {"path": "unsure", "note": "Boiler. Ring my wife on [erased]"}
+    assert [each.status for each in site.host.deliveries.page(away.id).items] == ["pending"]
+    assert site.api("GET", f"/runs/{for_them}").json()["arguments"] == {}
+    assert places_with(site, "555-0166") == []
+
+
 def test_work_in_flight_is_erased_when_it_ends(site):
     gate, path = threading.Event(), uuid.uuid4().hex
     site.upstream.on(f"/{path}", Respond({"name": "Xenia"}, gate=gate))

@@ -211,6 +211,7 @@ def test_what_cannot_be_read_is_explained(site, owner, path):
         ({"until": "9999-12-31"}, "not a clear date"),
         ({"until": "9" * 3000}, "not a clear date"),
         ({"since": "today", "until": "3 days ago"}, "Swap them"),
+        ({"since": "today", "until": "yesterday"}, "Swap them"),
         ({"search": "word " * 500}, "at most 200"),
         ({"search": '"*"'}, "a letter or a digit"),
     ):
