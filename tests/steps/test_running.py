@@ -266,7 +266,7 @@ def test_trying_a_tool_shows_its_steps(host, job):
 
 
 def test_each_zap_step_is_sent_a_sample(host, job):
-    job.system.on("/sample", {"status": "success"})
+    job.system.on("/", {"status": "success"})
 
     signed_in_as(host, default="editor").post("/tools/zaps/sample")
 
