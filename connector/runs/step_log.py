@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import msgspec
 from msgspec import structs
@@ -16,6 +16,7 @@ from connector.runs.record import Run, to_json
 from connector.runs.redaction import redact
 from connector.speech.data import fit
 from connector.tools.steps.plan import Place, StepsHandler
+from connector.tools.typed_secrets import without_secrets
 
 SHOWN_BYTES = 2000  # Of each request and each reply.
 LONGEST_ADDRESS = 500
@@ -92,10 +93,10 @@ class StepLog:
 
     def sent(self, path: str, method: str, url: str, body: bytes | None) -> None:
         """Headers are never kept. The query is data, so that its fields are masked by name."""
-        parts = urlsplit(url)
-        origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.scheme else ""
-        address = origin + parts.path  # With a connection it is only the path.
-        request = {"query": _fields(parts.query), "body": body and _body(body)}
+        # Whatever the console would hide in the definition is hidden here too.
+        http = without_secrets({"http": {"url": url, "body": body and _body(body)}})["http"]
+        address, _, query = http["url"].partition("?")  # With a connection it is only a path.
+        request = {"query": _fields(query), "body": http["body"]}
         self._update(
             path,
             address=f"{method} {self.masker.refusal(address)}"[:LONGEST_ADDRESS],

@@ -60,12 +60,14 @@ class Walk:
         self._log = steps
         self._doubtful = run.doubtful  # The open step may have taken effect.
         self._background = False
+        self._made_with_api_key = False
 
     def outcome(self, handler: StepsHandler, invocation: Invocation) -> Outcome:
         """Raises `Suspended`."""
         if self._log.lost_actions():
             return in_doubt(CHANGED, self._doubtful)
         self._background = invocation.tool.background
+        self._made_with_api_key = not invocation.tool.may_read_secrets
         try:
             outcome = self._tool(handler, invocation, time.monotonic() + invocation.timeout)
         except _Pause as pause:
@@ -191,6 +193,8 @@ class Walk:
         if give_up - time.monotonic() <= needed:
             return Tried(NO_TIME, attempts, self._doubtful)
         reference = step_reference(self._run.id, self._number(path))
+        # The API key may run another's tool, but may not learn what that tool sends.
+        is_private = self._made_with_api_key and given.tool.may_read_secrets
         invocation = replace(
             given,
             run_id=reference,
@@ -198,7 +202,7 @@ class Walk:
             call=replace(given.call, run_id=reference),
             # Only a background tool's Zap need not answer. Later steps count on any other.
             awaits_answer=step.style != "tool" or given.tool.wants_result,
-            on_request=partial(self._log.sent, path),
+            on_request=None if is_private else partial(self._log.sent, path),
         )
         make = self._engine.attempts.make
         return keep_trying(make, invocation, give_up, attempts, self._doubtful, self._background)

@@ -232,6 +232,7 @@ def test_a_tool_made_with_the_api_key_gains_nothing_through_a_step(host, system,
 
     assert job.ask(name) == "succeeded"
     assert b"session-token-3" not in job.received("out")[0].body
+    assert [bool(step.address) for step in job.run.steps] == [False, True]
 
 
 def test_each_step_is_shown_masked_and_a_viewer_sees_no_address(host, system, job):
@@ -250,6 +251,7 @@ def test_each_step_is_shown_masked_and_a_viewer_sees_no_address(host, system, jo
     for text in (shown.text, page, viewed, printed):
         assert "stock" in text
         assert PIN not in text
+        assert "typed-in" not in text
         assert "a-token-in-a-reply" not in text
         assert (system.url in text) == (text is not viewed)
     assert "Do the rest" in page

@@ -6,7 +6,7 @@ connections:
 x-steps: &order
   - {id: stock, http: {method: GET, url: "UPSTREAM/{key}/stock"}}
   - {id: pay, http: {url: "UPSTREAM/{key}/pay", body: {pin: "{pin}", item: "{stock.id}"}}}
-  - {id: slot, http: {method: GET, url: "UPSTREAM/{key}/slot"}}
+  - {id: slot, http: {method: GET, url: "UPSTREAM/{key}/slot?sig=typed-in"}}
   - {id: ship, http: {url: "UPSTREAM/{key}/ship", body: {paid: "{pay.id}", at: "{slot.id}", pin: "{pin}"}}}
 
 tools:
