@@ -1,9 +1,10 @@
 """Writes and reads many rows at a time, as quickly as each database can."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, Row, Table, bindparam, exc, func, select
+from sqlalchemy import Column, Connection, Row, Select, Table, bindparam, exc, func, select
 
 CHUNK = 500  # Values in one IN list.
 MOST_SQLITE_VALUES = 4000
@@ -39,12 +40,17 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         raise exc.OperationalError("COPY", None, error) from None
 
 
+@cache
+def _last_position(table: Table) -> Select[Any]:
+    return select(func.max(table.c.position))
+
+
 def free_positions(connection: Connection, table: Table, wanted: Sequence[int]) -> list[int]:
     """For each wanted position, the first from there on that no row has."""
     taken: set[int] = set()
     positions = list(wanted)
     unsettled = sorted(range(len(positions)), key=positions.__getitem__)
-    last = connection.scalar(select(func.max(table.c.position))) or 0 if wanted else 0
+    last = connection.scalar(_last_position(table)) or 0 if wanted else 0
     while unsettled:
         following = 0
         for index in unsettled:
@@ -68,13 +74,21 @@ def rows_with(
     where: Any = None,
 ) -> list[Row[Any]]:
     """The `wanted` columns of the rows whose `column` is one of `values`."""
+    if not values:
+        return []
     if where is not None and connection.dialect.name == "sqlite" and _leads_an_index(column):
         where = func.likely(where)  # Or it may read a whole workspace, taking that for a few rows.
-    query = select(*wanted) if where is None else select(*wanted).where(where)
-    query = query.where(column.in_(bindparam("values", expanding=True)))
+    query = _with_values(column, *wanted)
+    query = query if where is None else query.where(where)
     return [row for chunk in chunks(values) for row in connection.execute(query, {"values": chunk})]
 
 
+@lru_cache(maxsize=128)  # Building a query costs more than running it.
+def _with_values(column: Column[Any], *wanted: Any) -> Select[Any]:
+    return select(*wanted).where(column.in_(bindparam("values", expanding=True)))
+
+
+@cache
 def _leads_an_index(column: Column[Any]) -> bool:
     table: Any = column.table
     return any(index.columns[0] is column for index in (*table.indexes, *table.constraints))

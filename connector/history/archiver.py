@@ -28,6 +28,8 @@ from connector.redis.leases import Lease
 from connector.redis.memory import MemoryBudget
 
 ARCHIVE_EVERY = 0.1
+BUSY_EVERY = 0.25  # Much of a batch's cost is fixed, so a steady load goes in fewer of them.
+BUSY_FROM = 8  # Entries in a batch.
 STAND_IN_EVERY = 0.3
 MOST_DROPPED_AT_ONCE = 20
 STAND_IN_PAUSE = 0.005  # Between a web process's batches, so that its callers come first.
@@ -55,6 +57,7 @@ class Archiver:
         self._lease = lease
         self._on_deliveries = on_deliveries
         self._leads = leads
+        self._is_busy = False
         self._loop = Loop("archiver", self._step)
 
     def start(self) -> None:
@@ -79,6 +82,7 @@ class Archiver:
     def archive(self) -> bool:
         """One batch. Returns whether more is waiting."""
         entries, is_full = read_entries(self._store)
+        self._is_busy = len(entries) >= BUSY_FROM
         if entries:
             self._copy_all(entries)
             acknowledge(self._store, entries)
@@ -117,7 +121,9 @@ class Archiver:
     def _step(self) -> float:
         if self.has_duty() and self.archive():
             return 0 if self._leads else STAND_IN_PAUSE
-        return ARCHIVE_EVERY if self._leads else STAND_IN_EVERY
+        if not self._leads:
+            return STAND_IN_EVERY
+        return BUSY_EVERY if self._is_busy else ARCHIVE_EVERY
 
 
 def make_room(store: RedisStore, budget: MemoryBudget) -> None:

@@ -18,10 +18,8 @@ The last exists because a month starts partway through an hour in zones such as 
 from collections import Counter
 from collections.abc import Sequence
 from time import gmtime
-from typing import Any
 
-from sqlalchemy import Connection, func, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, func, select, text
 
 from connector.calls.record import CallRecord
 from connector.database.rows import storable
@@ -32,6 +30,13 @@ HOUR_MS = 3_600_000
 QUARTER_MS = HOUR_MS // 4
 MICRODOLLARS = 1_000_000
 DEADLINE_SHARES = (10, 25, 50, 90, 100)
+# As text, which both databases take, because SQLAlchemy compiles its own upsert anew each time.
+ADD_AMOUNT = text(
+    "INSERT INTO usage (workspace, hour, metric, subject, amount) "
+    "VALUES (:workspace, :hour, :metric, :subject, :amount) "
+    "ON CONFLICT (workspace, hour, metric, subject) "
+    "DO UPDATE SET amount = usage.amount + excluded.amount"
+)
 
 
 class Totals:
@@ -86,13 +91,7 @@ class Totals:
             if amount
         ]
         if rows:
-            dialect: Any = sqlite if connection.dialect.name == "sqlite" else postgresql
-            insert = dialect.insert(usage)
-            added = {"amount": usage.c.amount + insert.excluded.amount}
-            connection.execute(
-                insert.on_conflict_do_update(index_elements=list(usage.primary_key), set_=added),
-                rows,
-            )
+            connection.execute(ADD_AMOUNT, rows)
 
 
 def hourly(connection: Connection, workspace: str, hours: range) -> dict[int, Counter[str]]:
