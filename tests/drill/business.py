@@ -7,10 +7,10 @@ from sqlalchemy import select
 
 from connector.database import tables
 from connector.database.connection import HISTORY_LOCK
-from connector.events.event import Event
-from connector.events.subscriptions import EVENT_TYPES
+from connector.events.event import EVENT_TYPES, Event
 from connector.redis import keys
 from connector.runs.record import UNFINISHED, decode_run
+from tests.drill import stepped
 from tests.drill.agents import Agents
 from tests.drill.judge import LOST, judge, judge_history
 from tests.drill.plan import TOOLS
@@ -24,8 +24,9 @@ MOST_LATE_REPEATS = 40
 class Business:
     """`site` has a deployment's `call`, `api`, `host` and `redis`, as this workspace sees them."""
 
-    def __init__(self, site, actions, bookings, subscriber):
+    def __init__(self, site, actions, bookings, desk, subscriber):
         self.actions = actions
+        self._desk = desk
         self.agents = Agents(site)
         self._site = site
         self._bookings = bookings
@@ -45,9 +46,9 @@ class Business:
             self.agents.ask_again(action)
 
     def replay_failures(self):
-        """A person may trust that a failed run did nothing, and run it again."""
+        """A person may trust that a failed run did nothing and that a partial one goes on."""
         for run in self._settled_history()[0]:
-            if run.status == "failed" and run.tool in TOOLS:
+            if run.status == "partial" or (run.status == "failed" and run.tool in TOOLS):
                 reply = self._site.api("POST", f"/runs/{run.id}/replay")
                 self._replays["taken" if reply.ok else reply.json()["error"]["code"]] += 1
 
@@ -57,14 +58,21 @@ class Business:
         runs = {run.id: run for run in stored if run.tool in TOOLS}
         told, log = self.agents.told, self._bookings.log
         missing = self._subscriber.wait_for(event.id for event in events)
-        violations = [
-            *judge(self.actions, log, runs, told, worker_kills),
+        counts, violations = stepped.audit(
+            self._desk,
+            {run.id: run for run in stored if run.tool == stepped.TOOL},
+            [each for each in told if each.reference in self._desk.actions],
+            worker_kills,
+        )
+        simple = [each for each in told if each.reference not in self._desk.actions]
+        violations += [
+            *judge(self.actions, log, runs, simple, worker_kills),
             *judge_history(stored, events),
             *((LOST, f"{event_id} was never delivered") for event_id in missing),
         ]
         arrivals = [arrival for arrivals in log.values() for arrival in arrivals]
         unanswered, posts = len(self.agents.unanswered), self._subscriber.received
-        counts = {
+        counts |= {
             "Sent": Counter(
                 actions=len(self.actions), requests=len(told) + unanswered, unanswered=unanswered
             ),

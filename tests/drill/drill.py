@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import math
 import random
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.drill import judge, neighbour, plan
+from tests.drill import judge, neighbour, plan, stepped
 from tests.drill.bookings import Bookings, QuietUpstream
 from tests.drill.business import Business
 from tests.drill.faults import Faults
@@ -17,7 +18,7 @@ from tests.support.deployment import ROOT, Deployment, Workspace
 from tests.support.hostile import dead_upstream
 
 NEEDED_SQL = "needed SQL"
-KINDS = (*judge.KINDS, NEEDED_SQL, neighbour.HARMED, "crash")
+KINDS = (*judge.KINDS, stepped.OVERLAP, NEEDED_SQL, neighbour.HARMED, "crash")
 WORKSPACES = ("default", "second")
 ACTIONS_A_WAVE = 150
 ACTIONS_A_SECOND = 50
@@ -26,7 +27,12 @@ ACTIONS_A_SECOND = 50
 def run_drill(count, seed, postgres, *, with_faults=True):
     """It kills `postgres`, so nothing else may be using that."""
     rng = random.Random(seed)
-    actions = plan.plan_actions(count // len(WORKSPACES), rng)
+    each = count // len(WORKSPACES)
+    in_steps = stepped.plan_actions(each // 4, rng)
+    actions = plan.plan_actions(each - len(in_steps), rng)
+    for number, action in enumerate(in_steps):  # Spread evenly, with those of one chair together.
+        chair, place = divmod(number, stepped.SHARING_A_CHAIR)
+        actions.insert(4 * stepped.SHARING_A_CHAIR * chair + place, action)
     environment = {
         "DATABASE_URL": postgres.new_database(),
         "PYTHONPATH": str(ROOT),  # This tree, wherever the package was installed from.
@@ -34,14 +40,17 @@ def run_drill(count, seed, postgres, *, with_faults=True):
     with contextlib.ExitStack() as stack:
         # Tool names, call ids and keys are the same in both. Each has its own upstream.
         bookings = {name: Bookings(actions, name) for name in WORKSPACES}
-        ours, theirs = (_tools(stack, bookings[name]) for name in WORKSPACES)
+        desks = {name: stepped.Desk(in_steps) for name in WORKSPACES}
+        ours, theirs = (_tools(stack, bookings[name], desks[name]) for name in WORKSPACES)
         files = {"drill.json": json.dumps({"tools": ours})}
         if with_faults:
             files |= neighbour.hostile_files(stack.enter_context(dead_upstream()))
         deployment = stack.enter_context(Deployment(files, environment, webs=2, workers=2))
         other = Workspace(deployment, WORKSPACES[1], theirs)
         businesses = {
-            name: Business(site, actions, bookings[name], stack.enter_context(Subscriber()))
+            name: Business(
+                site, actions, bookings[name], desks[name], stack.enter_context(Subscriber())
+            )
             for name, site in zip(WORKSPACES, (deployment, other), strict=True)
         }
 
@@ -70,18 +79,22 @@ def run_drill(count, seed, postgres, *, with_faults=True):
     return Report(dict(totals), faults.strikes, violations)
 
 
-def _tools(stack, bookings):
+def _tools(stack, bookings, desk):
     upstream = stack.enter_context(QuietUpstream())
     upstream.on("/book", bookings)
-    return plan.tools(upstream.url) | neighbour.healthy_tools(upstream)
+    upstream.on("/step", desk)
+    return (
+        plan.tools(upstream.url) | stepped.tools(upstream.url) | neighbour.healthy_tools(upstream)
+    )
 
 
 def _send(businesses, schedule):
     plans = [[(each.agents, action) for action in each.actions] for each in businesses]
     together = list(zip(*plans, strict=True))  # So that workspaces send namesakes at one moment.
+    size = math.ceil(len(together) / len(schedule))
     with ThreadPoolExecutor(1) as striker:
         for number, fault in enumerate(schedule):
-            wave = together[number :: len(schedule)]
+            wave = together[number * size : (number + 1) * size]
             _pace(wave[: len(wave) // 2])
             striking = striker.submit(fault)
             _pace(wave[len(wave) // 2 :])

@@ -7,6 +7,8 @@ from collections import Counter
 import psutil
 
 from connector.redis import keys
+from connector.runs.record import decode_run
+from tests.drill import stepped
 from tests.drill.neighbour import HEALTHY, ask
 from tests.drill.report import Strike
 from tests.support.waiting import until
@@ -152,7 +154,16 @@ class Faults:
     def _aim_at_worker(self, fault):
         worker = self._rng.choice(self._deployment.workers)
         held = keys.PROCESS_RUNS + self._name(worker)
-        self._aim(fault, lambda: self._redis.client.scard(held))
+        client = self._redis.client
+
+        def is_in_steps(member):
+            workspace, run_id = member.split()
+            record = client.get(keys.key_in(workspace, keys.RUN, run_id))
+            return record and decode_run(record).tool == stepped.TOOL
+
+        with contextlib.suppress(AssertionError):  # A miss shows in the report.
+            until(lambda: any(map(is_in_steps, client.smembers(held))), LONGEST_AIM)
+        self._aim(fault, lambda: client.scard(held))
         return worker
 
     def _aim(self, fault, count_runs=None):

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise, product
 
 from tests.drill.plan import TOOLS
 
+ENDINGS = ("succeeded", "partial", "failed")
 DUPLICATE = "duplicate"
 UNSAFE_RETRY = "unsafe retry"
 LOST = "lost"
@@ -79,6 +80,7 @@ def _judge_arrivals(action, arrivals):
 
 
 def _judge_run(run, arrivals, worker_kills):
+    timeout = TOOLS[run.tool]["timeout"]
     story = f"{run.id} is {run.status} after {[arrival.behaviour.name for arrival in arrivals]}"
     if not run.is_finished:
         yield LOST, story
@@ -88,14 +90,13 @@ def _judge_run(run, arrivals, worker_kills):
     elif run.status == "failed":
         if not all(arrival.behaviour.refuses for arrival in arrivals):
             yield WRONG_STATUS, story
-    elif run.status == "unknown" and not _has_cause_for_doubt(run, arrivals, worker_kills):
+    elif run.status == "unknown" and not has_cause_for_doubt(run, arrivals, worker_kills, timeout):
         yield WRONG_STATUS, f"{story}, for no reason: {run.outcome.detail}"
 
 
-def _has_cause_for_doubt(run, arrivals, worker_kills):
+def has_cause_for_doubt(run, arrivals, worker_kills, timeout):
     """Otherwise a host could pass by calling everything unknown."""
     created, finished = run.created / 1000, run.finished / 1000
-    timeout = TOOLS[run.tool]["timeout"]
     return (
         any(arrival.behaviour.unclear or arrival.behaviour.delay > timeout for arrival in arrivals)
         or any(created - 1 <= kill <= finished for kill in worker_kills)
@@ -103,16 +104,22 @@ def _has_cause_for_doubt(run, arrivals, worker_kills):
     )
 
 
-def _judge_answer(answer, run, arrivals):
+def judge_status(answer, run):
     story = f"{answer.reference} was told {answer.status} of {answer.run_id}"
     if answer.status == "unknown":
         return  # It promises nothing, not even a record: Redis may have been away.
-    if answer.status not in ("succeeded", "failed", "pending", "accepted"):
+    if answer.status not in (*ENDINGS, "pending", "accepted"):
         yield CONTRADICTED, f"{story}: {answer.text}"
     elif run is None:
         yield LOST, f"{story}, which has no record"
-    elif answer.status in ("succeeded", "failed") and run.status != answer.status:
+    elif answer.status in ENDINGS and run.status != answer.status:
         yield CONTRADICTED, f"{story}, which is {run.status}"
+
+
+def _judge_answer(answer, run, arrivals):
+    story = f"{answer.reference} was told {answer.status} of {answer.run_id}"
+    if found := list(judge_status(answer, run)):
+        yield from found
     elif answer.status == "succeeded":
         if not any(booking in answer.text for booking in _bookings(arrivals)):
             yield CONTRADICTED, f"{story}, with a confirmation that is not its own"

@@ -18,7 +18,7 @@ class Subscriber(QuietUpstream):
 
     def reply_to(self, request):
         self.received[request.json["id"]] += 1
-        self.subjects.add(request.json["data"]["id"])
+        self.subjects.add(request.json["data"].get("id", ""))
         return Respond("ok")
 
     def wait_for(self, event_ids):

@@ -31,6 +31,10 @@ def test_a_short_drill_finds_nothing_twice_lost_or_contradicted():
     assert all(strike.requests and strike.runs for strike in report.strikes), report.strikes
     assert all(report.counts["Runs"][status] for status in ("succeeded", "failed", "unknown"))
     assert all(report.counts["Of those runs"].values()), report.counts
+    in_steps = report.counts["Runs of three steps"]
+    assert all(in_steps[status] for status in ("succeeded", "partial", "failed", "unknown"))
+    assert report.counts["Of the runs of three steps"]["waited for their lock"]
+    assert report.counts["Of the runs of three steps"]["lost their worker"]
     assert report.counts["Without SQL, agents were told"]["succeeded"] >= 6
     assert report.counts["Beside the neighbour, agents were told"]["succeeded"] >= 20
 

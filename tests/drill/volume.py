@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from connector.events.subscriptions import EVENT_TYPES
+from connector.events.event import EVENT_TYPES
 from connector.settings import KIB, LINGER_SECONDS
 from tests.drill.report import Report, crashes
 from tests.drill.subscriber import Subscriber
