@@ -63,6 +63,12 @@ def test_a_loop_of_two_triggers_is_refused_and_a_chain_is_not(mistakes):
     assert "t0 -> t1 -> t0" in found[0]
 
 
+def test_a_loop_through_a_tool_step_is_refused(mistakes):
+    outer = "  outer: {description: Both., steps: [{id: one, tool: page}]}\n"
+    [found] = mistakes("on: run.failed, tool: outer, if: tool != 'outer'", tools=outer)
+    assert "tool != 'page'" in found
+
+
 @pytest.mark.parametrize(
     ("trigger", "words"),
     [

@@ -10,6 +10,7 @@ import pytest
 import simple_websocket
 from msgspec import structs
 
+from connector.database.trigger_tables import spells
 from connector.workspaces.definitions import TOOL, Key, Saved
 from connector.workspaces.profile import Token
 from tests.console.visitors import Visitor, signed_in_as
@@ -126,9 +127,12 @@ def test_a_token_or_key_opens_only_its_own_routes_in_its_own_workspace(app, work
                         assert reply.status_code == 401, (own.name, method, path, token)
 
 
-def test_another_workspaces_id_is_not_found_and_no_reply_has_a_trace_of_it(app, workspaces):
+def test_another_workspaces_id_is_not_found_and_no_reply_has_a_trace_of_it(
+    app, deployment, workspaces
+):
     for own, other in permutations(workspaces.values(), 2):
-        for credential, token in (("tool token", own.tool_token), ("api key", own.api_key)):
+        # The API first: asking for the other's tool raises an alert, which repeats its name.
+        for credential, token in (("api key", own.api_key), ("tool token", own.tool_token)):
             for rule in routes(app, credential):
                 for method, path in requests_to(rule, other):
                     reply = own.send(method, path, token, json=body_for(method, path))
@@ -139,6 +143,8 @@ def test_another_workspaces_id_is_not_found_and_no_reply_has_a_trace_of_it(app, 
                         assert reply.status_code == 404, (*where, f"See BODIES in {HERE}.")
                     elif credential == "tool token":
                         assert reply.headers.get("X-Connector-Run-Id") is None, where
+    deployment.process.archiver.catch_up()
+    deployment.sql(spells.delete())  # Or later tests would take those alerts for a leak.
     for own in workspaces.values():  # The ids are real, and the walk has harmed nothing.
         for rule in routes(app, "api key"):
             for method, path in requests_to(rule, own):
@@ -163,7 +169,10 @@ def test_a_platforms_signature_holds_only_in_its_own_workspace(app, workspaces, 
                 vendor, statuses = vendors[path.split("/")[1]], {}
                 for signer in workspaces.values():
                     sent = vendor.event({}, secret=signer.webhook_secret)
-                    reply = own.send(method, path, headers=sent.headers, data=sent.body)
+                    headers = dict(sent.headers)
+                    if path == "/elevenlabs/incoming":  # It is not signed.
+                        headers["Authorization"] = signer.tool_token
+                    reply = own.send(method, path, headers=headers, data=sent.body)
                     statuses[signer.name] = reply.status_code
                 if "no known way to report calls" not in reply.text:
                     accepted = [name for name, status in statuses.items() if status != 401]

@@ -46,6 +46,7 @@ FIELDS = {
         *("id", "tool", "status", "arguments", "result", "error", "detail", "warnings", "heard"),
         *("attempts", "platform", "call_id", "call", "caller", "replaced_by", "created_at"),
         *("finished_at",),
+        "steps",
     ),
     "call": (
         *("id", "platform", "platform_call_id", "agent_id", "reference", "status", "direction"),
