@@ -10,6 +10,7 @@ from connector.cli.deployment import running_host
 from connector.cli.home import Home
 from connector.cli.options import workspace_option
 from connector.cli.terminal import show_field, show_json
+from connector.database.opening import DatabaseUnreachable
 from connector.host import Host
 from connector.outbound.client import OutboundError
 from connector.settings import SettingsError
@@ -45,6 +46,8 @@ def _checks(workspace: str) -> list[Check]:
     with contextlib.ExitStack() as stack:
         try:
             host = stack.enter_context(running_host(workspace))
+        except DatabaseUnreachable as error:
+            return [Check("Database", "failure", str(error), "The other checks need it.")]
         except SettingsError as error:
             return [Check("Settings", "failure", str(error))]
         except DefinitionError as error:

@@ -41,6 +41,10 @@ WRONG_KEY = (
 )
 
 
+class DatabaseUnreachable(SettingsError):
+    """The database did not answer at start-up."""
+
+
 def revisions() -> list[str]:
     """Read from the files' names, so that an ordinary start need not import Alembic."""
     return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -63,7 +67,8 @@ def open_database(database: Database, cipher: Cipher, paired_id: str | None) -> 
         return database.write(prepare, "migration", MIGRATION_SECONDS)
     except (DatabaseUnavailable, OSError) as error:
         cause = str(error).rstrip(".")
-        raise SettingsError(f"{cause}. Check DATABASE_URL, and that it can be reached.") from None
+        mend = "Check DATABASE_URL, and that it can be reached."
+        raise DatabaseUnreachable(f"{cause}. {mend}") from None
     except exc.DatabaseError as error:
         raise SettingsError(f"DATABASE_URL cannot be used: {error.orig}.") from None
 

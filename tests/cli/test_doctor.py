@@ -1,4 +1,4 @@
-from tests.support.deployment import Deployment
+from tests.support.deployment import Deployment, free_port
 
 
 def diagnosis(project, status, **environment):
@@ -60,6 +60,13 @@ def test_a_saved_tool_whose_secret_is_gone_is_a_failure(project):
         deployment.save_unchecked("old", source)
         tools = diagnosis(project, 1)["Tools"]
         assert tools["level"] == "failure" and "GONE" in tools["summary"]
+
+
+def test_a_database_that_does_not_answer_is_named(project):
+    with Deployment(workers=0) as deployment:
+        project.environment = deployment.environment
+        checks = diagnosis(project, 1, DATABASE_URL=f"postgresql://127.0.0.1:{free_port()}/gone")
+        assert levels(checks) == {"Database": "failure"}
 
 
 def test_nothing_running_is_a_failure_in_json_too(project):

@@ -19,7 +19,7 @@ def addresses(deployment, method):
     console = build_console(deployment.process)
     with console.app_context():
         return [
-            re.sub("<.*?>", "book", rule.rule)
+            re.sub("<.*?>", "book", re.sub("<int:.*?>", "1", rule.rule))
             for rule in console.url_map.iter_rules()
             if method in rule.methods and rule_of(rule.endpoint) is not Rule.OPEN
         ]
