@@ -130,3 +130,15 @@ def test_a_dead_connection_is_told_of_before_any_caller_finds_it(site, crm):
     auth = {**auth, "client_secret": "the-right-secret"}
     library.save(Key("connection", name), {"url": crm.url, "auth": auth}, Origin.CONSOLE, "a test")
     until(lambda: len(alerts(site, name)) == 2, 30)
+
+
+@pytest.mark.parametrize("is_failing", [True, False])
+def test_a_step_that_breaks_counts_and_a_fail_step_does_not(site, crm, is_failing):
+    path, tool = f"/{unique('path')}", unique("tool")
+    crm.on(path, Respond({}, 401))
+    first = {"id": "first", "http": {"url": f"{crm.url}/log", "body": {"summary": "A step."}}}
+    last = {"http": {"url": crm.url + path}} if is_failing else {"fail": "That slot is taken."}
+    definition = {"description": "Two steps.", "steps": [first, {"id": "last", **last}]}
+    ok(site.api("PUT", f"/tools/{tool}", definition))
+    use(site, tool, 3)
+    assert len(alerts(site, tool)) == is_failing
