@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from connector.expressions.json_data import jsonable
+from connector.history.blanking import ERASED
 from connector.history.runs import RunHistory
 from connector.logs import log
 from connector.model import Call, Kind, Outcome, RequestError, Rerun, RunStatus, ToolRequest
@@ -203,9 +204,11 @@ class Runs:
         reads = tool.handler.reads
         needed = [value for name, value in run.known.items() if reads is None or name in reads]
         if not run.values and (run.request.masked or MASK in to_json(needed)):
-            raise RequestError(
-                409, "values_not_kept", "This run had sensitive values, which are not kept."
-            )
+            if ERASED in to_json([run.request_json, run.masked_memory, run.outcome_json]):
+                message = "A caller's details were erased from this run, so it cannot be replayed."
+            else:
+                message = "This run had sensitive values, which are not kept."
+            raise RequestError(409, "values_not_kept", message)
         if mismatch := mismatch_of(tool, run):
             message = f"The tool has changed since this run: {mismatch} Nothing was run."
             raise RequestError(409, "tool_changed", message)

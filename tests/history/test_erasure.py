@@ -133,6 +133,13 @@ def test_another_callers_unknown_booking_loses_only_the_number(site):
     assert places_with(site, "555-0166") == []
 
 
+def test_the_replay_of_an_erased_run_says_why_it_is_refused(site):
+    run = site.use("book", "refuse", "202 555 0155")
+    assert site.deployment.cli("erase", "202 555 0155", "--yes").returncode == 0
+    refused = site.api("POST", f"/runs/{run}/replay")
+    assert refused.status_code == 409 and "were erased" in refused.json()["error"]["message"]
+
+
 def test_work_in_flight_is_erased_when_it_ends(site):
     gate, path = threading.Event(), uuid.uuid4().hex
     site.upstream.on(f"/{path}", Respond({"name": "Xenia"}, gate=gate))
