@@ -32,6 +32,7 @@ FAILURES = [
     {"success": 0, "id": None, "errors": ["Slot is taken"]},
     {"jsonrpc": "2.0", "id": 1, "error": {"code": -1, "message": "Slot is taken"}},
     {"result": {"success": False, "message": "Slot is taken"}},
+    {"result": "error", "message": "Slot is taken"},
     {"result": "", "error": "Slot is taken"},
 ]
 MIXED = [

@@ -150,8 +150,9 @@ def _stated_sign(data: Any, kind: Kind) -> Sign:
             inner_fields.pop("status", None)  # That of the thing which was looked up.
         inner_sign = _record_sign(inner, inner_fields)
     else:
-        says_so = kind is Kind.ACTION and folded(inner) in ("error", "failed", "failure")
-        inner_sign = Sign.FAILURE if says_so else Sign.FINE
+        # What a lookup found may well be "failed", such as an inspection.
+        words = ("error", "failed", "failure") if kind is Kind.ACTION else ("error",)
+        inner_sign = Sign.FAILURE if folded(inner) in words else Sign.FINE
     if inner_sign is Sign.FINE:
         return sign
     return Sign.MIXED if _claims_success(fields) else inner_sign
