@@ -32,6 +32,7 @@ ERRORS = ("error", "errors", "errormessage", "errormessages", "usererrors", "has
 STATUS_CODES = word_set("code statuscode httpstatus")
 FAILED_CODES = frozenset(str(status.value) for status in HTTPStatus if status >= 400)
 ENVELOPES = word_set("data response")
+FAILED_WORDS = word_set("error failed failure")
 FAULT_PARTS = word_set("error faultcode faultstring")
 SNIFFED_CHARACTERS = 2000
 FAILED_TEXT = re.compile(r"\s*(error|failed|failure)( \d+)?\s*(:|- |[.!]?\Z)", re.IGNORECASE)
@@ -151,7 +152,7 @@ def _stated_sign(data: Any, kind: Kind) -> Sign:
         inner_sign = _record_sign(inner, inner_fields)
     else:
         # What a lookup found may well be "failed", such as an inspection.
-        words = ("error", "failed", "failure") if kind is Kind.ACTION else ("error",)
+        words = FAILED_WORDS if kind is Kind.ACTION else {"error"}
         inner_sign = Sign.FAILURE if folded(inner) in words else Sign.FINE
     if inner_sign is Sign.FINE:
         return sign

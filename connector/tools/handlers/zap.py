@@ -17,7 +17,7 @@ from connector.tools.handlers.http import upstream_reaction
 from connector.tools.handlers.judging import Reply, judge
 from connector.tools.handlers.refusals import explained, refused, with_reason
 from connector.tools.handlers.rendering import Renderer
-from connector.tools.handlers.signs import lone_item
+from connector.tools.handlers.signs import FAILED_WORDS, folded, lone_item
 from connector.tools.handlers.urls import Url
 from connector.tools.tool import Invocation, Origin, Tool
 
@@ -138,7 +138,8 @@ def read_answer(tool: Tool | None, kind: Kind, fields: Mapping[str, Any]) -> Out
     if outcome.status is RunStatus.UNKNOWN:
         return outcome
     # A text under `result` is the builder's own, written for the agent. The run masks the rest.
-    error = result.strip() if isinstance(result, str) else with_reason(outcomes.DECLINED, answer)
+    is_worded = isinstance(result, str) and folded(result) not in FAILED_WORDS
+    error = str(result).strip() if is_worded else with_reason(outcomes.DECLINED, answer)
     return replace(outcome, error=error, detail="The Zap answered that it failed.")
 
 
