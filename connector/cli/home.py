@@ -12,9 +12,10 @@ from urllib.parse import quote
 import msgspec
 from dotenv import dotenv_values
 
-from connector.settings import SECRET_NAMES, Settings, SettingsError
+from connector.settings import SECRET_NAMES, VENDORS, Settings, SettingsError
 
-SHARED_SETTINGS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "DATABASE_URL")
+PLATFORM_SETTINGS = tuple(f"{name.upper()}_" for name in VENDORS)
+SHARED_SETTINGS = ("CONNECTOR_", "TOOL_SECRET_", "REDIS_", "DATABASE_URL", *PLATFORM_SETTINGS)
 ENCRYPTION_KEY = "CONNECTOR_ENCRYPTION_KEY"
 
 

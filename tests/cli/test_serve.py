@@ -241,3 +241,10 @@ def test_a_zap_calls_back_to_the_chosen_port_with_the_users_own_redis(project, u
         assert own.client.ping()
     finally:
         own.kill()
+
+
+def test_commands_know_the_platform_keys_that_serve_was_given(tmp_path):
+    with Project(tmp_path) as project:
+        project.serve(VAPI_API_KEY="the-given-key", VAPI_API_URL="http://127.0.0.1:9")
+        refused = project.run("keys", "remove", "vapi", "api-key", status=1)
+        assert "VAPI_API_KEY is set in the environment" in refused.stderr
