@@ -7,6 +7,7 @@ from typing import Any
 
 from connector.admin.differences import OWNER, Difference, compare, with_owner
 from connector.host import Host
+from connector.settings import DEFAULT_WORKSPACE
 from connector.tools.definition.documents import Document
 from connector.tools.definition.errors import DefinitionError, Mistake
 from connector.tools.definition.kinds import KINDS
@@ -25,6 +26,7 @@ from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Changes, Key, Saved, is_same
 
 HEADING = "# Saved definitions of Voice Connector, for `connector apply`.\n"
+DUMPED_FROM = "x-dumped-from"  # Unlike `workspace`, it lets the file be applied elsewhere too.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +41,7 @@ class Reading:
 
     definitions: dict[Key, Written]
     mistakes: list[Mistake]
-
-    @property
-    def workspace(self) -> str | None:
-        """The one that every definition is for, if they name one and no other."""
-        match list({each.workspaces for each in self.definitions.values()}):
-            case [(name,)]:
-                return name
-        return None
+    workspaces: set[str]  # Where the definitions belong, unless the user says otherwise.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +60,8 @@ class Applied:
 
 def dump_definitions(host: Host, *, with_keys: bool = False) -> Dump:
     """`with_keys` keeps the keys that were typed into definitions. No secret is ever in it."""
-    stored, parts, notes = host.library.saved.all(), [HEADING], []
+    stored, notes = host.library.saved.all(), []
+    parts = [HEADING, write_yaml({DUMPED_FROM: host.workspace})]
     for kind in KINDS.values():
         keys = sorted(key for key in stored if key.kind == kind.name)
         parts += [f"{kind.section}:\n"] if keys else []
@@ -88,6 +84,7 @@ def read_definitions(readers: Iterable[Callable[[], Document]]) -> Reading:
     """Raises `DefinitionError` if a file cannot be read, or defines nothing."""
     found: dict[Key, Written] = {}
     mistakes: list[Mistake] = []
+    workspaces: set[str] = set()
     complete = True
     for read in readers:
         try:
@@ -96,6 +93,7 @@ def read_definitions(readers: Iterable[Callable[[], Document]]) -> Reading:
             if not definitions and not mistakes:
                 message = f"This defines nothing. {USUAL_LAYOUT}"
                 raise DefinitionError([Mistake((), message, file=document.file)])
+            workspaces.update(_workspace_of(each, document) for each in definitions)
         except DefinitionError as error:
             mistakes += error.mistakes
             complete, definitions = False, []
@@ -105,7 +103,7 @@ def read_definitions(readers: Iterable[Callable[[], Document]]) -> Reading:
             else:
                 mistakes.append(each.mistake((), f"It is also at {first.location}. Keep one."))
     DefinitionError.raise_any(() if complete else mistakes)
-    return Reading(found, mistakes)
+    return Reading(found, mistakes, workspaces)
 
 
 def apply_definitions(
@@ -158,6 +156,12 @@ def copy_definitions(source: Host, target: Host, author: str) -> list[str]:
 
 def _without_keys(key: Key, saved: Saved) -> Saved:
     return Saved(saved.origin, leave_out(saved.source, KINDS[key.kind].hide(saved.source)))
+
+
+def _workspace_of(written: Written, document: Document) -> str:
+    if len(written.workspaces) == 1:
+        return written.workspaces[0]
+    return str(document.data.get(DUMPED_FROM) or DEFAULT_WORKSPACE)
 
 
 def _owned(written: Written, mistakes: list[Mistake]) -> Written:

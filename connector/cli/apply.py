@@ -34,7 +34,10 @@ def apply(files: tuple[Path, ...], dry_run: bool, workspace: str) -> None:
     """
     reading = read_definitions(partial(_read, file) for file in dict.fromkeys(files))
     if click.get_current_context().get_parameter_source("workspace") is ParameterSource.DEFAULT:
-        workspace = reading.workspace or workspace
+        workspace, *others = sorted(reading.workspaces) or [workspace]
+        if others:
+            names = ", ".join([workspace, *others])
+            raise click.ClickException(f"This is for {names}. Choose one workspace with -w.")
     Home.from_environment().adopt_settings()
     with stored_host(workspace) as host:
         applied = apply_definitions(host, reading, author(), dry_run=dry_run)

@@ -1,6 +1,7 @@
 """`apply`, `dump`, copying a workspace, and revisions."""
 
 import html
+from functools import partial
 
 import pytest
 
@@ -49,14 +50,33 @@ def test_dump_then_apply_moves_a_client_to_another_deployment(deployment, new_ho
     file.write_text(deployment.cli("dump", "-w", host.workspace).stdout)
     assert "the-bank-secret" not in file.read_text()
     with Deployment(environment={"TOOL_SECRET_BANK": "another"}, workers=0) as other:
-        assert "+ description: Log in." in other.cli("apply", file, "--dry-run").stdout
+        apply_there = partial(other.cli, "apply", file, "-w", "default")
+        assert "+ description: Log in." in apply_there("--dry-run").stdout
         assert other.api("GET", "/tools/log_in").status_code == 404
-        assert "3 added" in other.cli("apply", file).stdout
-        assert "3 unchanged. No changes." in other.cli("apply", file).stdout
+        assert "3 added" in apply_there().stdout
+        assert "3 unchanged. No changes." in apply_there().stdout
         assert other.host.library.saved.all() == host.library.saved.all()
         assert len(other.host.library.saved.revisions()) == 3
         assert other.api("DELETE", "/tools/balance").status_code == 409
         assert other.api("DELETE", "/tools/of_a_zap").status_code == 204
+
+
+def test_a_dump_goes_back_to_its_own_workspace(deployment, new_host, tmp_path):
+    host, file = new_host(), tmp_path / "client.yaml"
+    apply(host, HELLO)
+    file.write_text(dump_definitions(host).text.replace("Greet.", "Say hello."))
+    assert f"{host.workspace}: 0 added, 1 changed" in deployment.cli("apply", file).stdout
+    assert deployment.api("GET", "/tools/hello").status_code == 404
+
+
+def test_files_of_two_workspaces_do_not_fall_to_default(new_host):
+    host = new_host()
+    apply(host, HELLO)
+    documents = (
+        parse_document(text.encode(), "a") for text in (dump_definitions(host).text, TYPED)
+    )
+    reading = read_definitions(lambda each=each: each for each in documents)
+    assert reading.workspaces == {host.workspace, "default"}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +112,20 @@ def test_a_typed_key_stays_where_it_is(new_host):
     for target, changed in ((other, text), (other, copied), (host, text.replace("shop.", "b."))):
         with pytest.raises(DefinitionError, match="X-Api-Key: A key was left out"):
             apply(target, changed)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("/orders?", "/v2/orders?"), ("?a=1&", "?"), ("&z=2", "&z=3&page=1")]
+)
+def test_a_key_in_a_query_outlasts_an_edit_of_its_url(new_host, old, new):
+    host, url = new_host(), f"https://shop.example.com/orders?a=1&api_key={KEY}&z=2"
+    apply(host, f'tools:\n  order: {{description: Order., http: {{url: "{url}"}}}}')
+    text = dump_definitions(host).text
+    for elsewhere in (text.replace("shop.", "b."), text.replace("api_key", "token")):
+        with pytest.raises(DefinitionError, match="A key was left out"):
+            apply(host, elsewhere)
+    apply(host, text.replace(old, new))
+    assert url.replace(old, new) in dump_definitions(host, with_keys=True).text
 
 
 def test_a_copy_has_no_secret_or_key_and_says_what_it_needs(new_host):

@@ -1,6 +1,7 @@
 """Takes typed keys out of a definition that leaves its workspace, and marks their places."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from connector.tools.typed_secrets import BETWEEN_WORDS, KEY_HEADER
 
 LEFT_OUT = "<key left out>"
 ONLY_PLACEHOLDERS = re.compile(r"(?:\w{1,10}[ =])?(?:\{[^{}]*\}[ :;,]*)+")
+URL_PARTS = re.compile(r"([?&])")
 START_OF_URL = re.compile(r"[^/]*//(?:[^/]*@)?([^/?]*)|.*", re.DOTALL)
 
 
@@ -68,8 +70,21 @@ def _filled(given: Any, hidden: Any, stored: Any) -> Any:
         return {key: _filled(item, hidden.get(key), stored.get(key)) for key, item in given.items()}
     if isinstance(given, list) and isinstance(hidden, list) and len(given) == len(hidden):
         return list(map(_filled, given, hidden, stored))
-    is_mark = isinstance(given, str) and given.replace(LEFT_OUT, MASK) == hidden
-    return stored if is_mark else given
+    if not (isinstance(given, str) and isinstance(hidden, str)):
+        return given
+    if given.replace(LEFT_OUT, MASK) == hidden:
+        return stored
+    return _filled_url(given, hidden, stored) if "://" in hidden else given
+
+
+def _filled_url(given: str, hidden: str, stored: str) -> str:
+    """Its path and each pair of its query are filled alone, so that the others may be edited."""
+    shown, real = (URL_PARTS.split(url) for url in (hidden, stored))
+    if len(shown) != len(real):
+        return given
+    counts = Counter(shown)
+    known = {part: value for part, value in zip(shown, real, strict=True) if counts[part] == 1}
+    return "".join(known.get(part.replace(LEFT_OUT, MASK), part) for part in URL_PARTS.split(given))
 
 
 def _hosts(source: Any) -> Iterator[tuple[KeyPath, str]]:
