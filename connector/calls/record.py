@@ -55,6 +55,12 @@ class CallRecord:
         return self.status in (CallStatus.ANALYSING, CallStatus.ENDED)
 
     @property
+    def may_have_rung(self) -> bool:
+        """False for a dial that is still held, was cancelled, or was refused."""
+        never_placed = self.status is CallStatus.SCHEDULED or self.outcome is CallOutcome.FAILED
+        return bool(self.platform_call_id) or not never_placed
+
+    @property
     def other_party(self) -> str | None:
         return self.to if self.direction is Direction.OUTBOUND else self.from_
 

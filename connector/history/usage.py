@@ -7,7 +7,7 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 | `runs:<status>`, `unheard` | tool | runs, by the hour in which they were created |
 | `answers:<status>`, `no_call_id` | tool | what the agent was told |
 | `deadline:<percent>`, `microseconds` | tool | the share of its deadline that an answer used |
-| `calls`, `seconds` | agent | calls, and how long they lasted |
+| `calls`, `seconds` | agent | calls that may have rung, and how long they lasted |
 | `dropped` | | lookups whose records were given up |
 | `priced`, `microdollars` | agent | calls whose platform gave a cost, and that cost |
 | `<quarter>/<metric>` | the same | one quarter of the hour, on days when a month starts or ends |
@@ -65,6 +65,8 @@ class Totals:
                 amounts[hour, "no_call_id", tool] += sign
 
     def count_call(self, call: CallRecord, sign: int = 1) -> None:
+        if not call.may_have_rung:
+            return
         time, agent = call.created, storable(call.agent_id) or ""
         self._bill(time, "calls", agent, sign)
         self._bill(time, "seconds", agent, sign * round(call.duration_seconds or 0))

@@ -3,11 +3,11 @@
 import csv
 import random
 from datetime import UTC, datetime
-from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from connector.calls.record import read_call
 from connector.database.tables import calls, runs
 from connector.history.usage import Totals
 from tests.clients.agency import Client
@@ -44,6 +44,19 @@ def test_cost_is_in_dollars_counted_once_and_outlives_history(site, client):
     assert usage(client) == used
 
 
+def test_a_dial_is_billed_only_once_it_may_have_rung(site, client):
+    later = datetime.now(UTC).hour + 3
+    hours = f"{later % 24:02}:00-{later % 24:02}:30"
+    held = ok(client.dial(calling_hours=hours, timezone="UTC"), 202)
+    assert usage(client)["calls"] == 0
+    ok(client.api("POST", f"/calls/{held['id']}/end"))
+    refused = ok(client.dial(**{"from": "+12025550199"}), 202)
+    until(lambda: ok(client.api("GET", f"/calls/{refused['id']}"))["outcome"] == "failed")
+    assert (usage(client)["calls"], usage(client)["agents"]) == (0, [])
+    ok(client.dial(), 202)
+    until(lambda: usage(client)["calls"] == 1)
+
+
 def test_a_viewer_downloads_runs_by_tool_and_no_other_clients(site, client):
     client.tool("book")
     client.call("book")
@@ -63,8 +76,8 @@ def test_a_month_ends_at_local_midnight(site, zone):
     edges = [datetime(2026, month, 1, tzinfo=UTC).timestamp() for month in (3, 4)]
     times = [int(chance.choice(edges)) + chance.randrange(-25_000, 25_000) for _ in range(2000)]
     for time in times:
-        call = SimpleNamespace(created=time * 1000, agent_id="a", duration_seconds=6, cost=None)
-        totals.count_call(call)
+        stored = {"platform": "vapi", "state": "ended", "created": str(time * 1000)}
+        totals.count_call(read_call("call", stored))
     client.process.database.write(lambda sql: totals.store(sql, client.name), "history")
     months = [datetime.fromtimestamp(time, ZoneInfo(zone)).month for time in times]
     for month in (2, 3, 4):
