@@ -58,8 +58,13 @@ class Secrets:
             raise invalid("The value is empty, or is not text. Nothing was saved.")
         if len(value.encode()) > MOST_BYTES:
             raise invalid(f"A secret holds at most {MOST_BYTES // KIB} KiB. Nothing was saved.")
+        missing = self.missing()
 
         def change(profile: Profile) -> Profile:
+            known = profile.secrets.keys() | self._given
+            twin = next((other for other in known if other.lower() == name.lower()), None)
+            if twin and name not in known and name not in missing:
+                raise invalid(f"There is a secret {twin}. To replace it, write its name so.")
             if name not in profile.secrets and len(profile.secrets) >= MOST_SECRETS:
                 raise invalid(f"A workspace holds at most {MOST_SECRETS} secrets. Remove one.")
             return structs.replace(profile, secrets={**profile.secrets, name: value})

@@ -10,6 +10,7 @@ from connector.cli.home import Home
 from connector.cli.listing import json_option
 from connector.cli.options import workspace_option
 from connector.cli.terminal import show, show_json, show_table, typed
+from connector.model import RequestError
 
 
 def read_value() -> str:
@@ -50,7 +51,8 @@ def set_secret(name: str, workspace: str) -> None:
 def list_secrets(workspace: str, as_json: bool) -> None:
     """Their names, and what uses each."""
     with stored_process() as process:
-        found = Secrets(process, workspace).all()
+        own = Secrets(process, workspace)
+        found, missing = own.all(), own.missing()
     if as_json:
         show_json(found)
     elif found:
@@ -59,6 +61,8 @@ def list_secrets(workspace: str, as_json: bool) -> None:
         show_table(("NAME", "SOURCE", "USED BY"), rows)
     else:
         show("No secret is set.")
+    for name, users in missing.items():
+        show(f"{name} is not set. It is needed by {', '.join(users)}.", err=True)
 
 
 @secrets.command()
@@ -68,7 +72,12 @@ def list_secrets(workspace: str, as_json: bool) -> None:
 def remove(name: str, force: bool, workspace: str) -> None:
     """Remove a secret. One that is in use needs --force."""
     with stored_process() as process:
-        users = Secrets(process, workspace).remove(name, even_if_used=force)
+        try:
+            users = Secrets(process, workspace).remove(name, even_if_used=force)
+        except RequestError as error:
+            if error.code != "in_use":
+                raise
+            raise click.ClickException(f"{error} Add --force to remove it anyway.") from None
     show(f"{name} was removed.")
     if users:
         show(f"These do not work until it is set again: {', '.join(users)}.", err=True)

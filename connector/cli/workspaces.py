@@ -9,6 +9,7 @@ from connector.admin.workspaces import add_workspace, change_workspace, remove_w
 from connector.cli.deployment import stored_process
 from connector.cli.home import Home
 from connector.cli.listing import json_option, text_option
+from connector.cli.revisions import author
 from connector.cli.terminal import show, show_fields, show_json, show_table, typed
 from connector.settings import Settings
 from connector.workspaces.preferences import read_preferences
@@ -49,7 +50,7 @@ def add(name: str, allow_host: Sequence[str], copy: str | None, as_json: bool, *
         if name in process.hosts.registry.being_removed():
             show(f"Waiting until the earlier {name} is quite gone.", err=True)
             process.remover.wait_for(name, QUIET_SECONDS)
-        to_mend = add_workspace(process, name, "the command line", copy, **values)
+        to_mend = add_workspace(process, name, author(), copy, **values)
         settings = process.host(name).settings
     shown = {"name": name, "url": settings.base_url}
     shown |= {"tool_token": settings.tool_tokens[0], "api_key": settings.api_keys[0]}

@@ -104,7 +104,8 @@ class People:
 
         def insert(connection: Connection) -> Person:
             if _select(connection, people.c.email == email):
-                raise RequestError(409, "exists", f"{email} has already been invited.")
+                message = f"{email} has already been invited. Set their roles, or reset their link."
+                raise RequestError(409, "exists", message)
             row = {"id": person_id, "email": email, "created": _now(), "is_operator": False}
             connection.execute(people.insert().values(**row, **_invitation(token)))
             _grant(connection, person_id, access)

@@ -61,8 +61,20 @@ def test_a_secret_goes_live_is_never_shown_and_warns_before_it_is_removed(site, 
     until(lambda: sent() == "second-value")
     assert "-value" not in operator.read(page) + site.deployment.log.read_text()
     assert "would stop working: look" in operator.post(f"{page}/remove", {"name": "CRM"}).text
+    assert "--force" in command(site, "secrets", "remove", "CRM", "-w", client.name, status=1)
     removed = operator.post(f"{page}/remove", {"name": "CRM", "warned": "on"})
     assert "CRM is not set" in operator.follow(removed)
+    assert "CRM is not set. It is needed by look." in command(
+        site, "secrets", "list", "-w", client.name
+    )
+    assert "secrets set CRM" in operator.read(f"{client.console}/tools")
+
+
+def test_a_secret_is_not_set_beside_the_one_that_was_meant(client, operator):
+    page = f"{client.console}/secrets"
+    assert operator.post(page, {"name": "CRM", "value": "old-value"}).status_code == 303
+    refused = operator.post(page, {"name": "crm", "value": "new-value"})
+    assert (refused.status_code, "a secret CRM" in refused.text) == (422, True)
 
 
 @pytest.mark.parametrize(
