@@ -111,7 +111,11 @@ def test_a_tool_and_a_search_both_know_a_sip_caller_by_number(site, path):
         site.deployment.url + path, json={"name": "Dana"}, headers=headers, timeout=30
     )
     assert "Hello Dana at +12025550177" in reply.text
-    until(lambda: call_id in [call.platform_call_id for call in site.calls.find("202-555-0177")])
+
+    def found():
+        return site.deployment.api("GET", "/calls?number=202-555-0177").json()["data"]
+
+    until(lambda: call_id in [call["platform_call_id"] for call in found()])
 
 
 def test_the_consoles_try_reads_a_caller_as_a_platform_does(site):
