@@ -11,7 +11,7 @@ from connector.runs.progress import StepStatus
 from connector.schema_fields import ALWAYS, OR_NULL, Time, word
 
 
-class Step(Schema):
+class RunStep(Schema):
     name = fields.String(**ALWAYS)
     style = fields.String(**ALWAYS)
     kind = word(Kind, **ALWAYS)
@@ -35,7 +35,7 @@ class Run(Schema):
     error = fields.String(attribute="outcome.error", **OR_NULL)
     detail = fields.String(attribute="outcome.detail", **OR_NULL)
     warnings = fields.List(fields.String(), **ALWAYS)
-    steps = fields.List(fields.Nested(Step))
+    steps = fields.List(fields.Nested(RunStep))
     heard = fields.Boolean(attribute="was_heard", **OR_NULL)
     attempts = fields.Integer(**ALWAYS)
     platform = fields.String(attribute="request.platform", **ALWAYS)

@@ -8,6 +8,12 @@ from tests.support.deployment import API_KEY, TOOL_TOKEN, Deployment
 from tests.support.hooks import listed, ok, refusal, save_tool, start_run, subscribe, unique
 
 
+def test_no_two_schemas_share_a_name(host):
+    names = ok(requests.get(f"{host.url}/api/v1/openapi.json"))["components"]["schemas"]
+    assert {"Step", "RunStep"} <= set(names)
+    assert [name for name in names if name[-1].isdigit()] == [], "A clash gets a number."
+
+
 def test_every_documented_route_needs_the_api_key(host):
     document = ok(requests.get(f"{host.url}/api/v1/openapi.json"))
     assert not re.search(r"https?://", json.dumps(document))
