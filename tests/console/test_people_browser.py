@@ -6,6 +6,14 @@ from playwright.sync_api import expect
 from tests.console.visitors import PASSWORD, signed_in_page, watched_page
 
 
+def open_menu(page):
+    """On a phone it is folded away."""
+    page.locator("main").wait_for()
+    if (button := page.get_by_text("Menu", exact=True)).is_visible():
+        button.click()
+    return page.get_by_role("navigation", name="Main")
+
+
 @pytest.mark.parametrize(
     "options",
     [{}, {"java_script_enabled": False, "viewport": {"width": 360, "height": 740}}],
@@ -18,7 +26,7 @@ def test_a_person_is_invited_joins_switches_and_signs_out(browser, deployment, o
         deployment.process.hosts.registry.add(name)
 
     with signed_in_page(browser, deployment, **options) as page:
-        page.get_by_role("link", name="People").click()
+        open_menu(page).get_by_role("link", name="People").click()
         page.get_by_role("link", name="Invite a person").click()
         page.get_by_label("Email address").fill(email)
         page.get_by_label(first).select_option("Editor")
@@ -32,7 +40,7 @@ def test_a_person_is_invited_joins_switches_and_signs_out(browser, deployment, o
         page.get_by_label("Type it again").fill(PASSWORD)
         page.keyboard.press("Enter")
         page.wait_for_url(f"**/console/w/{first}/")
-        menu = page.get_by_role("navigation", name="Main")
+        menu = open_menu(page)
         expect(menu).to_contain_text("Tools")
         expect(menu).not_to_contain_text("People")
 
@@ -42,7 +50,7 @@ def test_a_person_is_invited_joins_switches_and_signs_out(browser, deployment, o
         expect(choices).to_have_text([first, second])
         choices.last.click()
         page.wait_for_url(f"**/console/w/{second}/calls")
-        expect(menu).not_to_contain_text("Tools")
+        expect(open_menu(page)).not_to_contain_text("Tools")
 
         page.get_by_role("button", name="Sign out").click()
         page.wait_for_url("**/console/login")

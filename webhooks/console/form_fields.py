@@ -118,6 +118,7 @@ FIELDS = (
     switch("idempotent"),
     Field("rerun"),
     listed("prerequisites"),
+    Field("lock"),
 )
 PARAMETER_FIELDS = (
     choice("type", "string"),
