@@ -96,6 +96,37 @@ def test_slips_in_steps_are_warnings(load):
     }
 
 
+@pytest.mark.parametrize(
+    ("step", "more", "words"),
+    [
+        (f"if: woh.id, {POST}", "", "Did you mean 'who'"),
+        (f"if: who.failed, {POST}", "", "write `not who`"),
+        (f"if: not who, {POST}", "", "Give it `optional: true`"),
+        ("fail: No", "", "stops every run"),
+        (POST, "lock: problem", '"{problem}"'),
+    ],
+)
+def test_a_step_or_lock_that_will_not_do_as_meant_is_a_warning(load, step, more, words):
+    [warning] = load(f"id: who, {POST}", step, more=more).warnings
+
+    assert words in warning.message
+
+
+def test_a_yes_or_no_compared_with_text_is_a_warning(load):
+    other = (
+        "\n  other: {description: A job., parameters: {urgent: boolean}, "
+        f"steps: [{{if: \"urgent == 'true'\", {POST}}}]}}"
+    )
+
+    [warning] = load("tool: other, with: {urgent: '{problem}'}", more=other).parts[0].warnings
+
+    assert "Write `urgent` or `not urgent`" in warning.message
+
+
+def test_a_fallback_is_no_slip(load):
+    assert not load(f"id: a, optional: true, {POST}", f"if: not a, {POST}").warnings
+
+
 def test_a_key_typed_into_a_step_is_a_secret(load):
     source = load(GET, f"http: {{url: {URL}, headers: {{X-Api-Key: {KEY}}}}}").source
 

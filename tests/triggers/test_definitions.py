@@ -1,12 +1,15 @@
 """A trigger's mistakes are found when it is saved, each with its line."""
 
 import pytest
+from click.testing import CliRunner
 
+from connector.cli.check import check
 from connector.history import schemas
+from connector.platforms.calling import CallOutcome, Direction
 from connector.settings import Settings
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.definition.loading import load_tools
-from connector.tools.definition.triggers import FIELDS, shown_trigger
+from connector.tools.definition.triggers import FIELDS, WORDS, shown_trigger
 
 TOOLS = """\
 tools:
@@ -100,3 +103,22 @@ def test_a_trigger_may_read_every_field_of_its_event(name, schema):
 def test_a_typed_credential_is_hidden_when_a_trigger_is_shown():
     given = {"password": "hunter2", "pin": "{run.arguments.pin}", "text": "Hello"}
     assert shown_trigger({"with": given}) == {"with": {**given, "password": "***"}}
+
+
+@pytest.mark.parametrize("test", ["== 'complete'", "in ['busy', 'complete']"])
+def test_an_outcome_that_no_call_has_is_refused(mistakes, test):
+    [found] = mistakes(f'on: call.ended, tool: note, if: "call.outcome {test}"')
+    assert found == "2: `call.outcome` is never 'complete'. Did you mean 'completed'?"
+
+
+def test_every_outcome_and_direction_may_be_tested_for():
+    assert set(WORDS["call.outcome"]) == set(CallOutcome)
+    assert set(WORDS["call.direction"]) == set(Direction)
+
+
+def test_a_name_without_its_braces_is_a_warning(tmp_path):
+    trigger = "triggers:\n  log: {on: call.ended, tool: page, with: {text: call.summary}}\n"
+    (tmp_path / "a.yaml").write_text(trigger + TOOLS)
+    printed = CliRunner().invoke(check, [str(tmp_path)]).output
+    assert "a.yaml:2" in printed
+    assert 'write "{call.summary}"' in printed

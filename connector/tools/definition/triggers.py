@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -12,12 +12,20 @@ from marshmallow import ValidationError, fields
 from connector.events.event import EVENT_TYPES
 from connector.expressions.language import Expression
 from connector.expressions.templates import Template
+from connector.model import RunStatus
 from connector.privacy.masking import MASK
 from connector.privacy.names import is_sensitive, looks_like_key
 from connector.tools.definition.building import TOOL_NAME
-from connector.tools.definition.errors import DefinitionError, Mistake, flattened, suggestion
+from connector.tools.definition.errors import (
+    DefinitionError,
+    KeyPath,
+    Mistake,
+    flattened,
+    suggestion,
+)
 from connector.tools.definition.fields import Named, OneOf, Seconds, Section, Text
 from connector.tools.definition.findings import Findings
+from connector.tools.definition.warnings import Slips
 from connector.tools.definition.written import Context
 from connector.tools.handlers.rendering import compile_nested
 from connector.tools.tool import Origin
@@ -54,6 +62,12 @@ FIELDS = {
         *("duration_seconds", "outcome", "end_reason", "summary", "transcript", "recording_url"),
         *("extracted", "variables", "runs", "warnings"),
     ),
+}
+# The only values that some of those take.
+WORDS = {
+    "call.outcome": ("completed", "voicemail", "no_answer", "busy", "failed", "unknown"),
+    "call.direction": ("inbound", "outbound", "web"),
+    "run.status": tuple(map(str, RunStatus)),
 }
 
 
@@ -130,10 +144,11 @@ def build_trigger(name: str, source: Any, context: Context) -> Trigger:
     _check_names(trigger, findings)
     if findings.mistakes:
         raise DefinitionError(Mistake(*each) for each in findings.mistakes)
+    slips = tuple(context.written.placed(Mistake(*each)) for each in _slips(trigger))
     if trigger.tool:
         # By name alone, so that a call is still greeted while its tool is broken.
         context.refer(Key(TOOL, trigger.tool), ("tool",))
-    return trigger
+    return replace(trigger, warnings=(*trigger.warnings, *slips))
 
 
 def shown_trigger(source: Mapping[str, Any]) -> dict[str, Any]:
@@ -160,9 +175,40 @@ def _check_keys(trigger: Trigger, findings: Findings) -> None:
             findings.add(("defaults", name), "A default is fixed. Put this under `variables`.")
 
 
+def _names_of(trigger: Trigger) -> tuple[str, ...]:
+    return NAMES.get(trigger.on) or NAMES[trigger.on.partition(".")[0]]
+
+
+def _slips(trigger: Trigger) -> Slips:
+    """A name without its braces is sent as that very text."""
+    fields = [f"{owner}.{key}" for owner in _names_of(trigger) for key in FIELDS.get(owner, ())]
+    for key in ("with", "variables"):
+        for name, value in trigger.source.get(key, {}).items():
+            if value in (*fields, "caller") or str(value).startswith("result."):
+                yield (key, name), f'This is fixed text. For the value, write "{{{value}}}".'
+
+
+def _check_words(expression: Expression, path: KeyPath, findings: Findings) -> None:
+    """With a misspelt word, a trigger would skip every event."""
+    for node in ast.walk(expression.tree):
+        match node:
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [ast.Constant() as one]):
+                values: list[ast.expr] = [one]
+            case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.List() | ast.Tuple() as many]):
+                values = many.elts
+            case _:
+                continue
+        subject = ast.unparse(left)
+        words = WORDS.get(subject, ())
+        for word in (getattr(value, "value", None) for value in values):
+            if words and word and isinstance(word, str) and word not in words:
+                findings.add(path, f"`{subject}` is never {word!r}. {suggestion(word, words)}")
+
+
 def _check_names(trigger: Trigger, findings: Findings) -> None:
-    usual = NAMES.get(trigger.on) or NAMES[trigger.on.partition(".")[0]]
+    usual = _names_of(trigger)
     for path, expression in findings.expressions:
+        _check_words(expression, path, findings)
         has_result = trigger.tool and path[0] in GREETING_KEYS
         known = (*usual, "result") if has_result else usual
         for name in sorted(expression.names.difference(known)):

@@ -40,6 +40,8 @@ def find_slips(keys: Mapping[str, Any], handler: Handler, findings: Findings) ->
         ) or _near_misses(expression, known)
         yield from ((path, problem) for problem in problems)
     yield from request_slips(keys, handler)
+    if (lock := keys.get("lock")) in parameters:
+        yield ("lock",), f'This is one lock for all runs. For one a value, write "{{{lock}}}".'
     if isinstance(handler, HttpHandler):
         yield from unsent(handler.sent, parameters, findings)
 
@@ -111,6 +113,10 @@ def _comparisons(
                 case ast.Name(word) if word not in known and not _twin(word, known):
                     if word in choices or (exact and "_" not in word):
                         yield f"`{word}` is read as a variable. For the text, write '{word}'."
+                case ast.Constant(str(text)) if (
+                    parameters.get(subject, {}).get("type") == "boolean"
+                ):
+                    yield f"`{subject}` is never {text!r}. Write `{subject}` or `not {subject}`."
                 case ast.Constant(str(text)) if exact and is_text and choices:
                     if text and text not in choices:
                         yield f"`{subject}` is never {text!r}. {suggestion(text, choices)}"

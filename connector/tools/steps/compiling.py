@@ -16,6 +16,7 @@ from connector.tools.handlers.http import HttpHandler
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.steps.plan import Step, StepsHandler
+from connector.tools.steps.slips import step_slips
 from connector.tools.tool import Handler, Origin, Tool
 from connector.workspaces.definitions import TOOL, Key
 
@@ -51,9 +52,8 @@ class StepCompiler:
             self._adopt(own, ("steps", index))
         reply = None
         if "reply" in self.keys:
-            reply = ReplyHandler(
-                compile_nested(self.keys["reply"], ("reply",), findings), frozenset()
-            )
+            template = compile_nested(self.keys["reply"], ("reply",), findings)
+            reply = ReplyHandler(template, findings.names_under("reply"))
         used = findings.names_under("steps") | findings.names_under("reply")
         sent = self._sent(used)
         steps = tuple(_sending_unused(step, sent) for step in self._steps)
@@ -62,6 +62,7 @@ class StepCompiler:
                 sent = sent.union(step.tool.handler.queried)
         if len(steps) == len(specs):
             findings.warnings += unsent(sent, findings.parameters, findings)
+            findings.warnings += step_slips(steps, findings.parameters)
         handler = StepsHandler(steps, reply, self._reads(used - set(ids)))
         if sum(len(step.tool.with_parts) for step in steps) > MOST_IN_ALL:
             findings.add(("steps",), f"With its tools' own, it has over {MOST_IN_ALL} steps.")
@@ -101,6 +102,7 @@ class StepCompiler:
             timeout,
             own.names_under(),
             tuple(needed for needed in tool.prerequisites if needed in earlier),
+            _sends(style, spec, tool, own),
         )
 
     def _own_tool(self, name: str, style: str, spec: Spec, own: Findings) -> Tool | None:
@@ -191,13 +193,22 @@ class StepCompiler:
         return names
 
 
+def _sends(style: str, spec: Spec, tool: Tool, own: Findings) -> frozenset[str]:
+    if style == "http" and isinstance(tool.handler, HttpHandler):
+        return tool.handler.sent
+    if style == "zap" and "with" not in spec:
+        return own.names_under(style).union(own.parameters)
+    return own.names_under(style) | own.names_under("with")
+
+
 def _sending_unused(step: Step, used: frozenset[str]) -> Step:
     """A GET with no `query` is given only the arguments that the whole tool has no use for."""
     handler = step.tool.handler
     if step.style != "http" or not isinstance(handler, HttpHandler):
         return step
     queried = tuple(name for name in handler.queried if name not in used)
-    return replace(step, tool=replace(step.tool, handler=replace(handler, queried=queried)))
+    tool = replace(step.tool, handler=replace(handler, queried=queried))
+    return replace(step, tool=tool, sends=step.sends.difference(handler.queried).union(queried))
 
 
 def inherited_keys(keys: Spec, handler: StepsHandler) -> dict[str, Any]:

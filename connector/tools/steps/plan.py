@@ -26,6 +26,7 @@ class Step:
     timeout: float | None = None
     reads: frozenset[str] = frozenset()
     needs: tuple[str, ...] = ()  # Prerequisites of its tool that earlier steps must meet.
+    sends: frozenset[str] = frozenset()  # The arguments and results that are in its request.
 
     @property
     def acts(self) -> bool:
