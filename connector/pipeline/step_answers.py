@@ -39,6 +39,8 @@ class StepAnswers:
             return None
         seconds = max(time.time() - opened.started / 1000, 0)
         self._log.end(opened.path, outcome, seconds, SETTLED if by == "person" else None)
+        if run.status is RunStatus.UNKNOWN:
+            self._log.progress.stopped, self._log.progress.rechecked = run.id, []
         may_fail = opened.optional and outcome.status is RunStatus.FAILED
         if outcome.status is RunStatus.SUCCEEDED or may_fail:
             return self._lifecycle.close_step(run.id, run.step, self._log.fields(), by)

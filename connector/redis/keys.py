@@ -48,6 +48,7 @@ IDEMPOTENCY = WorkspaceKey(PREFIX + "idempotency:")  # Digest of a key to the id
 RECENT = WorkspaceKey(PREFIX + "recent:")  # Fingerprint to run id, for actions with no call id.
 ASKED = WorkspaceKey(PREFIX + "asked:")  # Fingerprints put to a caller who has no call id.
 LOCK = WorkspaceKey(PREFIX + "lock:")  # List of run ids: its holder, then those that wait.
+LOCK_STOPPED = WorkspaceKey(PREFIX + "lock-stopped:")  # Its last user, if that stopped halfway.
 CALL = WorkspaceKey(PREFIX + "call:")  # Hash.
 CALL_RUNS = WorkspaceKey(PREFIX + "call-runs:")  # List of run ids.
 CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a call that we dialled.

@@ -114,9 +114,9 @@ class Executor:
         except Suspended:
             return None
 
-        first = max(run.attempts, 1)
+        first, patient = max(run.attempts, 1), tool.background or run.is_unattended
         outcome, attempts, doubtful, pause = keep_trying(
-            engine.attempts.make, invocation, give_up, first, run.doubtful, tool.background
+            engine.attempts.make, invocation, give_up, first, run.doubtful, patient
         )
         if outcome.status is RunStatus.WAITING:
             self._lifecycle.suspend(run.id, token or "", attempts, doubtful)

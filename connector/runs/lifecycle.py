@@ -126,6 +126,10 @@ class Lifecycle:
         """False if the attempt is over: the run waits for the lock, or has moved on."""
         return bool(self._store.insist("lock", {"id": run_id, "token": token, "name": name}))
 
+    def stopped_under_lock(self, name: str) -> str | None:
+        run_id: str | None = self._store.insist("stopped_under_lock", {"name": name})
+        return run_id
+
     def record_step(
         self,
         run_id: str,

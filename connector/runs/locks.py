@@ -19,14 +19,22 @@ class Locks:
 
     def take(self, invocation: Invocation, run_id: str, token: str | None) -> Outcome | None:
         """Raises `Suspended` if the run must wait. An outcome says why there is no lock to take."""
-        if invocation.tool.lock is None:
-            return None
         try:
-            text = Renderer(invocation, sending=False).text(invocation.tool.lock)
+            name = self._name(invocation)
         except Exception as error:
             return unfilled(error)
-        # A digest, since the text may name a caller. "Dr Lee" and "dr lee" are one person.
-        name = self._fingerprints.digest("lock", text.casefold().split())
-        if not self._lifecycle.lock(run_id, token or "", name):
+        if name and not self._lifecycle.lock(run_id, token or "", name):
             raise Suspended
         return None
+
+    def used_since(self, invocation: Invocation, run_id: str) -> bool:
+        """Whether another run may have acted under the lock since that one stopped halfway."""
+        name = self._name(invocation)
+        return name is not None and self._lifecycle.stopped_under_lock(name) != run_id
+
+    def _name(self, invocation: Invocation) -> str | None:
+        if invocation.tool.lock is None:
+            return None
+        text = Renderer(invocation, sending=False).text(invocation.tool.lock)
+        # A digest, since the text may name a caller. "Dr Lee" and "dr lee" are one person.
+        return self._fingerprints.digest("lock", text.casefold().split())

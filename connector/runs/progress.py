@@ -60,6 +60,8 @@ class Progress(msgspec.Struct, omit_defaults=True):
     passed: dict[str, Passed] = {}  # By path, in the order in which they ended.
     open: OpenStep | None = None
     attempts: dict[str, int] = {}  # Made so far, by each step that waits to be tried again.
+    stopped: str | None = None  # The run that ended partial or unknown, which this goes on from.
+    rechecked: list[str] = []  # The paths of the tools whose stale lookups were dropped since.
 
     @property
     def acted(self) -> bool:
@@ -91,17 +93,27 @@ def as_it_ended(step: StepRecord, status: RunStatus) -> StepRecord:
     return msgspec.structs.replace(step, status=ended)
 
 
-def account_of(steps: Sequence[StepRecord]) -> str:
-    """What was and was not done, for the agent."""
-    done, left = [], []
+def account_of(steps: Sequence[StepRecord], status: RunStatus) -> str | None:
+    """What was and was not done, for the agent. None where the status says it all."""
+    done, unsure, left = [], [], []
     for step in steps:
         acts = step.kind is Kind.ACTION
         if step.has_steps or step.style == "fail":
             continue
         if acts and step.status is StepStatus.SUCCEEDED:
             done.append(step.name)
+        elif step.status is StepStatus.UNKNOWN:
+            unsure.append(step.name)
         elif step.status is StepStatus.FAILED or (acts and step.status is StepStatus.NOT_RUN):
             left.append(step.name)
-    lists = (("Done", done), ("Not done", left))
-    told = [f"{label}: {', '.join(names)}." for label, names in lists if names]
-    return " ".join(["Only part of this was done.", *told])
+    lists = (("Done", done), ("Not confirmed", unsure), ("Not done", left))
+    told = " ".join(f"{label}: {', '.join(names)}." for label, names in lists if names)
+    if status is RunStatus.PARTIAL:
+        return f"Only part of this was done. {told}".strip()
+    if status is RunStatus.UNKNOWN and done:
+        return told
+    if status is RunStatus.SUCCEEDED and left:
+        return f"An optional step failed. {told} Say nothing that relies on what was not done."
+    if status is RunStatus.SUCCEEDED and not done and any(s.kind is Kind.ACTION for s in steps):
+        return "Nothing was changed, because no action applied. Do not say that anything was."
+    return None

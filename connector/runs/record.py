@@ -13,6 +13,7 @@ from connector.runs.progress import StepRecord, account_of, as_it_ended
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
+TRIGGERED = "trigger"  # Stands in a run for the platform that asked for it.
 HEARD = ("reply", "repeat", "check_status", "push")
 
 _encode = msgspec.json.Encoder().encode
@@ -147,6 +148,11 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
 
+    @property
+    def is_unattended(self) -> bool:
+        """A trigger started it after an event, so nobody is kept waiting by its retries."""
+        return self.queue == "background" and self.request.platform == TRIGGERED
+
     @cached_property
     def request(self) -> Request:
         return msgspec.json.decode(self.request_json, type=Request)
@@ -156,7 +162,9 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         stored = msgspec.json.decode(self.outcome_json or "{}", type=StoredOutcome)
         outcome = stored.outcome(self.status)
         if self.status is RunStatus.PARTIAL:
-            return replace(outcome, error=f"{account_of(self.steps)} {outcome.error}")
+            return replace(outcome, error=f"{account_of(self.steps, self.status)} {outcome.error}")
+        if self.steps_json:
+            return replace(outcome, account=account_of(self.steps, self.status))
         return outcome
 
     @cached_property

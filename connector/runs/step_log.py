@@ -34,7 +34,7 @@ class StepLog:
         self.progress = cipher.decrypt(run.progress, Progress) if run.progress else Progress(run.id)
         self._records = {record.path: record for record in run.steps}
         if self.progress.run_id != run.id:  # It goes on from a run that was partly done.
-            self.progress = Progress(run.id, self.progress.passed)
+            self.progress = Progress(run.id, self.progress.passed, stopped=self.progress.run_id)
             self.rewind()
             for path in self._records:
                 self._update(path, note=EARLIER)
@@ -79,6 +79,18 @@ class StepLog:
         passed = self.progress.passed
         self._records = {path: each for path, each in self._records.items() if path in passed}
 
+    def has_acted(self, path: str) -> bool:
+        """In that step, or in one of its tool's."""
+        passed = self.progress.passed
+        return any(passed[each].acted for each in passed if _is_within(each, path))
+
+    def forget(self, path: str) -> None:
+        """That step will run again."""
+        for each in self.places:
+            if _is_within(each, path):
+                self.progress.passed.pop(each, None)
+                self._records.pop(each, None)
+
     def begin(self, path: str, arguments: Any = None) -> None:
         self._records.pop(path, None)
         self._update(path, status=StepStatus.RUNNING, request=self._shown(arguments))
@@ -107,7 +119,7 @@ class StepLog:
         self.progress.passed[path] = Passed()
         self._records.pop(path, None)
         for each in self.places:
-            if f"{each}/".startswith(f"{path}/"):
+            if _is_within(each, path):
                 self._update(each, status=StepStatus.SKIPPED, note=why)
 
     def end(self, path: str, outcome: Outcome, seconds: float, note: str | None = None) -> None:
@@ -144,6 +156,10 @@ class StepLog:
 
     def _update(self, path: str, **changes: Any) -> None:
         self._records[path] = structs.replace(self._record(path), **changes)
+
+
+def _is_within(path: str, outer: str) -> bool:
+    return f"{path}/".startswith(f"{outer}/")
 
 
 def _blank(path: str, place: Place) -> StepRecord:

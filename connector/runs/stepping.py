@@ -21,6 +21,7 @@ from connector.runs.step_log import StepLog
 from connector.tools.handlers import outcomes
 from connector.tools.steps.frame import CannotStart, Frame
 from connector.tools.steps.plan import Step, StepsHandler
+from connector.tools.steps.rechecking import stale_checks
 from connector.tools.tool import Invocation, Tool
 
 NO_TIME = Outcome(RunStatus.FAILED, error=TOO_SLOW, detail="Too little of `timeout` was left.")
@@ -61,12 +62,13 @@ class Walk:
         self._doubtful = run.doubtful  # The open step may have taken effect.
         self._background = False
         self._made_with_api_key = False
+        self._contested = False  # Since it stopped, another run may have acted under its lock.
 
     def outcome(self, handler: StepsHandler, invocation: Invocation) -> Outcome:
         """Raises `Suspended`."""
         if self._log.lost_actions():
             return in_doubt(CHANGED, self._doubtful)
-        self._background = invocation.tool.background
+        self._background = invocation.tool.background or self._run.is_unattended
         self._made_with_api_key = not invocation.tool.may_read_secrets
         try:
             outcome = self._tool(handler, invocation, time.monotonic() + invocation.timeout)
@@ -89,6 +91,7 @@ class Walk:
         path: str = "",
         optional: bool = False,
     ) -> Outcome:
+        self._drop_stale_checks(handler, invocation, path)
         frame = Frame(handler, invocation, self._engine.masker_of, path, optional)
         for wave in handler.waves:
             ended = self._at_once([partial(self._step, frame, step, give_up) for step in wave])
@@ -101,6 +104,19 @@ class Walk:
                     return replace(outcome, detail=detail)
                 frame.note(step, outcome)
         return frame.concluded()
+
+    def _drop_stale_checks(self, handler: StepsHandler, invocation: Invocation, path: str) -> None:
+        progress = self._log.progress
+        if progress.stopped is None or progress.open or path in progress.rechecked:
+            return
+        self._contested |= self._engine.locks.used_since(invocation, progress.stopped)
+        done = [step.key for step in handler.steps if self._log.has_acted(f"{path}/{step.key}")]
+        parameters = invocation.tool.parameters.names
+        for step in stale_checks(handler.steps, parameters, done, self._contested):
+            self._log.forget(f"{path}/{step.key}")
+        progress.rechecked.append(path)
+        if not self._record(self._log.fields()):
+            raise Suspended
 
     def _at_once(self, tasks: list[Callable[[], Outcome | None]]) -> list[Outcome | None]:
         if len(tasks) == 1:
@@ -134,7 +150,7 @@ class Walk:
                 return None
             invocation = frame.invocation_of(step)
         except CannotStart as reason:
-            outcome = Outcome(RunStatus.FAILED, error=str(reason))
+            outcome = Outcome(RunStatus.FAILED, error=str(reason), detail=reason.detail)
         except Exception as error:
             outcome = outcomes.unfilled(error)
         else:

@@ -103,6 +103,10 @@ PARTLY_DONE = (
     "Tell the caller what was done and what was not. Do not say that all of it worked, or that "
     "nothing did."
 )
+PARTLY_CONFIRMED = (
+    "Do not try again, because it could happen twice. Tell the caller what was done, and that the "
+    "rest needs to be checked."
+)
 TRY_THE_REST = "To try only the rest, call this tool again with the same arguments."
 ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
 NO_DATA = {Kind.LOOKUP: "Nothing was found.", Kind.ACTION: "It was done."}
@@ -128,6 +132,8 @@ def finished(
         else:
             data = describe(outcome.data, outcome.omitted)
         guidance = ALREADY_DONE if already_done else None
+        if outcome.account:
+            guidance = f"{guidance or ''} {outcome.account}".strip()
     elif outcome.status is RunStatus.FAILED:
         status, stage = AnswerStatus.FAILED, Stage.FAILURE
         reaction = Reaction.SPEAKS
@@ -138,6 +144,9 @@ def finished(
         # Without a call, a repeat could not be told from a new request.
         advice = f"{PARTLY_DONE} {TRY_THE_REST}" if scope.get("call_id") else PARTLY_DONE
         return Answer(AnswerStatus.PARTIAL, Reaction.SPEAKS, data, advice, run_id=run_id)
+    elif outcome.account:
+        data = describe(f"Only part of this could be confirmed. {outcome.account}")
+        return Answer(AnswerStatus.UNKNOWN, Reaction.SPEAKS, data, PARTLY_CONFIRMED, run_id=run_id)
     else:
         return Answer(
             AnswerStatus.UNKNOWN, Reaction.SPEAKS, UNCONFIRMED, DO_NOT_RETRY, run_id=run_id

@@ -18,12 +18,12 @@ from connector.redis.connection import RedisStore
 from connector.runs.identity import Fingerprints
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle, Verdict
-from connector.runs.record import Request, Run, StoredOutcome, decode_run, to_json
+from connector.runs.record import TRIGGERED, Request, Run, StoredOutcome, decode_run, to_json
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.triggers import Trigger
 from connector.triggers.cursors import Pending
-from connector.triggers.values import PAUSED, PLATFORM, event_scope, filled, why_skipped
+from connector.triggers.values import PAUSED, event_scope, filled, why_skipped
 
 CHAIN = "triggered_by"  # A variable of the run: the triggers that led to it, oldest first.
 UNFIT = "Its values do not fit the tool."
@@ -67,7 +67,7 @@ class Starter:
         # The id is the same on every try, so a run that a crash hid from SQL is found again.
         digest = self._fingerprints.digest("trigger", self._store.workspace, trigger.name, event.id)
         run_id = f"run_{event.time * 1000:013x}{digest[:16]}"
-        call = Call(None, scope.get("caller"), {CHAIN: [*chain, trigger.name]}, PLATFORM, run_id)
+        call = Call(None, scope.get("caller"), {CHAIN: [*chain, trigger.name]}, TRIGGERED, run_id)
         call_id = event.subject if event.is_of_call else cause.call if cause else None
         try:
             if reason := self._why_not(trigger, cause, scope):
@@ -134,7 +134,7 @@ class Starter:
         run_id, now = call.run_id or "", round(time.time() * 1000)
         if self._history.get(run_id) is None:
             is_masked = MASK in to_json(arguments)
-            asked = Request(arguments, PLATFORM, None, call.caller, call.variables, (), is_masked)
+            asked = Request(arguments, TRIGGERED, None, call.caller, call.variables, (), is_masked)
             told = f"Trigger {trigger.name}: {why} {detail}".strip()
             run = Run(
                 run_id,
@@ -153,5 +153,5 @@ class Starter:
 
 
 def _chain_of(cause: Run | None) -> list[str]:
-    is_ours = cause is not None and cause.request.platform == PLATFORM
+    is_ours = cause is not None and cause.request.platform == TRIGGERED
     return list(cause.request.variables.get(CHAIN, ())) if cause and is_ours else []

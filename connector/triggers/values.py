@@ -10,7 +10,6 @@ from connector.model import iso_time
 from connector.privacy.masking import MASK
 from connector.tools.definition.triggers import Trigger
 
-PLATFORM = "trigger"  # Stands in a run for the platform that asked for it.
 PAUSED = "The workspace is paused."
 
 

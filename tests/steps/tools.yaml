@@ -102,3 +102,50 @@ tools:
     steps:
       - {id: inner, tool: order, with: *same}
       - {id: mail, http: {url: "UPSTREAM/{key}/mail", body: {shipped: "{inner.id}"}}}
+  visit:
+    <<: &keyed {description: For a test., deadline: 15, parameters: *key}
+    lock: "chair {key}"
+    steps:
+      - &free {id: chair, http: {method: GET, url: "UPSTREAM/{key}/free"}}
+      - &taken {if: chair.taken, fail: That time is taken.}
+      - {id: lead, http: "UPSTREAM/{key}/lead"}
+      - &booking {id: booking, http: "UPSTREAM/{key}/book"}
+      - {id: mail, http: "UPSTREAM/{key}/mail"}
+  unlocked_visit:
+    <<: *keyed
+    parameters: {key: string, start: string}
+    steps:
+      - {id: chair, http: {method: GET, url: "UPSTREAM/{call_id}/free", query: {at: "{start}"}}}
+      - *taken
+      - {id: contact, http: {url: "UPSTREAM/{key}/contact", body: {}}}
+      - *booking
+  book_and_text:
+    <<: *keyed
+    steps:
+      - *booking
+      - {zap: "UPSTREAM/{key}/text", with: {text: "Booked {booking.id}"}}
+  message:
+    <<: *keyed
+    steps:
+      - &who {id: who, http: {method: GET, url: "UPSTREAM/{key}/who"}}
+      - {id: ticket, optional: true, http: "UPSTREAM/{key}/ticket"}
+      - {id: mail, optional: true, if: not ticket, http: "UPSTREAM/{key}/mail"}
+    reply: "Thank you, {who.id}. It was passed on."
+  bills:
+    <<: *keyed
+    steps:
+      - &bills {id: bills, optional: true, http: {method: GET, url: "UPSTREAM/{key}/bills"}}
+      - {id: log, optional: true, http: "UPSTREAM/{key}/log"}
+    reply: "You owe {bills.id}."
+  bills_as_data: {<<: *keyed, steps: [*who, *bills], reply: {owed: "{bills.id}"}}
+  two_lookups:
+    <<: *keyed
+    steps:
+      - *bills
+      - {id: extra, optional: true, http: {method: GET, url: "UPSTREAM/{key}/extra"}}
+  cancel:
+    <<: *keyed
+    steps:
+      - *who
+      - {if: who, http: "UPSTREAM/{key}/cancel"}
+    reply: It is cancelled.

@@ -13,6 +13,7 @@ from connector.pipeline.replies import PendingRequest
 from connector.triggers.cursors import pass_over_all_events
 from tests.console.visitors import Visitor, hidden
 from tests.support.hooks import listed, ok, save_tool, start_run, unique
+from tests.support.upstream import Respond
 from tests.support.waiting import until
 from tests.triggers.platforms import end_call
 
@@ -131,3 +132,17 @@ def test_the_console_saves_a_trigger_and_shows_what_it_did(site, crm):
     assert visitor.post(edit, {**form, "version": "old"}).status_code == 409
     visitor.follow(visitor.post(edit, {**form, "version": hidden(visitor.read(edit), "version")}))
     assert name not in visitor.follow(visitor.post(f"/triggers/{name}/delete")).split("<table")[1]
+
+
+def test_a_triggers_run_outlasts_a_short_outage(site, crm):
+    name, path = unique("trigger"), f"/{unique('busy')}"
+    crm.on(path, *[Respond(status=429)] * 3, {"id": 1})
+    source = {"description": "For a test.", "http": crm.url + path}
+    ok(site.api("PUT", f"/tools/{name}", source))
+    trigger = {"on": "call.ended", "if": f"call.summary == '{name}'", "tool": name}
+    ok(site.api("PUT", f"/triggers/{name}", trigger))
+
+    end_call(site, name)
+
+    until(lambda: len(crm.received(path)) == 4, 30)
+    ok(site.api("DELETE", f"/triggers/{name}"), 204)

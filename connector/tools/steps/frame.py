@@ -1,24 +1,30 @@
 """One tool's values while its steps run: what each step is given, and what the tool concludes."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from connector.expressions.language import MissingVariable
+from connector.expressions.templates import Template
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.privacy.masking import Masker
+from connector.speech.data import is_empty
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.rendering import Renderer, scope_of
 from connector.tools.steps.plan import Step, StepsHandler
 from connector.tools.tool import Invocation, Tool
 
-NOTHING_TO_DO = "Nothing needed to be done."
+NOTHING_TO_DO = "Nothing was done."
+NO_RESULT = "An earlier step did not give a detail that this needs."
 
 
 class CannotStart(Exception):
     """A step is not sent, for a reason that the agent can be told."""
+
+    def __init__(self, words: str, detail: str | None = None) -> None:
+        super().__init__(words)
+        self.detail = detail
 
 
 class _Absent(dict[Any, Any]):
@@ -26,6 +32,16 @@ class _Absent(dict[Any, Any]):
 
     def __missing__(self, key: Any) -> "_Absent":
         return self
+
+
+class _Done(_Absent):
+    """An action that worked is true, whatever it gave, or its fallback would do it again."""
+
+    def __missing__(self, key: Any) -> _Absent:
+        return _Absent()
+
+    def __bool__(self) -> bool:
+        return True
 
 
 @dataclass(slots=True)
@@ -50,7 +66,8 @@ class Frame:
         own = self.invocation.tool.parameters.names
         scope = scope_of(self._with_results())
         absent = {each.id: _Absent() for each in self.handler.steps if each.id}
-        return step.condition.holds({**dict.fromkeys(own), **absent, **scope})
+        done = {name: _Done() for name in self._done if is_empty(scope.get(name))}
+        return step.condition.holds({**dict.fromkeys(own), **absent, **scope, **done})
 
     def invocation_of(self, step: Step) -> Invocation:
         """Raises `CannotStart` or `ExpressionError`."""
@@ -77,11 +94,17 @@ class Frame:
         warnings = [warning for each in ran for warning in self.ended[each.key].warnings]
         warnings += [f"The optional step `{each.name}` failed: {o.error}" for each, o in failures]
         acted = any(each.acts and self._worked(each) for each in ran)
+        refused = [each for each, _ in failures if each.acts]
+        if refused and not acted and not self._answers_without(refused):
+            return self.ended[refused[-1].key]
         last = Outcome(RunStatus.SUCCEEDED)
-        if ran and self._worked(ran[-1]):
-            last = replace(self.ended[ran[-1].key], data=self._result(ran[-1]), provisional=False)
+        if worked := list(filter(self._worked, ran)):
+            final = worked[-1]
+            last = replace(self.ended[final.key], data=self._result(final), provisional=False)
         if self.handler.reply:
-            absent = [each.id for each in self.handler.steps if each.id and not self._has(each)]
+            absent = {each.id for each in self.handler.steps if each.id and not self._has(each)}
+            if isinstance(self.handler.reply.template, Template):
+                absent -= self._done_without_result  # Or it would say "Your reference is ."
             reply = self.handler.reply.perform(self._with_results(), absent)
             if reply.status is not RunStatus.SUCCEEDED:
                 if not acted:
@@ -89,10 +112,8 @@ class Frame:
                 warnings.append(f"`reply` was left out: {reply.detail}")  # The work was done.
             last = replace(last, data=reply.data, omitted=0, verdict=reply.verdict)
         elif tool.kind is Kind.ACTION and not acted:
-            if refused := [outcome for each, outcome in failures if each.acts]:
-                return refused[-1]
             last = replace(last, data=last.data or NOTHING_TO_DO)
-        elif ran and len(failures) == len(ran):  # "Nothing was found" would not be true.
+        if failures and not acted and is_empty(last.data):  # "Nothing was found" may be untrue.
             return failures[-1][1]
         # As a prerequisite it fails closed, unless a `fail` step states its own test.
         tests_itself = any(each.style == "fail" for each in self.handler.steps)
@@ -103,6 +124,22 @@ class Frame:
             verdict=last.verdict if is_yes else False,
             warnings=tuple(warnings),
         )
+
+    def _answers_without(self, refused: list[Step]) -> bool:
+        """Whether the failed actions were extras beside a lookup, and not the tool's job."""
+        ids, reply = {each.id for each in refused}, self.handler.reply
+        if reply is None or any(each.reads & ids for each in refused):  # Even a fallback failed.
+            return False
+        return any(each.id in reply.reads and self._worked(each) for each in self._ran)
+
+    @property
+    def _done(self) -> dict[str, Step]:
+        return {each.id: each for each in self._ran if each.id and each.acts and self._worked(each)}
+
+    @property
+    def _done_without_result(self) -> set[str]:
+        """Such as an action that a person settled with no note."""
+        return {name for name, step in self._done.items() if not self._has(step)}
 
     @property
     def _ran(self) -> list[Step]:
@@ -147,10 +184,13 @@ class Frame:
             variables = self.masker_of(self.invocation.tool).knowing(variables).mask(variables)
         return replace(call, variables=variables)
 
-    @staticmethod
-    def _given(step: Step, own: Invocation) -> dict[str, Any]:
+    def _given(self, step: Step, own: Invocation) -> dict[str, Any]:
         renderer, given = Renderer(own, sending=True), {}
         for name, template in (step.given or {}).items():
-            with suppress(MissingVariable):  # No value means not given.
+            try:
                 given[name] = renderer.fill(template)
+            except MissingVariable as missing:  # No value means not given, unless it was lost.
+                if missing.name in self._done_without_result:
+                    detail = f"`{missing.name}` gave no result, and `{name}` needs one."
+                    raise CannotStart(NO_RESULT, detail) from None
         return {name: value for name, value in given.items() if value is not None}
