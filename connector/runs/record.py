@@ -14,6 +14,7 @@ from connector.runs.progress import StepRecord, account_of, as_it_ended
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
 TRIGGERED = "trigger"  # Stands in a run for the platform that asked for it.
+BLOCKED = "It waits for a `lock`, held by a run that is under way, or unknown and not yet settled."
 HEARD = ("reply", "repeat", "check_status", "push")
 
 _encode = msgspec.json.Encoder().encode
@@ -191,7 +192,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def warnings(self) -> list[str]:
         late = (warning for told in self.told for warning in told.warnings)
-        return list(dict.fromkeys((*self.request.warnings, *self.outcome.warnings, *late)))
+        found = (*self.request.warnings, *self.outcome.warnings, *late)
+        return list(dict.fromkeys((*found, BLOCKED) if self.blocked else found))
 
     @property
     def was_heard(self) -> bool | None:

@@ -101,6 +101,7 @@ class Walk:
                 may_fail = step.optional and outcome.status is RunStatus.FAILED
                 if outcome.status is not RunStatus.SUCCEEDED and not may_fail:
                     detail = f"Step `{step.name}`: {outcome.detail or outcome.error}"
+                    detail += frame.empty_inputs_of(step) if outcome.http_status is None else ""
                     return replace(outcome, detail=detail)
                 frame.note(step, outcome)
         return frame.concluded()

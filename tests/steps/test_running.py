@@ -73,6 +73,14 @@ def test_an_optional_lookup_that_hangs_is_left_out(job):
     assert "optional step `c` failed" in job.run.warnings[0]
 
 
+def test_an_empty_lookup_is_not_blamed_on_spelling(job):
+    job.on("stock", Respond(status=204))
+
+    assert job.ask("order") == "failed"
+
+    assert "The step `stock` gave no result." in job.run.outcome.detail
+
+
 def test_a_failure_before_any_action_is_only_failed(job):
     job.on("pay", Respond(status=402), {"id": "pay"})
 

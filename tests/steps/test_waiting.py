@@ -94,6 +94,7 @@ def test_an_unknown_run_keeps_its_lock_until_it_is_settled(host, job):
     assert "`lock`" in job.run.outcome.detail
     job.ask("stamp")
     until(lambda: job.run.blocked)
+    assert "waits for a `lock`" in ok(host.api("GET", f"/runs/{job.run_id}"))["warnings"][0]
     ok(host.api("POST", f"/runs/{unknown}/settle", {"status": "failed"}))
 
     assert (job.ends(), job.paths) == ("succeeded", ["hold", "stamp"])

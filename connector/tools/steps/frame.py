@@ -87,6 +87,11 @@ class Frame:
             raise CannotStart(masker.refusal(" ".join(cleaned.problems)))
         return replace(inner, arguments=cleaned.values)
 
+    def empty_inputs_of(self, step: Step) -> str:
+        """For the builder, who would otherwise look for a spelling mistake."""
+        empty = [each for each in self._ran if each.id in step.sends and not self._has(each)]
+        return "".join(f" The step `{each.name}` gave no result." for each in empty)
+
     def concluded(self) -> Outcome:
         """The tool's outcome, once every step has been passed."""
         tool, ran = self.invocation.tool, self._ran
