@@ -107,6 +107,19 @@ def test_a_repeat_of_a_partial_run_does_only_the_rest(host, job):
     assert "run.partial" in host.events_of(first)
 
 
+def test_a_partial_run_that_is_repeated_by_its_key_does_the_rest_unasked(host, job):
+    job.on("ship", Respond({"error": "No van"}, 409), {"id": "ship"})
+
+    def ask():
+        reply = host.call("order", {"key": job.key}, headers={"Idempotency-Key": job.key})
+        return reply.headers["X-Connector-Status"]
+
+    assert ask() == "partial"
+    until(lambda: ask() != "partial")  # Until the first answer is noted, it is given again.
+    assert ask() == "succeeded"
+    assert job.paths.count("pay") == 1
+
+
 def test_a_partial_run_is_replayed_with_its_sensitive_values_once(host, job):
     job.on("ship", Respond(status=409), {"id": "ship"})
     assert job.ask("order", pin=PIN) == "partial"

@@ -107,7 +107,8 @@ if refusal then
 end
 
 local twin = may_doubt and not run.ledger and recent_twin(run)
-if twin and twin.status == 'failed' then
+local is_named_by_key = twin and prior and twin.id == prior.id
+if is_named_by_key or (twin and twin.status == 'failed') then
   prior = twin
 elseif twin and twin.confirmed and request.confirmed then
   return reply('refuse', 'just_confirmed')
