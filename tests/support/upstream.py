@@ -48,7 +48,11 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        length = int(self.headers.get("Content-Length") or 0)
+        body = self.rfile.read(length)
+        if len(body) < length:  # Its sender was killed, and no real server would act on it.
+            self.close_connection = True
+            return
         reply = self.server.reply_to(Received(self.command, self.path, self.headers, body))
         time.sleep(reply.delay)
         if reply.gate:
