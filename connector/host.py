@@ -130,7 +130,7 @@ class Host:
         )
         catalog.add_internal(self.dialler.tool)
         self.call_reports = Reports(
-            settings, store, catalog, call_state, cipher, directory, platforms
+            settings, store, self.budget, catalog, call_state, cipher, directory, platforms
         )
         self.calls = Calls(
             platforms, directory, self.dialler, self.call_reports, call_state, settings.region

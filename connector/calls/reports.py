@@ -18,6 +18,7 @@ from connector.platforms.reading import MAX_ID_LENGTH
 from connector.privacy.encryption import Cipher
 from connector.privacy.masking import Masker
 from connector.redis.connection import RedisStore
+from connector.redis.memory import MemoryBudget
 from connector.runs.call_state import CallState
 from connector.runs.identity import ledger_id
 from connector.runs.record import StoredOutcome, to_json, variable_forms
@@ -55,6 +56,7 @@ class Reports:
         self,
         settings: Settings,
         store: RedisStore,
+        budget: MemoryBudget,
         catalog: Catalog,
         call_state: CallState,
         cipher: Cipher,
@@ -63,6 +65,7 @@ class Reports:
     ) -> None:
         self._settings = settings
         self._store = store
+        self._budget = budget
         self._catalog = catalog
         self._call_state = call_state
         self._cipher = cipher
@@ -74,6 +77,8 @@ class Reports:
         self, platform: Platform, report: CallReport, *, asked: bool = False, keep: bool = False
     ) -> str:
         """Returns the call's id. With `keep`, its tools can read the report's variables."""
+        if report.phase is Phase.ENDED:
+            self._budget.yield_to_archiver()
         vendor = known_as(platform, report.vendor_id)
         ask_now = report.fetch_adds and vendor["asks"] and not asked
         is_final = report.phase is Phase.ENDED and not (report.more_coming or ask_now)

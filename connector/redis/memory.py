@@ -1,5 +1,6 @@
 """How much room Redis has, and who uses it, so that new work is refused before accepted work is."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from connector.redis.connection import RedisStore
 FULL_AT = 0.85
 FILLING_AT = 0.3  # From here on, if SQL takes no records, lookups stop leaving keys.
 OVERDUE_MS = 1000
+LONGEST_YIELD = 2.0  # Seconds, and well within any platform's patience.
 CROWDED_AT = 0.7  # From here on, the records of lookups give way to actions.
 WEIGH_FROM = 0.4  # Below this, no workspace can be near its share.
 SHARE_OF_FREE = 2  # A workspace may hold this many times what is free: alone, two thirds.
@@ -45,6 +47,12 @@ class MemoryBudget:
     def is_tight(self) -> bool:
         """Crowded, or on its way there. What a lookup stores must then be easy to drop."""
         return self.crowded or self._is_filling
+
+    def yield_to_archiver(self) -> None:
+        """Slows large writes that no caller waits on, while SQL is behind and Redis fills."""
+        give_up = time.monotonic() + LONGEST_YIELD
+        while self._is_filling and time.monotonic() < give_up:
+            time.sleep(0.05)
 
     def is_over_share(self, workspace: str) -> bool:
         if not (self.limit and self._is_shared()):
