@@ -13,6 +13,7 @@ from connector.database.tables import runs
 from connector.history.changes import MOST_BYTES, read_batch, read_entries
 from connector.history.size import reach
 from connector.redis import keys
+from connector.redis.memory import LONGEST_YIELD
 from tests.history.keeping import TOOLS, Keeping
 from tests.support.deployment import Deployment
 from tests.support.postgres import PostgresServer
@@ -128,6 +129,23 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
         dropped = until(lambda: reach_of(deployment).dropped)
         until(lambda: len(stored("find")) + reach_of(deployment).dropped >= lookups)
         assert len(stored("find")) < lookups and dropped < lookups
+
+
+def test_reports_of_ended_calls_give_way_while_sql_is_behind_and_are_still_stored(tmp_path):
+    with Keeping(f"sqlite:///{tmp_path}/connector.sqlite") as site:
+        vapi, calls = site.vendors["vapi"], []
+        site.redis.config_set("maxmemory", 2 * site.redis.info("memory")["used_memory"])
+
+        def is_held():
+            calls.append(vapi.add_call().finish())
+            began = time.monotonic()
+            site.report(*vapi.end_events(calls[-1]))
+            return time.monotonic() - began >= LONGEST_YIELD
+
+        with contextlib.closing(sqlite3.connect(tmp_path / "connector.sqlite", timeout=10)) as file:
+            file.execute("BEGIN IMMEDIATE")
+            until(is_held, 15, 0.5)
+        assert site.ended(calls[-1].id)["outcome"] == "completed"
 
 
 def runs_of(tool):

@@ -69,6 +69,8 @@ class Job:
 
     @property
     def run(self):
+        if self.reply.headers["X-Connector-Status"] in ("succeeded", "failed"):
+            return self.host.finished(self.run_id)  # A lookup is answered before it is stored.
         return self.host.run(self.run_id)
 
     def ends(self):
