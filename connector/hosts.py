@@ -1,6 +1,7 @@
 """A process's `Host` for each workspace, kept in step with SQL."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from connector.database.connection import DatabaseUnavailable
@@ -29,13 +30,22 @@ class Loaded:
 class Hosts:
     """A change of profile makes a new `Host`, so look one up for each piece of work."""
 
-    def __init__(self, shared: Shared, settings: Settings, files: Files, *, eager: bool) -> None:
+    def __init__(
+        self,
+        shared: Shared,
+        settings: Settings,
+        files: Files,
+        on_count: Callable[[int], None],
+        *,
+        eager: bool,
+    ) -> None:
         """With `eager` every workspace is loaded ahead of need, so that none waits for SQL."""
         self.registry = Registry(shared.database, shared.cipher)
         self.refresh = SharedRefresh(self._reload)
         self._shared = shared
         self._settings = settings
         self._files = files
+        self._on_count = on_count
         self._eager = eager
         self._wanted = {DEFAULT_WORKSPACE}
         self._failed: dict[str, int] = {}  # So that each revision is logged once.
@@ -71,6 +81,7 @@ class Hosts:
 
     def _reload(self, timeout: float) -> None:
         revisions = self.registry.revisions(timeout)
+        self._on_count(len(revisions))  # Before a new one can be called, so that it has its share.
         for name in self._loaded.keys() - revisions.keys():
             del self._loaded[name]
         for name, revision in revisions.items():

@@ -116,9 +116,9 @@ class Process:
             shared,
             settings,
             self.files,
+            self._count_workspaces,
             eager=role != "cli",
         )
-        self._is_shared = len(self.hosts.loaded()) > 1
         self.remover = Remover(self.hosts.registry, database, store)
         if self._is_worker:
             self._loops.append(Loop("removal", self.remover.step))
@@ -177,8 +177,10 @@ class Process:
 
     def _refresh(self) -> float:
         self.hosts.refresh()
-        self._is_shared = len(self.hosts.loaded()) > 1
         return REFRESH_EVERY
+
+    def _count_workspaces(self, count: int) -> None:
+        self._is_shared = count > 1
 
     def _check_connections(self) -> float:
         for host in self.hosts.loaded():
