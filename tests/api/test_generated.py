@@ -47,7 +47,10 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
     run = start_run(host, tool)
     order = {"platform": "vapi", "agent_id": "a", "from": "b", "to": "+12025550142"}
     [delivery] = until(lambda: listed(host, f"/subscriptions/{subscription}/deliveries"))
+    trigger = {"on": "call.started", "if": "caller == 'nobody'", "tool": tool}
+    ok(host.api("PUT", "/triggers/real", trigger))
     real = {
+        "trigger": "real",
         "name": tool,
         "run_id": run,
         "call_id": ok(host.api("POST", "/calls", order), 202)["id"],

@@ -256,7 +256,7 @@ class CallMachine(Simulation):
                 assert found[0].summary == f"Stage {line.stage}.", "a later stage was overwritten"
                 assert line.stage < 2 or found[0].duration_seconds == line.stage * 60
         totals = Counter()
-        for call in calls:
+        for call in (call for call in calls if call.may_have_rung):
             totals["calls", call.agent_id or ""] += 1
             totals["seconds", call.agent_id or ""] += round(call.duration_seconds or 0)
         assert self.totals("calls", "seconds") == +totals

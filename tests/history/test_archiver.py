@@ -12,6 +12,7 @@ from sqlalchemy import select
 from connector.database.tables import runs
 from connector.history.changes import MOST_BYTES, read_batch, read_entries
 from connector.history.size import reach
+from connector.jobs.heartbeat import BEAT_EVERY
 from connector.redis import keys
 from connector.redis.memory import LONGEST_YIELD
 from tests.history.keeping import TOOLS, Keeping
@@ -119,6 +120,7 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
                 lookups += len([use("find", number) for number in range(10)])
                 assert lookups < 400, "Redis is past its limit, and no lookup was dropped."
             until(lambda: deployment.host.budget.measure() or not deployment.host.budget.full)
+            time.sleep(2 * BEAT_EVERY)  # The web process measures for itself, at each heartbeat.
             actions.append(use("book", "after the drop"))
 
         def stored(tool):

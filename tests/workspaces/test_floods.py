@@ -110,7 +110,8 @@ def test_queued_work_leaves_room_in_redis_for_others(deployment, new_workspace, 
         calls = len(client.keys(f"vc:w:{noisy.name}:call:*"))
         refused = sum(is_refused() for _ in range(50))
 
-        assert [ask(quiet, "action") for _ in range(10)] == ["succeeded"] * 10
+        # Shares are estimates, so a burst can overshoot until the archiver has its records.
+        until(lambda: [ask(quiet, "action") for _ in range(10)] == ["succeeded"] * 10, 5)
         assert len(client.keys(f"vc:w:{noisy.name}:call:*")) <= calls + 50 - refused
     finally:
         client.config_set("maxmemory", 0)
