@@ -3,7 +3,7 @@
 import math
 import secrets
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 SCRIPT = Path(__file__).with_name("load.lua")
@@ -36,6 +36,8 @@ BACKGROUND = Load(
     status="accepted",
     body_pattern="tool%-response",
 )
+# The same tool, while no worker runs.
+QUEUED = replace(BACKGROUND, status="pending", body_pattern="has not begun")
 
 
 @dataclass(frozen=True, slots=True)

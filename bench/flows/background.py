@@ -7,7 +7,7 @@ from rq import Queue
 
 from bench.figures import Figure
 from bench.lab import Lab
-from bench.load import BACKGROUND
+from bench.load import QUEUED
 from bench.processes import Process, Site
 from bench.programs import job
 from bench.systems.base import PRODUCT, STOCK_RQ
@@ -26,7 +26,7 @@ def job_throughput(lab: Lab) -> list[Figure]:
 
 def _product(site: Site, upstream_url: str) -> Figure:
     product = Product(site, upstream_url)
-    queued = product.server.prime(BACKGROUND, seconds=120, most=PRODUCT_JOBS)
+    queued = product.server.prime(QUEUED, seconds=120, most=PRODUCT_JOBS)
     return _drain(PRODUCT, product.start_worker(), product.job_log, queued.good)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bench.figures import Figure
 from bench.lab import Lab
-from bench.load import ACTION, BACKGROUND, HTTP_LOOKUP, LOOKUP, MANY_ACTIONS, Load
+from bench.load import ACTION, BACKGROUND, HTTP_LOOKUP, LOOKUP, MANY_ACTIONS, QUEUED, Load
 from bench.systems.base import PRODUCT
 from bench.systems.product import Product
 from connector.redis import keys
@@ -45,7 +45,7 @@ def deadlines(lab: Lab) -> list[Figure]:
 def backlog(lab: Lab) -> list[Figure]:
     with lab.site.within("backlog") as site:
         product = Product(site, lab.upstream_url)
-        product.server.prime(BACKGROUND, PATIENCE, most=2 * QUEUED_JOBS)
+        product.server.prime(QUEUED, PATIENCE, most=2 * QUEUED_JOBS)
         product.start_worker()
         sample = product.server.send(ACTION, seconds=3, settle=False)
         queue = keys.RQ_QUEUE + keys.QUEUES["background"]
