@@ -118,9 +118,10 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             lookups = 0
             while not deployment.logged("history.dropped"):
                 lookups += len([use("find", number) for number in range(10)])
+                time.sleep(BEAT_EVERY)  # A process measures Redis at each heartbeat.
                 assert lookups < 400, "Redis is past its limit, and no lookup was dropped."
             until(lambda: deployment.host.budget.measure() or not deployment.host.budget.full)
-            time.sleep(2 * BEAT_EVERY)  # The web process measures for itself, at each heartbeat.
+            time.sleep(2 * BEAT_EVERY)
             actions.append(use("book", "after the drop"))
 
         def stored(tool):
