@@ -4,6 +4,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.support.postgres import PostgresServer
 from tests.support.upstream import Upstream
@@ -11,6 +12,10 @@ from tests.support.vendors.contracts import MISSING
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws literals from whichever of our modules are imported by then, so a test's
+# examples would depend on the tests that ran before it. It has no setting for that.
+assert callable(providers._get_local_constants)
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(scope="session")
