@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from connector.database.tables import runs
-from connector.history.changes import MOST_BYTES, read_batch, read_entries
+from connector.history.changes import MOST_BYTES, Entry, read_batch, read_entries
 from connector.history.size import reach
 from connector.jobs.heartbeat import BEAT_EVERY
 from connector.redis import keys
@@ -74,19 +74,16 @@ def test_a_value_too_large_for_an_index_stops_nothing(site):
 
 def test_dropped_lookups_are_counted_once_when_a_batch_is_written_twice(site):
     entry = {"workspace": "default", "dropped": f"{round(time.time() * 1000)} 7"}
-    with site.deployment.worker.paused(), site.deployment.web.paused():
-        site.redis.xadd(keys.CHANGES, entry)
-        entries, _ = read_entries(site.host.store)
+    entry_id = site.redis.xadd(keys.CHANGES, entry)
+    entries = [Entry(keys.CHANGES, entry_id, [part for pair in entry.items() for part in pair])]
     until(lambda: reach_of(site.deployment).dropped)
     site.deployment.process.archiver._copy(entries)
     assert reach_of(site.deployment).dropped == 7
 
 
 @contextlib.contextmanager
-def locked(deployment):
-    with contextlib.closing(
-        sqlite3.connect(deployment.folder / "connector.sqlite", timeout=10)
-    ) as file:
+def locked(folder):
+    with contextlib.closing(sqlite3.connect(folder / "connector.sqlite", timeout=10)) as file:
         file.execute("BEGIN IMMEDIATE")
         yield
 
@@ -108,7 +105,7 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             assert reply.headers["X-Connector-Status"] == "succeeded"
             return reply.headers["X-Connector-Run-Id"]
 
-        with server.paused() if server else locked(deployment):
+        with server.paused() if server else locked(deployment.folder):
             actions = [use("book", number) for number in range(12)]
             entries, is_full = read_entries(store)
             [changes] = read_batch(store, entries).by_workspace.values()
@@ -145,8 +142,7 @@ def test_reports_of_ended_calls_give_way_while_sql_is_behind_and_are_still_store
             site.report(*vapi.end_events(calls[-1]))
             return time.monotonic() - began >= LONGEST_YIELD
 
-        with contextlib.closing(sqlite3.connect(tmp_path / "connector.sqlite", timeout=10)) as file:
-            file.execute("BEGIN IMMEDIATE")
+        with locked(tmp_path):
             until(is_held, 15, 0.5)
         assert site.ended(calls[-1].id)["outcome"] == "completed"
 
