@@ -41,6 +41,10 @@ def read_number(text: str, region: str) -> str:
     raise RequestError(422, "invalid", message)
 
 
+def _in_digits_or_words(digits: str) -> str:
+    return GAP.join(f"(?:{digit}|{SAID[int(digit)]})" for digit in digits)
+
+
 class Spellings:
     """One number: with or without its country code, with any gaps, in digits or English words."""
 
@@ -49,9 +53,14 @@ class Spellings:
         code = parsed.country_code or 0
         region = phonenumbers.region_code_for_country_code(code)
         trunk = phonenumbers.ndd_prefix_for_region(region, True) or "0"
-        digits = phonenumbers.national_significant_number(parsed)
-        each = (f"(?:{digit}|{SAID[int(digit)]})" for digit in digits)
-        self._national = re.compile(GAP.join(each) + r"(?!\d)", re.IGNORECASE)
+        ways = [phonenumbers.national_significant_number(parsed)]
+        # At home, a few countries write other digits before a number, or within it.
+        at_home = phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.NATIONAL)
+        at_home = phonenumbers.normalize_digits_only(at_home)
+        if at_home not in (ways[0], trunk + ways[0]):
+            ways.append(at_home)
+        either = "|".join(map(_in_digits_or_words, ways))
+        self._national = re.compile(rf"(?:{either})(?!\d)", re.IGNORECASE)
         country = rf"(?:(?:\+|%2B|00|011)?{GAP}{code}{GAP})?"
         self._prefix = re.compile(rf"(?<!\d){country}\(?(?:{trunk}{GAP})?\Z", re.IGNORECASE)
 

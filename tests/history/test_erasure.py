@@ -7,8 +7,6 @@ from pathlib import Path
 
 import phonenumbers
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sqlalchemy import select
 
 from connector.database.tables import metadata
@@ -60,11 +58,18 @@ def test_another_number_is_not_taken_for_it(text):
     assert not Spellings(CALLER).found_in(text)
 
 
-@given(st.sampled_from(sorted(phonenumbers.SUPPORTED_REGIONS)), st.sampled_from([0, 1, 2, 3]))
-def test_every_countrys_usual_spellings_are_found(region, style):
-    number = phonenumbers.example_number(region)
-    spellings = Spellings(phonenumbers.format_number(number, 0))
-    assert spellings.found_in(f"on {phonenumbers.format_number(number, style)}.")
+@pytest.mark.parametrize("kind", ["FIXED_LINE", "MOBILE", "TOLL_FREE"])
+def test_every_countrys_usual_spellings_are_found(kind):
+    missed, kind = [], getattr(phonenumbers.PhoneNumberType, kind)
+    examples = [
+        phonenumbers.example_number_for_type(region, kind)
+        for region in phonenumbers.SUPPORTED_REGIONS
+    ]
+    for number in filter(None, examples):
+        written = [phonenumbers.format_number(number, style) for style in range(4)]
+        spellings = Spellings(written[0])
+        missed += [each for each in written if not spellings.found_in(f"on {each}.")]
+    assert sum(map(bool, examples)) > 100 and missed == []
 
 
 def test_a_caller_is_erased_everywhere_and_nothing_runs_twice(site):
