@@ -102,7 +102,7 @@ class Host:
 
         finder, call_state = RunFinder(store, database), CallState(store, cipher)
         directory = Directory(store, database, [self.runtime.name, *self.platforms])
-        self.history = RunHistory(database, workspace, finder, directory)
+        self.history = RunHistory(database, workspace, finder, directory, settings.region)
         self.call_history = CallHistory(database, workspace, directory, settings.region)
         self.events = EventLog(database, workspace)
         self.deliveries = Deliveries(database, workspace)

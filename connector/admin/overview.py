@@ -86,4 +86,13 @@ def attention(host: Host) -> Attention:
 
 
 def has_history(host: Host) -> bool:
-    return bool(host.history.page(tuple(RunStatus), limit=1).items)
+    return _ever(host, *(f"runs:{status}" for status in RunStatus))
+
+
+def has_heard_from_an_agent(host: Host) -> bool:
+    return _ever(host, "from_agent")
+
+
+def _ever(host: Host, *metrics: str) -> bool:
+    """By the totals, which outlast the runs."""
+    return host.database.read(lambda sql: usage.ever_counted(sql, host.workspace, metrics))

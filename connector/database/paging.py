@@ -75,7 +75,7 @@ def newest(
         for branch in branches
     ]
     found = connection.scalars(union_all(*map(select, heads))).all() if heads else []
-    return _page(connection, table, sorted(set(found), reverse=True), limit)
+    return page_at(connection, table, sorted(set(found), reverse=True), limit)
 
 
 def matching(
@@ -95,7 +95,7 @@ def page_matching(
 ) -> Page[Row[Any]]:
     """The page may be short, or empty, and still have a cursor: see `matching.py`."""
     found, stop = newest_matches(connection, table, terms, window.start, window.end, limit + 1)
-    page = _page(connection, table, found, limit)
+    page = page_at(connection, table, found, limit)
     return page if stop is None else Page(page.items, str(stop), stop // 1000)
 
 
@@ -127,7 +127,9 @@ def _position(cursor: str) -> int:
     )
 
 
-def _page(connection: Connection, table: Table, positions: list[int], limit: int) -> Page[Row[Any]]:
+def page_at(
+    connection: Connection, table: Table, positions: list[int], limit: int
+) -> Page[Row[Any]]:
     position = table.c.position
     columns = [column for column in table.columns if column.name != "words"]
     query = select(*columns).where(position.in_(positions[:limit])).order_by(position.desc())

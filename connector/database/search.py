@@ -24,6 +24,7 @@ WORD = re.compile(rf"(?=\w)[{UNSPACED}]|[^\W_{UNSPACED}]{{1,40}}")
 ACCENT = re.compile(r"[\u0300-\u036f]")
 WRITTEN_NUMBER = re.compile(r"\d(?:(?:\.|[ ()/\u2010-\u2015-]{0,3})\d){6,17}")
 NOT_DIGIT = re.compile(r"\D")
+LOCAL_DIGITS, WITH_AREA_CODE = 7, 10  # A number is also found without its area code.
 TAG_MARK = "§"  # No word holds it, so no text can pose as a tag.
 
 
@@ -31,7 +32,8 @@ def words_of(texts: Iterable[str]) -> str:
     """Each distinct word once, without case or accents. A number with gaps is also one word."""
     text = _folded("\n".join(texts))
     numbers = [NOT_DIGIT.sub("", number) for number in WRITTEN_NUMBER.findall(text)]
-    return " ".join(dict.fromkeys([*WORD.findall(text), *numbers]))
+    local = [number[-LOCAL_DIGITS:] for number in numbers if len(number) >= WITH_AREA_CODE]
+    return " ".join(dict.fromkeys([*WORD.findall(text), *numbers, *local]))
 
 
 @lru_cache(maxsize=4096)

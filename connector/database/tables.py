@@ -95,13 +95,16 @@ runs = Table(
     Column("call", Name),
     Column("heard", Boolean),
     Column("needs_person", Boolean, nullable=False),
+    Column("trouble", Name),  # This and the next are as `Run` has them. The inbox lists by them.
+    Column("ring_back", Boolean, nullable=False),
     Column("key_expires", BigInteger),  # An Idempotency-Key names it until then.
     Column("words", Name, nullable=False),  # To search by; see search.py.
     Column("record", Text, nullable=False),
     UniqueConstraint("id", name="runs_by_id"),
     Index("runs_by_status", "workspace", "status", "position"),
     _partial("runs_by_call", "call IS NOT NULL", "call"),
-    _partial("runs_needing_a_person", "needs_person", "workspace", "position"),
+    _partial("runs_in_trouble", "trouble IS NOT NULL", "workspace", "trouble", "position"),
+    _partial("runs_to_ring_back", "ring_back", "workspace", "position"),
 )
 
 calls = Table(

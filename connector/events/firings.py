@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from connector.database.rows import storable
+from connector.database.tables import runs
 from connector.database.trigger_tables import firings
 from connector.events.event import Event
 
@@ -16,7 +18,16 @@ MOST_KEPT = 50  # For each trigger and status, so that many skips push no failur
 class FiringStatus(StrEnum):
     RAN = "ran"
     SKIPPED = "skipped"
-    FAILED = "failed"  # Its tool could not be started, or a greeting had to use its defaults.
+    FAILED = "failed"  # Its run failed or could not be started, or a greeting used its defaults.
+    PARTIAL = "partial"
+    UNKNOWN = "unknown"
+
+
+RUN_ENDS = {
+    FiringStatus.FAILED: "Its run failed.",
+    FiringStatus.PARTIAL: "Its run was only partly done.",
+    FiringStatus.UNKNOWN: "It is not known whether its run went through.",
+}
 
 
 class Firing(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -54,8 +65,16 @@ def store_firings(connection: Connection, workspace: str, fired: Sequence[Firing
 def recent_firings(
     connection: Connection, workspace: str, name: str, most: int | None
 ) -> list[Firing]:
-    query = select(firings).filter_by(workspace=workspace, name=name)
-    rows = connection.execute(query.order_by(firings.c.time.desc()).limit(most))
-    return [
-        Firing(name, row.event_id, FiringStatus(row.status), row.reason, row.run) for row in rows
-    ]
+    query = select(firings, runs.c.status.label("run_status")).where(firings.c.name == name)
+    query = query.where(firings.c.workspace == workspace)
+    query = query.outerjoin(runs, runs.c.id == firings.c.run).order_by(firings.c.time.desc())
+    return [_as_it_ended(row) for row in connection.execute(query.limit(most))]
+
+
+def _as_it_ended(row: Row[Any]) -> Firing:
+    """A firing is stored when its run starts, which may be long before that ends."""
+    status, reason = FiringStatus(row.status), row.reason
+    if status is FiringStatus.RAN and row.run_status in RUN_ENDS:
+        status = FiringStatus(row.run_status)
+        reason = RUN_ENDS[status]
+    return Firing(row.name, row.event_id, status, reason, row.run)

@@ -113,6 +113,7 @@ def blank_run(run: Run) -> Run:
         progress=None,
         step=None,
         dismissed=run.dismissed or run.status is not RunStatus.UNKNOWN,
+        rung_back=True,
     )
 
 

@@ -13,6 +13,7 @@ from connector.database.search import Terms, tag
 from connector.database.tables import calls
 from connector.history.filters import CallFilter
 from connector.history.indexing import call_tag
+from connector.history.related import calls_of_runs_with, with_related
 from connector.platforms.callers import read_caller
 
 
@@ -34,8 +35,16 @@ class CallHistory:
         exact += [[self._reference_tag(wanted.reference)]] if wanted.reference else []
         narrowed = wanted.outcome or wanted.standing or wanted.agent_id or wanted.platform
         if words or exact or narrowed or wanted.tool:
-            terms = [*self._tags(wanted), *exact, *words]
-            return self._read(lambda sql: page_matching(sql, calls, terms, window, limit))
+            tags = [*self._tags(wanted), *exact]
+
+            def search(connection: Connection) -> Page[Row[Any]]:
+                page = page_matching(connection, calls, [*tags, *words], window, limit)
+                if not wanted.is_for_a_number:
+                    return page
+                related = calls_of_runs_with(connection, self._workspace, words, window)
+                return with_related(connection, calls, page, related, tags, window, limit)
+
+            return self._read(search)
         ours = calls.c.workspace == self._workspace
         branches = [[ours, calls.c.status == str(status)] for status in wanted.status or CallStatus]
         return self._read(lambda sql: newest(sql, calls, branches, None, limit, window))

@@ -159,6 +159,7 @@ class Eraser:
                 "told": new.told_json or False,
                 "masked_memory": new.masked_memory or False,
                 "dismissed": new.dismissed,
+                "rung_back": new.rung_back,
                 "steps": new.steps_json or False,
                 "values": new.values or False,
                 "variables": new.variables or False,

@@ -12,13 +12,12 @@ from connector.expressions.language import MissingVariable
 from connector.model import RunStatus
 from connector.privacy.masking import MASK
 from connector.runs.attempts import UNAVAILABLE
-from connector.runs.record import Run, StoredOutcome, to_json
+from connector.runs.record import TRIED, Run, StoredOutcome, to_json
 from connector.runs.redaction import ABANDONED
 from connector.speech import answers
 from connector.tools.handlers import outcomes
 from connector.tools.handlers.zap import NO_ZAP
 
-TRIED = ("console", "cli")  # The platforms of a run that a builder is only trying.
 NOT_STARTED = "The trigger could not start this tool."
 
 # The host's own words for a fault. A tool that words a refusal itself uses none of them.
@@ -52,7 +51,7 @@ def alerts_from(
 
 def _signal_of(run: Run, time: int) -> Signal | None:
     """None if the run shows nothing either way."""
-    if run.tool == DIAL_TOOL or run.dismissed or run.request.platform in TRIED:
+    if run.tool == DIAL_TOOL or run.settled or run.request.platform in TRIED:
         return None
     tool = run.tool
     if run.status is RunStatus.SUCCEEDED:

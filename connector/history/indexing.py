@@ -54,9 +54,11 @@ def run_words(workspace: str, run: Run, agent: str | None) -> str:
 def run_row(
     position: int, workspace: str, run: Run, raw: str, agent: str | None
 ) -> tuple[Any, ...]:
+    trouble = run.trouble
     return (
         *(position, workspace, run.id, run.version, run.tool, run.kind.value, run.status.value),
-        *(run.call, run.was_heard, run.needs_person, run.key_expires),
+        *(run.call, run.was_heard, run.needs_person),
+        *(trouble and trouble.value, bool(run.ring_back), run.key_expires),
         *(run_words(workspace, run, agent), raw),
     )
 

@@ -12,6 +12,7 @@ from connector.database.search import Terms
 from connector.database.tables import runs
 from connector.history.filters import RunFilter
 from connector.history.indexing import HEARD, NEEDS_PERSON, UNHEARD, run_tag, run_words
+from connector.history.related import runs_on_calls_with, with_related
 from connector.model import RunStatus, id_time
 from connector.runs.finding import RunFinder
 from connector.runs.record import Run, decode_run
@@ -21,11 +22,17 @@ RAN = tuple(status for status in RunStatus if status is not RunStatus.REFUSED)
 
 class RunHistory:
     def __init__(
-        self, database: Database, workspace: str, finder: RunFinder, directory: Directory
+        self,
+        database: Database,
+        workspace: str,
+        finder: RunFinder,
+        directory: Directory,
+        region: str,
     ) -> None:
         self._database = database
         self._workspace = workspace
         self._directory = directory
+        self._region = region
         self.get = finder.get
         self.many = finder.many
 
@@ -40,13 +47,18 @@ class RunHistory:
 
     def find(self, wanted: RunFilter, words: Terms, window: Window, limit: int) -> Page[Run]:
         """`words` and `window` are what the filter's search and times were read as."""
-        terms = [*self._tags(wanted), *words]
+        tags = self._tags(wanted)
+        terms = [*tags, *words]
         if wanted.call_id:
             return self._on_call(wanted.call_id, terms, window, limit)
 
         def read(connection: Connection) -> Page[Row[Any]]:
             if words or wanted.tool or wanted.agent_id or _marks(wanted):
-                return page_matching(connection, runs, terms, window, limit)
+                page = page_matching(connection, runs, terms, window, limit)
+                if not (number := wanted.searched_number(self._region)):
+                    return page
+                related = runs_on_calls_with(connection, self._workspace, number, window)
+                return with_related(connection, runs, page, related, tags, window, limit)
             ours = runs.c.workspace == self._workspace
             branches = [[ours, runs.c.status == str(status)] for status in wanted.status or RAN]
             return newest(connection, runs, branches, None, limit, window)

@@ -43,6 +43,7 @@ class Run(Schema):
     call = fields.String(**OR_NULL)
     caller = fields.String(attribute="request.caller", **OR_NULL)
     replaced_by = fields.String(**OR_NULL)
+    replay_of = fields.String(**OR_NULL)
     created_at = Time(attribute="created", **ALWAYS)
     finished_at = Time(attribute="finished", **OR_NULL)
 

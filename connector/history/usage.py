@@ -5,6 +5,7 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 
 | Metric | Subject | Counts |
 | `runs:<status>`, `unheard` | tool | runs, by the hour in which they were created |
+| `from_agent` | | runs that a voice platform asked for |
 | `answers:<status>`, `no_call_id` | tool | what the agent was told |
 | `deadline:<percent>`, `microseconds` | tool | the share of its deadline that an answer used |
 | `calls`, `seconds` | agent | calls that may have rung, and how long they lasted |
@@ -24,7 +25,7 @@ from sqlalchemy import Connection, func, select, text
 from connector.calls.record import CallRecord
 from connector.database.rows import storable
 from connector.database.tables import usage
-from connector.runs.record import Run
+from connector.runs.record import TRIED, Run
 
 HOUR_MS = 3_600_000
 QUARTER_MS = HOUR_MS // 4
@@ -53,6 +54,8 @@ class Totals:
         self._bill(run.created, f"runs:{run.status}", tool, sign)
         if run.heard == "unheard":
             amounts[hour, "unheard", tool] += sign
+        if run.told_json and run.request.platform not in TRIED:
+            amounts[hour, "from_agent", ""] += sign
         for told in run.told:
             if not told.deadline:
                 continue  # It was pushed, so no request waited for it.
@@ -107,6 +110,11 @@ def hourly(connection: Connection, workspace: str, hours: range) -> dict[int, Co
     for row in connection.execute(select(usage).where(*within, columns.metric == "no_call_id")):
         totals[row.hour][f"no_call_id:{row.subject}"] = row.amount
     return totals
+
+
+def ever_counted(connection: Connection, workspace: str, metrics: Sequence[str]) -> bool:
+    query = select(usage.c.hour).filter_by(workspace=workspace).where(usage.c.metric.in_(metrics))
+    return connection.scalar(query.limit(1)) is not None
 
 
 def between(

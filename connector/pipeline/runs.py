@@ -4,17 +4,24 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from connector.calls.reports import DIAL_TOOL
 from connector.expressions.json_data import jsonable
-from connector.history.blanking import ERASED
 from connector.history.runs import RunHistory
 from connector.logs import log
-from connector.model import Call, Kind, Outcome, RequestError, Rerun, RunStatus, ToolRequest
+from connector.model import Call, Kind, Outcome, RequestError, RunStatus, ToolRequest
 from connector.pipeline.admission import Preparer
+from connector.pipeline.replaying import (
+    LOGIN_GONE,
+    ONCE_PER_CALL,
+    check_replay,
+    rival_of,
+    rival_warning,
+)
 from connector.pipeline.step_answers import By, StepAnswers
 from connector.privacy.encryption import Cipher, WrongKey
-from connector.privacy.masking import MASK, Masker
+from connector.privacy.masking import Masker
 from connector.runs.callback_urls import CallbackUrls
-from connector.runs.definitions import AcceptedDefinitions, CannotRun, mismatch_of
+from connector.runs.definitions import AcceptedDefinitions, CannotRun
 from connector.runs.execution import ending_of
 from connector.runs.lifecycle import Lifecycle, Verdict
 from connector.runs.progress import read_reference
@@ -30,8 +37,8 @@ from connector.tools.tool import Origin, Tool
 CANNOT_GO_ON = "A step went through, but the rest could no longer be run."
 REFUSALS = {
     "needs_call_id": (422, "This tool has `prerequisites` or `rerun: never`, so it needs a call."),
-    "prerequisites": (409, "The call's prerequisites for this tool are no longer on record."),
-    "once_per_call": (409, "This tool runs once a call, and has since run on this one."),
+    "prerequisites": (409, LOGIN_GONE.format("its prerequisite")),
+    "once_per_call": (409, ONCE_PER_CALL),
     "other_arguments": (409, "This Idempotency-Key was already used with other arguments."),
     "archived": (409, "This repeats an earlier run, whose record is no longer kept."),
     "paused": (409, "This workspace is paused, so nothing was run. An operator can resume it."),
@@ -96,55 +103,78 @@ class Runs:
             code = decision.reason.split()[0] if has_reason else decision.verdict.value
             status, message = REFUSALS[code]
             raise RequestError(status, code, message)
+        if admission.first_replay and decision.verdict is not Verdict.NEW:
+            raise _already_replayed()
         log("run.submitted", run_id=decision.run.id, tool=tool.name, verdict=decision.verdict)
         return decision.run
 
-    def replay(self, run_id: str) -> Run:
+    def replay(self, run_id: str, *, anyway: bool = False, first: bool = False) -> Run:
         """Run a failed run again, or the rest of a partial one.
 
-        If that was already done, by anyone, the later run is returned.
+        If that was already done, by anyone, the later run is returned, unless it failed too.
+        With `first`, any earlier replay is a refusal. `anyway` overrides the warning of a rival.
         """
-        run = self.require(run_id)
+        run = latest = self.require(run_id)
         if run.status not in STOPPED:
             mend = " Settle it as failed first." if run.status is RunStatus.UNKNOWN else ""
             raise RequestError(
                 409, "not_failed", f"Only a failed run can be replayed; this is {run.status}.{mend}"
             )
-        latest = run
+        if first and run.replaced_by:
+            raise _already_replayed()
         while latest.replaced_by and (later := self._history.get(latest.replaced_by)):
             latest = later
         if latest.status not in STOPPED:
             return latest
-        if not latest.may_run_again or (latest.values and not self._can_read(latest)):
-            message = "This run was partly done, and the values that the rest needs are gone."
-            raise RequestError(409, "values_not_kept", message)
-        tool, asked = self._catalog.require(run.tool), run.request
-        self._check_replay(tool, latest if latest.values else run)
+        tool, asked = self.tool_to_replay(latest), run.request
+        if not anyway and (rival := rival_of(latest, self._history)):
+            raise RequestError(409, "asked_again", rival_warning(latest, rival))
         call = Call(asked.call_id, asked.caller, {**asked.variables, **run.known}, asked.platform)
         arguments = asked.arguments
         if latest.values:
             arguments, call = latest.real_values(self._cipher, with_secrets=tool.may_read_secrets)
+        else:
+            check_replay(tool, run, self._history)
         request = ToolRequest(run.tool, arguments, call)
         # A run that was admitted had met its prerequisites, and its call may be long gone.
         unproven = () if run.unadmitted is None else tool.prerequisites
-        return self.queue(tool, request, {"call": run.call}, replays=run.id, prerequisites=unproven)
+        fields = {"call": run.call}
+        return self.queue(
+            tool, request, fields, replays=run.id, first_replay=first, prerequisites=unproven
+        )
 
-    def dismiss(self, run_id: str) -> Run:
-        """Note that a person has dealt with a failed action or an unheard result."""
+    def tool_to_replay(self, run: Run) -> Tool:
+        """Raises `RequestError` with the reason why this stopped run cannot be replayed."""
+        if not run.may_run_again or (run.values and not self._can_read(run)):
+            message = "This run was partly done, and the values that the rest needs are gone."
+            raise RequestError(409, "values_not_kept", message)
+        if run.tool == DIAL_TOOL:
+            raise RequestError(409, "not_a_tool", "A dial is not replayed. Start a new call.")
+        tool = self._catalog.require(run.tool)
+        check_replay(tool, run, self._history)
+        return tool
+
+    def dismiss(self, run_id: str, *, failure: bool = True, caller: bool = True) -> Run:
+        """Note that a person has dealt with a failed action, or rung back its caller, or both."""
         run = self.require(run_id)
-        if run.status is RunStatus.UNKNOWN and not run.is_unheard:
-            raise RequestError(409, "not_settled", "An unknown run is settled, not dismissed.")
-        if not run.is_finished:  # It would hide a failure that is still to come.
-            raise RequestError(409, "not_finished", f"This run is still {run.status}.")
-        if not run.needs_person:
+        caller = caller and run.ring_back is not None
+        if failure and not run.is_unheard:
+            if run.status is RunStatus.UNKNOWN:
+                raise RequestError(409, "not_settled", "An unknown run is settled, not dismissed.")
+            if not run.is_finished:
+                raise RequestError(409, "not_finished", f"This run is still {run.status}.")
+        failure = failure and run.trouble in STOPPED
+        if not (failure or caller):
             return run
-        if dismissed := self._lifecycle.dismiss(run_id):
+        if dismissed := self._lifecycle.dismiss(run_id, failure=failure, caller=caller):
             return dismissed
         raise _no_such_run(run_id)
 
     def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
-        """Record what a person found out about an unknown run."""
-        run, detail = self.require(run_id), "A person settled this run."
+        """Record what a person found out about an unknown run. Why it was unknown is kept."""
+        run = self.require(run_id)
+        cause = " ".join(filter(None, (run.outcome.error, run.outcome.detail)))
+        detail = f"A person settled this run. It had been unknown: {cause}"
         if status is RunStatus.SUCCEEDED and run.step:  # Later steps may read a note in JSON.
             outcome = Outcome(status, jsonable(decoded(note)) if note else None)
         elif status is RunStatus.SUCCEEDED:
@@ -200,26 +230,6 @@ class Runs:
         arguments, call = run.real_values(self._cipher)
         return masker.knowing([arguments, call.variables])
 
-    def _check_replay(self, tool: Tool, run: Run) -> None:
-        reads = tool.handler.reads
-        needed = [value for name, value in run.known.items() if reads is None or name in reads]
-        if not run.values and (run.request.masked or MASK in to_json(needed)):
-            if ERASED in to_json([run.request_json, run.masked_memory, run.outcome_json]):
-                message = "A caller's details were erased from this run, so it cannot be replayed."
-            else:
-                message = "This run had sensitive values, which are not kept."
-            raise RequestError(409, "values_not_kept", message)
-        if mismatch := mismatch_of(tool, run):
-            message = f"The tool has changed since this run: {mismatch} Nothing was run."
-            raise RequestError(409, "tool_changed", message)
-        if run.progress and not isinstance(tool.handler, StepsHandler):
-            message = "The tool no longer has steps, so it would repeat those that were done."
-            raise RequestError(409, "tool_changed", message)
-        if tool.rerun is Rerun.NEVER and run.call and not run.progress:
-            others = (each for each in self._history.of_call(run.call) if each.tool == tool.name)
-            if any(each.status not in (RunStatus.FAILED, RunStatus.REFUSED) for each in others):
-                raise RequestError(409, "once_per_call", REFUSALS["once_per_call"][1])
-
     def _accepted_tool(self, run: Run) -> Tool | None:
         try:
             return self._definitions.tool_for(run)
@@ -261,6 +271,10 @@ def _taken(run: Run, reply: tuple[bool, Run] | None, by: By, why_not: str) -> Ru
         raise RequestError(409, code, f"{why_not}, and this run is {run.status}. Nothing changed.")
     log("run.settled", run_id=run.id, call_id=run.request.call_id, status=run.status, by=by)
     return run
+
+
+def _already_replayed() -> RequestError:
+    return RequestError(409, "already_replayed", "It has already been run again.")
 
 
 def _no_such_run(run_id: str) -> RequestError:

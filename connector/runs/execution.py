@@ -79,10 +79,9 @@ class Executor:
             ending = self.execute(tool, run, token, seconds_left, arguments, call)
         if ending is None:
             return
-        if not self._lifecycle.finish(run_id, token, ending):
-            self._lifecycle.finish_late(run_id, token, ending)
-        status, call_id = ending.redacted.status, run.request.call_id
-        log("run.ended", run_id=run_id, call_id=call_id, tool=run.tool, status=status)
+        stored = self._lifecycle.finish(run_id, token, ending)
+        stored = stored or self._lifecycle.finish_late(run_id, token, ending)
+        log("run.ended", run_id=run_id, call_id=run.request.call_id, tool=run.tool, status=stored)
 
     def execute(
         self,

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from connector.database.connection import DatabaseUnavailable
-from connector.model import Rerun, new_id
+from connector.model import Rerun, RunStatus, new_id
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import SOCKET_TIMEOUT, RedisFull, RedisStore, RedisUnavailable
 from connector.runs.finding import RunFinder
@@ -46,6 +46,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     confirmed: bool = False
     direct: bool = False  # From a person or a Zap, not from an agent that could be asked.
     replays: str | None = None
+    first_replay: bool = False  # Nothing is started if that run has already been run again.
     wait_ms: int | None = None  # How long the request will wait for the outcome.
     owner: str | None = None  # The process that runs it at once, instead of a worker.
     definition: str | None = None  # The tool as it stands, encrypted, for a worker to go by.
@@ -156,15 +157,14 @@ class Lifecycle:
         reply = self._change("step", {**arguments, "closes": step or False})
         return (reply[0] == "closed", decode_run(reply[1])) if reply else None
 
-    def finish(self, run_id: str, token: str, ending: Ending) -> bool:
-        """Store an attempt's outcome, however long Redis is away. False if there is no such run."""
-        arguments = self._finishing(run_id, token, ending, "attempt")
-        return bool(self._store.insist("finish", arguments))
+    def finish(self, run_id: str, token: str, ending: Ending) -> RunStatus | None:
+        """Store an attempt's outcome, however long Redis is away. Says how the run then stands."""
+        reply = self._store.insist("finish", self._finishing(run_id, token, ending, "attempt"))
+        return RunStatus(reply[1]) if reply else None
 
-    def finish_late(self, run_id: str, token: str, ending: Ending) -> None:
+    def finish_late(self, run_id: str, token: str, ending: Ending) -> RunStatus | None:
         """For an attempt that so outlasted its run that Redis has let the run go."""
-        if self._restore_late(run_id):
-            self.finish(run_id, token, ending)
+        return self.finish(run_id, token, ending) if self._restore_late(run_id) else None
 
     def settle(
         self, run_id: str, ending: Ending, by: Literal["answer", "person"]
@@ -173,8 +173,8 @@ class Lifecycle:
         reply = self._change("finish", self._finishing(run_id, new_id(by), ending, by))
         return (bool(reply[0]), decode_run(reply[1])) if reply else None
 
-    def dismiss(self, run_id: str) -> Run | None:
-        raw = self._change("dismiss", {"id": run_id})
+    def dismiss(self, run_id: str, *, failure: bool, caller: bool) -> Run | None:
+        raw = self._change("dismiss", {"id": run_id, "failure": failure, "caller": caller})
         return decode_run(raw) if raw else None
 
     def restore(self, run_id: str, timeout: float = SOCKET_TIMEOUT) -> bool:

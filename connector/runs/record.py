@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
 TRIGGERED = "trigger"  # Stands in a run for the platform that asked for it.
 BLOCKED = "It waits for a `lock`, held by a run that is under way, or unknown and not yet settled."
+TRIED = ("console", "cli")  # The platforms of a run that a builder is only trying.
 HEARD = ("reply", "repeat", "check_status", "push")
 
 _encode = msgspec.json.Encoder().encode
@@ -22,6 +24,14 @@ _encode = msgspec.json.Encoder().encode
 
 def to_json(value: object) -> str:
     return _encode(value).decode()
+
+
+class RingBack(StrEnum):
+    """Why a caller does not know how their request stands."""
+
+    UNHEARD = "unheard"  # They had gone before its outcome could be told.
+    UNSURE = "unsure"  # They were told that it could not be confirmed.
+    REPLAYED = "replayed"  # They were told that it had failed, and it was then run again.
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -98,6 +108,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     unlocks: bool = False  # Another tool has this one as a prerequisite.
     remembers: tuple[str, ...] = ()  # The call variables that it replaces.
     replaced_by: str | None = None  # The run that repeated this one after it failed.
+    replay_of: str | None = None  # The request that a person had it run again for.
     key_expires: int | None = None  # An Idempotency-Key names it until then.
     keep_until: int | None = None  # A repeat with no call id may need it in Redis until then.
     unadmitted: str | None = None  # Set if Redis missed the request: its key's digest, or "".
@@ -132,7 +143,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     provisional: bool = False  # Such a Zap took the work, and may yet say how it went.
     answered: bool = False  # Its Zap has answered.
     follow_up: str | None = None  # A job to queue when it ends.
-    dismissed: bool = False  # A person has dealt with its failure, or its unheard result.
+    settled: int | None = None  # When a person said how it had really ended.
+    dismissed: bool = False  # A person has dealt with its failure.
 
     # Telling the caller.
     expects: str | None = None  # What the caller must learn: the "result", or only a "failure".
@@ -144,6 +156,14 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     replied: bool = False  # The platform has the outcome, whether or not the caller heard it.
     push: bool = False  # A late result can be pushed into the call,
     pusher: str | None = None  # and this is the token of the push that is under way.
+    misled: RingBack | None = None  # Set when a person changes what the caller was left with.
+    flagged: int | None = None  # When the caller last came to need a call back,
+    rung_back: bool = False  # and whether a person has since seen to that.
+
+    @property
+    def first_id(self) -> str:
+        """The same for a request and all its replays."""
+        return self.replay_of or self.id
 
     @property
     def is_finished(self) -> bool:
@@ -198,18 +218,41 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def was_heard(self) -> bool | None:
         """None while that is open, or where no caller was waiting to hear."""
-        return True if self.heard in HEARD else False if self.heard == "unheard" else None
+        if self.heard in HEARD:  # What they heard may since have been settled.
+            return self.status is RunStatus.UNKNOWN or not self._was_told_unknown
+        return False if self.heard == "unheard" else None
 
     @property
     def is_unheard(self) -> bool:
-        return self.heard == "unheard" and not self.dismissed
+        return self.was_heard is False and not self.rung_back
+
+    @property
+    def ring_back(self) -> RingBack | None:
+        """Why its caller is on the list to ring back. Only `rung_back` takes them off it."""
+        if self.rung_back:
+            return None
+        if self.heard == "unheard":
+            return RingBack.UNHEARD
+        cause = RingBack.UNSURE if self._was_told_unknown else self.misled
+        return cause if cause and self.request.platform not in TRIED else None
+
+    @property
+    def trouble(self) -> RunStatus | None:
+        """Its status, while that waits for a person to settle, replay or dismiss it."""
+        failed_action = self.status in STOPPED and self.kind is Kind.ACTION
+        unhandled = failed_action and not (self.replaced_by or self.dismissed)
+        return self.status if unhandled or self.status is RunStatus.UNKNOWN else None
 
     @property
     def needs_person(self) -> bool:
-        """History keeps such a run until it is settled, replayed or dismissed."""
-        failed_action = self.status in STOPPED and self.kind is Kind.ACTION
-        unhandled = failed_action and not (self.replaced_by or self.dismissed)
-        return unhandled or self.is_unheard or self.status is RunStatus.UNKNOWN
+        """It is in the inbox, and history keeps it."""
+        return bool(self.trouble or self.ring_back)
+
+    @cached_property
+    def _was_told_unknown(self) -> bool:
+        if self.kind is not Kind.ACTION or self.status is RunStatus.REFUSED or not self.told_json:
+            return False
+        return self.told[-1].status is AnswerStatus.UNKNOWN
 
     def real_values(
         self, cipher: Cipher, *, with_secrets: bool = True

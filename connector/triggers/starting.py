@@ -8,7 +8,7 @@ from connector.calls.reports import DIAL_TOOL
 from connector.events.firings import Firing, FiringStatus
 from connector.expressions.language import ExpressionError, Scope
 from connector.history.events import present
-from connector.history.faults import NOT_STARTED, TRIED
+from connector.history.faults import NOT_STARTED
 from connector.history.runs import RunHistory
 from connector.model import Call, Kind, RunStatus, ToolRequest
 from connector.pipeline.admission import Preparer
@@ -18,7 +18,7 @@ from connector.redis.connection import RedisStore
 from connector.runs.identity import Fingerprints
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle, Verdict
-from connector.runs.record import TRIGGERED, Request, Run, StoredOutcome, decode_run, to_json
+from connector.runs.record import TRIED, TRIGGERED, Request, Run, StoredOutcome, decode_run, to_json
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.triggers import Trigger

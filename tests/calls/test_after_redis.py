@@ -123,7 +123,8 @@ def test_a_replay_needs_no_prerequisite_again_and_keeps_its_variables(site, talk
     assert site.deployment.finished(again).status == "succeeded"
     assert ok(replay(site, failed), 202)["id"] == again
     assert [request.json for request in sent(site, slot)] == [{"customer": 41}] * 2
-    assert not site.deployment.run(failed.id).needs_person
+    replayed = site.deployment.run(failed.id)
+    assert (replayed.trouble, replayed.ring_back) == (None, "replayed")
 
 
 @pytest.mark.parametrize("has_run_since", [False, True])

@@ -160,6 +160,8 @@ def test_calls_and_their_runs_are_found_by_what_only_the_report_says(site, owner
 
 
 def test_what_needs_a_person_is_listed_until_it_is_dealt_with(site, owner):
+    for left_by_another_test in ids(site, needs_person="true"):
+        site.host.runs.dismiss(left_by_another_test)
     failed = [run(site, "book", new_call_id(), path="refuses") for _ in range(3)]
     unknown = run(site, "book", new_call_id(), path="breaks")
     run(site, "book", new_call_id(), path="works")
@@ -174,6 +176,8 @@ def test_what_needs_a_person_is_listed_until_it_is_dealt_with(site, owner):
     assert ids(site, needs_person="true") == [unknown]
     assert set(failed) <= set(ids(site, status="failed"))
     assert site.deployment.api("POST", f"/runs/{unknown}/settle", {"status": "succeeded"}).ok
+    assert ids(site, needs_person="true") == [unknown], "Its caller has yet to be rung back."
+    assert site.deployment.api("POST", f"/runs/{unknown}/dismiss").ok
     assert "Nothing needs a person" in owner.read("/runs", status="needs_person")
 
 

@@ -40,7 +40,7 @@ def test_the_scripts_pass_luacheck(tmp_path):
 def test_the_lint_notices_an_undefined_name(tmp_path):
     script = load_scripts(Settings())["dismiss"]
     broken = type(script)(
-        script.source.replace("= true\nreturn", "= ture\nreturn"), "", script.blocks
+        script.source.replace("dismissed = true", "dismissed = ture"), "", script.blocks
     )
 
     [(place, message)] = lint({"dismiss": broken}, tmp_path)

@@ -149,7 +149,7 @@ class StepsMachine(Simulation):
     def replay(self, pick):
         stopped = [run for run in self.runs.values() if run.status in ("failed", "partial")]
         if stopped:
-            self.host.runs.replay(stopped[pick % len(stopped)].id)
+            self.host.runs.replay(stopped[pick % len(stopped)].id, anyway=True)
 
     @rule(seconds=st.sampled_from((4, 4, 31, HOUR + 1)))
     def pass_time(self, seconds):

@@ -103,7 +103,7 @@ def test_a_repeat_of_a_partial_run_does_only_the_rest(host, job):
     assert job.ask("order") == "succeeded"
     assert job.paths == ["stock", "pay", "slot", "ship", "slot", "ship"]
     assert job.received("ship")[1].json["paid"] == "pay"
-    assert (host.run(first).needs_person, host.run(first).values) == (False, None)
+    assert (host.run(first).trouble, host.run(first).values) == (None, None)
     assert "run.partial" in host.events_of(first)
 
 
@@ -164,7 +164,7 @@ def test_settling_an_unknown_step_lets_the_rest_go_on(job):
     assert job.ends() == "succeeded"
     assert job.paths == ["stock", "pay", "slot", "ship"]
     assert job.received("ship")[0].json["paid"] == "by hand"
-    assert not job.run.needs_person
+    assert (job.run.trouble, job.run.ring_back) == (None, "unsure")
 
 
 def test_a_later_step_settled_as_failed_leaves_the_run_partial(host, job):

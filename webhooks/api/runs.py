@@ -10,11 +10,16 @@ from connector.history import schemas as shown
 from connector.history.filters import RunFilter
 from connector.model import RunStatus
 from connector.runs.record import Run
+from connector.tools.definition.fields import Flag
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, body_fields, repeat_key
 from webhooks.context import current_host
 
 routes = Routes("Runs", "A run is one execution of a tool.")
+
+
+class Replay(inputs.Input):
+    anyway = Flag()  # Even if the caller has since asked for it again.
 
 
 @routes.serve("POST /runs", shown.Run, status=202, takes=inputs.NewRun, idempotent=True)
@@ -49,10 +54,10 @@ def answer_run(run_id: str) -> Run:
     return current_host().runs.answer(run_id, body_fields())
 
 
-@routes.serve("POST /runs/<run_id>/replay", shown.Run, status=202)
-def replay_run(run_id: str) -> Run:
+@routes.serve("POST /runs/<run_id>/replay", shown.Run, status=202, takes=Replay)
+def replay_run(run_id: str, anyway: bool = False) -> Run:
     """Run a failed run again"""
-    return current_host().runs.replay(run_id)
+    return current_host().runs.replay(run_id, anyway=anyway)
 
 
 @routes.serve("POST /runs/<run_id>/settle", shown.Run, takes=inputs.Settlement)
@@ -63,7 +68,7 @@ def settle_run(run_id: str, status: str, note: str | None = None) -> Run:
 
 @routes.serve("POST /runs/<run_id>/dismiss", shown.Run)
 def dismiss_run(run_id: str) -> Run:
-    """Note that a person has dealt with a failed action or an unheard result"""
+    """Note that a person has dealt with a failed action, and with its caller"""
     return current_host().runs.dismiss(run_id)
 
 

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, request
 
 from connector.admin.doctor import Check, diagnose
-from connector.admin.overview import activity, attention, has_history
+from connector.admin.overview import activity, attention, has_heard_from_an_agent, has_history
 from connector.admin.tools import current_tools
 from connector.history.size import reach
 from connector.host import Host
@@ -54,11 +54,10 @@ def show() -> str:
 @allow(Rule.EDITOR)
 def setup() -> str:
     host = current_host()
-    latest = host.history.page(limit=20).items
     return render_template(
         "setup.html",
         alerts=host.triggers.alerts(),
-        connected=any(run.request.platform in host.platforms for run in latest),
+        connected=has_heard_from_an_agent(host),
         checks=_checks(host),
         first_tool=next(iter(current_tools(host)), None),
         used=has_history(host),

@@ -27,6 +27,7 @@ const sample = {
   call: "call_sample",
   caller: "+12025550142",
   replaced_by: null,
+  replay_of: null,
   created_at: "2027-03-09T20:00:00.000+00:00",
   finished_at: "2027-03-09T20:00:02.000+00:00",
 };

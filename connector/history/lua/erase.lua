@@ -9,6 +9,7 @@ if input.run then
   for name, value in pairs(input.fields) do
     run[name] = value or nil
   end
+  forget_stop(run)
   save_run(run)
   return 1
 end

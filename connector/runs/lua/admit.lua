@@ -20,6 +20,7 @@ end
 local function start_run(prior)
   forget_question(request)
   register_run(request)
+  run.replay_of = request.replays and prior and (prior.replay_of or prior.id) or request.replays
   -- A replay brings the variables of the run that it repeats, and leaves the call's alone.
   if run.ledger and not request.replays then
     copy_variables(run, request.ledger)
@@ -35,6 +36,9 @@ local function start_run(prior)
     if prior.progress then -- Only the steps that are left will be done.
       run.progress, run.steps, run.acted = prior.progress, prior.steps, true
       forget_values(prior)
+    end
+    if request.replays and prior.expects and prior.kind == 'action' then
+      flag_caller(prior, 'replayed')
     end
     prior.replaced_by = run.id
     save_run(prior)
@@ -83,7 +87,8 @@ local doubt
 if prior then
   local verdict = join_or_claim(prior, request.wait_ms, from_agent and 'repeat')
   local is_stuck = prior.status == 'unknown' or (prior.status == 'partial' and not prior.progress)
-  if verdict or named or is_stuck then
+  local was_replayed = request.first_replay and prior.id ~= request.replays
+  if verdict or named or is_stuck or was_replayed then
     return share(verdict or 'done', prior)
   end
   if prior.status == 'succeeded' and request.rerun ~= 'always' then

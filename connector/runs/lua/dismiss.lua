@@ -1,11 +1,13 @@
--- Notes that a person has dealt with a failed run or an unheard result, which may then be trimmed.
+-- Notes that a person has dealt with a run's `failure`, or rung back its `caller`, or both.
 -- Returns the record, or nothing if Redis lacks it.
 local run = load_run(input.id)
 if not run then
   return false
 end
-if run.status == 'partial' then
+if input.failure and (run.status == 'failed' or run.status == 'partial') then
   forget_values(run)
+  forget_stop(run)
+  run.dismissed = true
 end
-run.dismissed = true
+run.rung_back = input.caller or run.rung_back
 return save_run(run)

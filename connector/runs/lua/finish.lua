@@ -1,6 +1,6 @@
 -- Stores an outcome. Invariant: the first true outcome wins; only an unknown or provisional one is
 -- ever replaced. `by` is "attempt", "answer" (a Zap) or "person".
--- Returns whether it was stored, and for all but an attempt the record.
+-- Returns whether it was stored, then the record, or for an attempt only the run's status.
 
 use_reserve()
 local run, raw = load_run(input.id)
@@ -8,7 +8,7 @@ if not run then
   return false
 end
 local function reply(stored)
-  return {stored, input.by ~= 'attempt' and raw}
+  return {stored, input.by == 'attempt' and run.status or raw}
 end
 
 if run.finished_by == input.token then

@@ -22,6 +22,9 @@ if input.wait_ms then
   set_expiry(run, now + input.wait_ms)
 end
 if not holds then
+  if input.by == 'person' and run.expects then
+    flag_caller(run, (run.heard == 'unheard' or UNTOLD[run.heard]) and 'unheard' or 'unsure')
+  end
   forget_hearing(run)
   run.outcome, run.finished, run.answered, run.dismissed = nil, nil, nil, nil
   run.finished_by = input.token

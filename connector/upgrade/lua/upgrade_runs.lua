@@ -23,6 +23,7 @@ end
 
 local function convert(run, encrypted)
   run.dismissed = run.dismissed or was_dealt_with(run) and true or nil
+  run.rung_back = run.rung_back or not run.version and run.dismissed or nil
   if run.ledger and run.keep_until then
     local listed = redis.call('HGET', keys.ledger .. run.ledger, 'runs') or ''
     run.in_ledger = string.find(listed, run.id, 1, true) and true or run.in_ledger

@@ -83,14 +83,19 @@ end
 local function touch_call(context, tools)
   local id = call_id_of(context.ledger)
   local key = keys.call .. id
-  local created, presumed, announced = unpack(
-    redis.call('HMGET', key, 'created', 'presumed', 'announced'))
+  local created, presumed, announced, caller, state = unpack(
+    redis.call('HMGET', key, 'created', 'presumed', 'announced', 'caller', 'state'))
   if not created then
     redis.call('HSET', key, 'created', now_text, 'platform', context.platform,
       'platform_id', context.id, 'ledger', context.ledger, 'caller', context.caller or '')
     set_timer('call', id, now + settings.call_idle_ms)
   elseif presumed then
     reopen_call(id)
+  end
+  -- The first request may have had no number. An ended call's may have been erased.
+  if created and context.caller and (caller or '') == '' and state ~= 'ended' then
+    redis.call('HSET', key, 'caller', context.caller)
+    save_call(id)
   end
   redis.call('HSET', key, 'seen', now_text)
   if presumed or not announced then

@@ -126,6 +126,8 @@ def upgrade() -> None:
         sa.Column("call", NAME, nullable=True),
         sa.Column("heard", sa.Boolean(), nullable=True),
         sa.Column("needs_person", sa.Boolean(), nullable=False),
+        sa.Column("trouble", NAME, nullable=True),
+        sa.Column("ring_back", sa.Boolean(), nullable=False),
         sa.Column("key_expires", sa.BigInteger(), nullable=True),
         sa.Column("words", NAME, nullable=False),
         sa.Column("record", sa.Text(), nullable=False),
@@ -135,8 +137,12 @@ def upgrade() -> None:
     op.create_index("runs_by_call", "runs", ["call"], **_where("call IS NOT NULL"))
     op.create_index("runs_by_status", "runs", ["workspace", "status", "position"])
     op.create_index(
-        "runs_needing_a_person", "runs", ["workspace", "position"], **_where("needs_person")
+        "runs_in_trouble",
+        "runs",
+        ["workspace", "trouble", "position"],
+        **_where("trouble IS NOT NULL"),
     )
+    op.create_index("runs_to_ring_back", "runs", ["workspace", "position"], **_where("ring_back"))
     op.create_table(
         "subscriptions",
         sa.Column("id", NAME, nullable=False),

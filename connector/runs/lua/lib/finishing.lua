@@ -13,7 +13,7 @@ local function update_ledger(run, ending)
     redis.call('HSET', keys.ledger .. run.ledger, 'ok ' .. run.tool, run.id)
     keep_for_call(keys.ledger .. run.ledger)
   end
-  if ending.remembered and not call_has_ended(run) then
+  if ending.remembered and not (run.replay_of or call_has_ended(run)) then
     remember_variables(run, ending.remembered)
   end
 end
@@ -37,7 +37,12 @@ local function finish_run(run, ending)
   if run.due then
     unschedule(job_of(run))
   end
-  run.status, run.outcome, run.finished = status, ending.outcome, now
+  run.status, run.outcome = status, ending.outcome
+  if ending.by == 'person' then
+    run.settled = now
+  else
+    run.finished = now
+  end
   run.steps = ending.steps or run.steps
   if status ~= ending.status and run.progress then
     run.step, run.doubtful = nil, nil
@@ -50,7 +55,10 @@ local function finish_run(run, ending)
   end
 
   if changed then
-    run.dismissed = ending.by == 'person' and status ~= 'partial' or nil
+    run.dismissed = nil
+    if run.rung_back then
+      flag_caller(run)
+    end
     if ending.by ~= 'person' then
       restart_hearing(run)
     end

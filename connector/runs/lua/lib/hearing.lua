@@ -9,8 +9,15 @@ local function call_has_ended(run)
   return run.call and is_over(run.call)
 end
 
+-- Puts the caller on the list to ring back, even if they were rung before this change.
+-- `cause` is a `RingBack`, for when nothing else in the record will show it.
+local function flag_caller(run, cause)
+  run.flagged, run.rung_back, run.misled = now, nil, run.misled or cause
+end
+
 local function mark_unheard(run)
-  run.heard, run.dismissed = 'unheard', nil
+  run.heard = 'unheard'
+  flag_caller(run)
   cancel_timers(run.id, 'late', 'unheard')
   emit_run('run.unheard', run, cjson.encode(run))
 end

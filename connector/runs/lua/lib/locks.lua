@@ -1,7 +1,6 @@
 -- A lock is a list of run ids. The first holds it, and the others wait in turn, `blocked` and with
 -- no job. Invariant: each is unfinished, or is unknown and has a timer that takes it off the list.
 local UNKNOWN_HOLDS_MS = 3600000
-local STOPPED_KEPT_MS = 48 * 3600000
 
 local function holds_lock(name, id)
   return redis.call('LINDEX', keys.lock .. name, 0) == id
@@ -21,12 +20,21 @@ function on_timer.unlock(subject)
   leave_lock(string.match(subject, '(%S+) (%S+)'))
 end
 
--- A run that stops halfway leaves its id, until another acts. See tools/steps/rechecking.py.
+-- A run that stops halfway leaves its id, until another acts or it can no longer go on.
+-- See tools/steps/rechecking.py.
 local function note_last_use(name, run)
   if run.progress then
-    redis.call('SET', keys.lock_stopped .. name, run.id, 'PX', STOPPED_KEPT_MS)
+    redis.call('SET', keys.lock_stopped .. name, run.id)
   elseif run.kind == 'action' and run.status ~= 'failed' then
     redis.call('DEL', keys.lock_stopped .. name)
+  end
+end
+
+local function forget_stop(run)
+  for _, name in ipairs(run.progress and {} or run.locks or {}) do
+    if redis.call('GET', keys.lock_stopped .. name) == run.id then
+      redis.call('DEL', keys.lock_stopped .. name)
+    end
   end
 end
 
@@ -42,5 +50,6 @@ local function leave_locks(run)
       leave_lock(name, run.id)
     end
   end
+  forget_stop(run)
   run.blocked = nil
 end
