@@ -12,12 +12,13 @@ from connector.runs.waiting import Waiters
 from connector.settings import Settings
 from connector.speech import answers
 from connector.speech.answers import Refusal
+from connector.speech.export_words import STATUS_DESCRIPTION
 from connector.tools.definition.building import build_tool
 from connector.tools.tool import Origin, Tool
 
 NAME = answers.STATUS_TOOL
 DEFINITION = {
-    "description": "Get the result of an earlier request that was still in progress.",
+    "description": STATUS_DESCRIPTION,
     "kind": "lookup",
     "parameters": {
         "reference": {"description": "The reference from the earlier answer, exactly as given."}

@@ -7,29 +7,24 @@ from typing import Any
 
 import msgspec
 
-from connector.model import Kind, Reaction, Sound, Stage
+from connector.model import Kind, Sound, Stage
 from connector.platforms.base import Ability, Platform, Row
+from connector.speech.export_words import (
+    CONFIRMED,
+    DYNAMIC_BEFORE,
+    FILL_IN,
+    PROGRESS_MESSAGE,
+    PROMPT_CONDITION,
+    REACTION_WORDS,
+    RULE_LABELS,
+    WRITTEN_BEFORE,
+)
 from connector.speech.plan import fixed_prompt
 from connector.speech.script import Message
 from connector.tools.tool import Tool
 
 TOKEN_PLACEHOLDER = "PASTE_YOUR_CONNECTOR_TOOL_TOKEN"
 TIMEOUT_MARGIN = 5  # Seconds for the network, on top of the deadline.
-
-CONFIRMED = (
-    "Leave this out at first. Set it to true only after this tool has asked for confirmation "
-    "and the caller has agreed."
-)
-# A platform applies an exported prompt after every reply, whatever the reply says.
-PROMPT_CONDITION = (
-    "The next instruction applies only once this tool has succeeded or failed, and not when its "
-    "reply asks for something first, refuses to run, is still in progress or is unconfirmed:"
-)
-PROGRESS_MESSAGE = "One short sentence that tells the caller what you are doing right now."
-REACTION_WORDS = {
-    Reaction.LISTENS: "If it works, say nothing more and let the caller speak.",
-    Reaction.SPEAKS_ONCE: "If it works and you spoke just before calling it, say nothing more.",
-}
 
 
 def bearer(token: str | None) -> str:
@@ -72,21 +67,9 @@ def simple_schema(schema: dict[str, Any], keywords: Sequence[str] = ()) -> dict[
 
 
 def _described(schema: dict[str, Any], kept: Iterable[str] = ()) -> str:
-    labels = {
-        "enum": "One of",
-        "format": "Format",
-        "pattern": "Pattern",
-        "minimum": "Minimum",
-        "maximum": "Maximum",
-        "minLength": "Fewest characters",
-        "maxLength": "Most characters",
-        "minItems": "Fewest items",
-        "maxItems": "Most items",
-        "default": "Default",
-    }
     rules = [
         f"{label}: {as_text(schema[key])}."
-        for key, label in labels.items()
+        for key, label in RULE_LABELS.items()
         if key in schema and key not in kept
     ]
     return sentences([schema.get("description", ""), *rules])
@@ -127,13 +110,13 @@ def plain_text(message: Message) -> str | None:
 def before_words(tool: Tool) -> str:
     """An instruction for the `before` stage, or nothing."""
     if tool.script.dynamic_progress:
-        return "As you call it, tell the caller in one short sentence what you are doing."
+        return DYNAMIC_BEFORE
     messages = [message for message in before_messages(tool) if model_can_say(tool, message)]
     if not messages:
         return ""
     lines = " or ".join(_worded(message) for message in messages)
-    blanks = ", filling in the brackets" if any(message.text.names for message in messages) else ""
-    return f"As you call it, unless you have just told the caller so, say {lines}{blanks}."
+    blanks = FILL_IN if any(message.text.names for message in messages) else ""
+    return f"{WRITTEN_BEFORE} {lines}{blanks}."
 
 
 def _worded(message: Message) -> str:

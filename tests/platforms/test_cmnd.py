@@ -2,8 +2,8 @@
 
 import pytest
 
-from connector.platforms.exporting import PROMPT_CONDITION
 from connector.privacy.masking import MASK
+from connector.speech.export_words import PROMPT_CONDITION
 from tests.platforms.samples import TOKEN, answer, inbound, keyless, refused, tool
 
 LOGIN_PROMPT = (

@@ -5,7 +5,17 @@ from importlib.metadata import version
 from flask import Flask
 from flask_smorest import Api
 
-from webhooks.api import calls, connections, deployment, events, runs, tools, triggers, usage
+from webhooks.api import (
+    calls,
+    connections,
+    deployment,
+    events,
+    importing,
+    runs,
+    tools,
+    triggers,
+    usage,
+)
 from webhooks.api.routing import PREFIX
 from webhooks.api.schemas import Refusal
 
@@ -33,5 +43,5 @@ def register_api(app: Flask) -> None:
     api = RestApi(app)
     for name, scheme in SECURITY.items():
         api.spec.components.security_scheme(name, scheme)
-    for part in (deployment, tools, connections, runs, calls, events, triggers, usage):
+    for part in (deployment, tools, importing, connections, runs, calls, events, triggers, usage):
         api.register_blueprint(part.routes)

@@ -6,6 +6,7 @@ from typing import Any
 from connector.model import Sound
 from connector.platforms import exporting
 from connector.platforms.base import Export, Platform
+from connector.speech.export_words import OBJECT_AS_TEXT
 from connector.tools.tool import Tool
 
 SOUNDS = {
@@ -81,5 +82,5 @@ def _filled(name: str, shape: dict[str, Any]) -> dict[str, Any]:
     if shape["properties"]:
         return _with_descriptions(shape)
     # An object with no listed properties could only be empty. The host decodes JSON text.
-    words = exporting.sentences([shape["description"], "A JSON object, written as text."])
+    words = exporting.sentences([shape["description"], OBJECT_AS_TEXT])
     return {"type": "string", "description": words}
