@@ -28,15 +28,7 @@ def import_tools(text: str, known_secrets: Mapping[str, str] | None = None) -> l
         raise not_imported(f"This is over {MOST_BYTES // KIB} KiB. Paste one tool at a time.")
     text = text.encode(errors="replace").decode().removeprefix("\ufeff").replace("\r\n", "\n")
     text = FENCE.sub("", text).strip()
-    found: list[Any]
-    read: Callable[[Any, Drafting], None]
-    if curl.START.match(text):
-        found, read = curl.commands(text), curl.read
-    elif OTHER_CLIENT.search(text):
-        raise not_imported("This is not a curl line. In the browser, choose Copy as cURL (bash).")
-    else:
-        entries = sheets.definitions(text) or definitions.find(_data(text))
-        found, read = definitions.without_status_tool(entries), definitions.read
+    found, read = _find(text)
     if not found:
         raise not_imported(f"No tool was found in this. {EXPECTED}")
     if len(found) > MOST_TOOLS:
@@ -48,6 +40,16 @@ def import_tools(text: str, known_secrets: Mapping[str, str] | None = None) -> l
         read(each, drafting)
         drafts.append(drafting.finish(names))
     return drafts
+
+
+def _find(text: str) -> tuple[list[Any], Callable[[Any, Drafting], None]]:
+    """The tools in the text, and the function that reads one of them."""
+    if curl.START.match(text):
+        return curl.commands(text), curl.read
+    if OTHER_CLIENT.search(text):
+        raise not_imported("This is not a curl line. In the browser, choose Copy as cURL (bash).")
+    entries = sheets.definitions(text) or definitions.find(_data(text))
+    return definitions.without_status_tool(entries), definitions.read
 
 
 def _data(text: str) -> Any:
