@@ -68,6 +68,17 @@ class Preparer:
             return request
         return replace(request, call=replace(call, caller=number)) if number else request
 
+    def may_be_repeat(self, prepared: Prepared) -> bool:
+        """Whether its call has a stored run with the same arguments."""
+        if prepared.context is None or not self._store.healthy:
+            return False
+        tool, ledger = prepared.tool, prepared.context["ledger"]
+        fingerprints = self._fingerprints.of(tool, prepared.request, prepared.cleaned.values)
+        try:
+            return self._call_state.has_any(ledger, fingerprints, MEMORY_TIMEOUT)
+        except RedisUnavailable:
+            return False
+
     def admission(
         self, prepared: Prepared, run_fields: Mapping[str, Any], **rules: Any
     ) -> Admission:

@@ -3,18 +3,28 @@
 import time
 
 from connector.database.connection import DatabaseUnavailable
-from connector.model import Answer, AnswerStatus, Kind, Reaction, RequestError, Rerun
+from connector.model import (
+    Answer,
+    AnswerStatus,
+    Kind,
+    Outcome,
+    Reaction,
+    RequestError,
+    Rerun,
+    RunStatus,
+)
 from connector.pipeline.admission import Preparer
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.refusals import Refuser
-from connector.pipeline.replies import PendingRequest, Replier
+from connector.pipeline.replies import QUICK_LOOKUP, PendingRequest, Replier
 from connector.pipeline.status_tool import StatusCheck
 from connector.platforms.base import Ability, LiveCall
 from connector.redis.connection import RedisStore, RedisUnavailable
+from connector.runs.execution import ending_of
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
-from connector.runs.local import LocalRunner
+from connector.runs.local import FirstAttempt, LocalRunner
 from connector.runs.record import Run
 from connector.runs.waiting import Waiters, Watch
 from connector.speech import answers
@@ -27,6 +37,8 @@ SHORTEST_ADMISSION = 0.15
 # Calls that came together fall due together, and answering them all takes time.
 LEAD_PER_WAITER = 0.00035
 CROWD = 300
+FEW = 16  # With no more waiting, a lookup's record is stored before its answer, not in a batch.
+RECORDING = 0.1
 
 QUESTIONS = (AnswerStatus.INVALID, AnswerStatus.NEEDS_CONFIRMATION)
 HOST_VARIABLES = ("caller", "call_id", "result", "status", "http_status")
@@ -94,8 +106,11 @@ class Pipeline:
             )
         if tool.origin is Origin.BUILT_IN:
             return self._status_check.answer(pending, prepared)
-        if self._needs_no_state(pending, prepared):
-            return self._answer_at_once(pending, prepared)
+        stands_alone = self._stands_alone(pending, prepared)
+        if stands_alone and tool.instant:
+            self._begun(pending, prepared)
+            given = prepared.cleaned.values, prepared.request.call
+            return self._say(pending, prepared, self._local.attempt(tool, prepared.id, *given))
         if not self._waiters.has_room_for(self._store.workspace):
             raise RequestError(429, "overloaded", "Too many calls are waiting. Nothing was run.")
         # In a burst a request can queue for much of its deadline, which the platform counts.
@@ -103,29 +118,41 @@ class Pipeline:
         if (crowd := self._waiters.crowd_around(self._store.workspace) - CROWD) > 0:
             pending.lead = min(crowd * LEAD_PER_WAITER, pending.deadline / 4)
         with self._waiters.watch(self._store.workspace, prepared.id) as watch:
+            if stands_alone and not self._preparer.may_be_repeat(prepared):
+                return self._try_first(pending, prepared, watch)
             return self._admit(pending, prepared, watch)
 
-    def _needs_no_state(self, pending: PendingRequest, prepared: Prepared) -> bool:
-        """Nothing that Redis knows could change the answer, and no later answer depends on it."""
+    def _stands_alone(self, pending: PendingRequest, prepared: Prepared) -> bool:
+        """A lookup that reads nothing of its call from Redis, and leaves nothing for later ones."""
         tool = prepared.tool
-        if not tool.instant or tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites:
+        if not tool.runs_in_web or tool.parts or prepared.request.idempotency_key:
             return False
-        if prepared.request.idempotency_key:
+        if tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites or tool.remember:
             return False
         if prepared.context is None:
             return True
-        if pending.platform.omits_dial_variables and _lacks_variables(prepared):
+        if (pending.platform.omits_dial_variables or not tool.instant) and _lacks_variables(
+            prepared
+        ):
             return False
         return not self._catalog.shares_call_state(tool)
 
-    def _answer_at_once(self, pending: PendingRequest, prepared: Prepared) -> Answer:
+    def _try_first(self, pending: PendingRequest, prepared: Prepared, watch: Watch) -> Answer:
+        """A quick success needs no stored run. Anything else is admitted, and goes on as one."""
+        self._begun(pending, prepared)
+        given = prepared.cleaned.values, prepared.request.call
+        first = self._local.begin(prepared.tool, prepared.id, *given)
+        outcome = first.within(min(QUICK_LOOKUP, pending.seconds_left / 2))
+        if not (outcome and outcome.status is RunStatus.SUCCEEDED):
+            return self._admit(pending, prepared, watch, first)
+        answer = self._say(pending, prepared, outcome)
+        if self._waiters.crowd_around(self._store.workspace) <= FEW:
+            self._journal.flush_within(min(RECORDING, pending.seconds_left))
+        return answer
+
+    def _say(self, pending: PendingRequest, prepared: Prepared, outcome: Outcome) -> Answer:
         tool, scope = prepared.tool, speech_scope(prepared.shown)
-        if pending.on_start:
-            pending.warnings = pending.on_start(scope, False)
-        call = prepared.request.call
-        redacted = self._local.attempt(
-            tool, prepared.id, prepared.cleaned.values, call, prepared.masker
-        )
+        redacted = ending_of(None, outcome, prepared.masker).redacted
         answer = answers.finished(tool.script, redacted.outcome, scope, run_id=prepared.id)
         self._replier.record(
             pending, prepared, answer, redacted.status, redacted.json, heard="reply", attempts=1
@@ -134,26 +161,37 @@ class Pipeline:
             self._pusher.push_unsaid(pending, tool, answer)
         return answer
 
-    def _admit(self, pending: PendingRequest, prepared: Prepared, watch: Watch) -> Answer:
+    def _admit(
+        self,
+        pending: PendingRequest,
+        prepared: Prepared,
+        watch: Watch,
+        first: FirstAttempt | None = None,
+    ) -> Answer:
+        def run_here(run: Run, *, stored: bool) -> Answer:
+            self._started(pending, run)
+            self._local.start(tool, run, prepared.context, stored=stored, first=first)
+            return self._replier.reply(pending, watch.until(pending.due) or run, "reply")
+
         tool = prepared.tool
         admission = self._admission(pending, prepared)
         patience = max(pending.seconds_left, SHORTEST_ADMISSION)
         can_do_without = tool.runs_in_web and not (tool.prerequisites or tool.confirm)
         if can_do_without and not self._store.healthy:
-            return self._run_here(pending, prepared, admission.run, watch, stored=False)
+            return run_here(admission.run, stored=False)
         try:
             decision = self._lifecycle.admit(
                 admission, min(patience, LOOKUP_ADMISSION) if can_do_without else patience
             )
         except (RedisUnavailable, DatabaseUnavailable):
             if can_do_without:
-                return self._run_here(pending, prepared, admission.run, watch, stored=True)
+                return run_here(admission.run, stored=True)
             answer = self._refuser.unconfirmed(pending, prepared, admission)
             self._pusher.push_unsaid(pending, tool, answer)
             return answer
 
         if decision.verdict is Verdict.FULL and can_do_without:
-            return self._run_here(pending, prepared, admission.run, watch, stored=False)
+            return run_here(admission.run, stored=False)
         if (run := decision.run) is None:
             answer = self._refuser.not_run(pending, prepared, decision)
             if answer.status not in QUESTIONS:
@@ -162,7 +200,7 @@ class Pipeline:
         if decision.verdict is not Verdict.NEW:
             return self._repeat(pending, run, decision.verdict, background=tool.background)
         if tool.runs_in_web:
-            return self._run_here(pending, prepared, run, watch, stored=True)
+            return run_here(run, stored=True)
         self._started(pending, run)
         if not (tool.background or run.is_finished):
             run = watch.until(pending.due) or run
@@ -183,13 +221,6 @@ class Pipeline:
             owner=self._lifecycle.process if tool.runs_in_web else None,
         )
 
-    def _run_here(
-        self, pending: PendingRequest, prepared: Prepared, run: Run, watch: Watch, *, stored: bool
-    ) -> Answer:
-        self._started(pending, run)
-        self._local.start(prepared.tool, run, prepared.context, stored=stored)
-        return self._replier.reply(pending, watch.until(pending.due) or run, "reply")
-
     def _repeat(
         self, pending: PendingRequest, run: Run, verdict: Verdict, *, background: bool
     ) -> Answer:
@@ -199,6 +230,11 @@ class Pipeline:
                 self._waiters.catch_up([run.id], pending.seconds_left)
                 run = watch.until(pending.due) or run
         return self._replier.reply(pending, run, "repeat", already_done=verdict is Verdict.DONE)
+
+    def _begun(self, pending: PendingRequest, prepared: Prepared) -> None:
+        if pending.on_start:
+            pending.warnings = pending.on_start(speech_scope(prepared.shown), False)
+            pending.on_start = None
 
     def _started(self, pending: PendingRequest, run: Run, *, repeat: bool = False) -> None:
         if pending.on_start:

@@ -19,6 +19,10 @@ class CallState:
         stored = fields_of(self._store.command("HGETALL", key, timeout=timeout))
         return decrypt_variables(stored, self._cipher)
 
+    def has_any(self, ledger: str, fingerprints: Iterable[str], timeout: float) -> bool:
+        key = self._store.key(keys.LEDGER, ledger)
+        return any(self._store.command("HMGET", key, *fingerprints, timeout=timeout))
+
     def dialled_number(self, ledger: str, timeout: float) -> str | None:
         key = self._store.key(keys.LEDGER, ledger)
         number: str | None = self._store.command("HGET", key, "dialled", timeout=timeout)

@@ -1,7 +1,7 @@
 """Executes a run: its attempts, the waits between them, and the storing of its outcome."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -91,8 +91,12 @@ class Executor:
         seconds_left: float,
         arguments: Mapping[str, Any],
         call: Call,
+        begun: Callable[[], Outcome] | None = None,
     ) -> Ending | None:
-        """None if the run was suspended. Without a `token` it is not in Redis, and cannot be."""
+        """None if the run was suspended. Without a `token` it is not in Redis, and cannot be.
+
+        `begun` waits for a first attempt that is under way already.
+        """
         give_up = time.monotonic() + seconds_left
         engine = self._engine
         # Nobody waits on a call's background Zap, unless it is to be announced.
@@ -115,7 +119,7 @@ class Executor:
 
         first, patient = max(run.attempts, 1), tool.background or run.is_unattended
         outcome, attempts, doubtful, pause = keep_trying(
-            engine.attempts.make, invocation, give_up, first, run.doubtful, patient
+            engine.attempts.make, invocation, give_up, first, run.doubtful, patient, begun
         )
         if outcome.status is RunStatus.WAITING:
             self._lifecycle.suspend(run.id, token or "", attempts, doubtful)

@@ -1,5 +1,6 @@
 """Finds a run by its id: in Redis while it is in flight, and in SQL afterwards."""
 
+import time
 from collections.abc import Sequence
 
 from connector.database.connection import Database
@@ -8,7 +9,7 @@ from connector.database.tables import runs
 from connector.model import id_time
 from connector.redis import keys
 from connector.redis.connection import RedisStore, fields_of
-from connector.runs.journal import read_lookups
+from connector.runs.journal import FLUSH_EVERY, read_lookups
 from connector.runs.record import Run, decode_run
 
 # Both steps of a restore must fit within `LINGER_SECONDS`. Otherwise another process could bring
@@ -16,12 +17,22 @@ from connector.runs.record import Run, decode_run
 RESTORE_STEP_SECONDS = 3.0
 CLOCK_SKEW_MS = 2000
 MOST_BATCHES = 400
+JOURNAL_SECONDS = 0.5
 
 
 class RunFinder:
     def __init__(self, store: RedisStore, database: Database) -> None:
         self._store = store
         self._database = database
+
+    def get_answered(self, run_id: str) -> Run | None:
+        """A lookup that was only just answered may still be on its way to Redis."""
+        give_up = time.monotonic() + JOURNAL_SECONDS
+        while not (run := self.get(run_id)) and time.monotonic() < give_up:
+            if abs(time.time() * 1000 - (id_time(run_id) or 0) / 1000) > CLOCK_SKEW_MS:
+                break
+            time.sleep(FLUSH_EVERY)
+        return run
 
     def get(self, run_id: str) -> Run | None:
         if run := self.in_flight(run_id):

@@ -84,6 +84,7 @@ class Journal:
         self._flushing = threading.Lock()
         # The workspace and ledger of each call that is at its limit, oldest first.
         self.spent_calls: dict[tuple[str, str], None] = {}
+        self._next_flush = threading.Event()
         self._loop = Loop("journal", self._step)
 
     def start(self) -> None:
@@ -111,12 +112,21 @@ class Journal:
                 left -= self._take_batches()
                 self._send()
 
+    def flush_within(self, seconds: float) -> None:
+        """The same, but it waits no longer than this, whatever becomes of Redis."""
+        if self._store.healthy:
+            flushed = self._next_flush
+            self._loop.wake()
+            flushed.wait(seconds)
+
     def close(self) -> None:
         self._loop.stop(0)
         self.flush()
 
     def _step(self) -> float:
+        flushed, self._next_flush = self._next_flush, threading.Event()
         self.flush()
+        flushed.set()
         return FLUSH_EVERY
 
     def _hold(self, workspace: str, size: int, entry: Finished | dict[str, Any]) -> None:

@@ -1,24 +1,42 @@
 """Runs lookups in the process that took the request, with Redis or without it."""
 
+import contextlib
+import queue
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import structs
 
-from connector.model import Call
+from connector.model import Call, Outcome
 from connector.privacy.encryption import Cipher
-from connector.privacy.masking import Masker
 from connector.runs.attempts import Attempts
 from connector.runs.execution import Executor
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Ending, Lifecycle
 from connector.runs.record import Run
-from connector.runs.redaction import Redacted, redact
 from connector.runs.waiting import Waiters
 from connector.tools.tool import Tool
 
 Spawn = Callable[..., Any]  # Calls a function with arguments on a thread or greenlet of its own.
+
+
+class FirstAttempt:
+    """An attempt that is under way before its run is stored. One reader at a time waits for it."""
+
+    __slots__ = ("_outcome", "arrived")
+
+    def __init__(self) -> None:
+        self.arrived: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
+        self._outcome: Outcome | None = None
+
+    def within(self, seconds: float) -> Outcome | None:
+        with contextlib.suppress(queue.Empty):
+            self._outcome = self.arrived.get(timeout=max(seconds, 0))
+        return self._outcome
+
+    def outcome(self) -> Outcome:
+        return self._outcome or self.arrived.get()
 
 
 class LocalRunner:
@@ -41,29 +59,50 @@ class LocalRunner:
         self._spawn = spawn
         self._running: set[str] = set()
 
-    def attempt(
-        self, tool: Tool, run_id: str, arguments: Mapping[str, Any], call: Call, masker: Masker
-    ) -> Redacted:
-        """For a tool that never waits."""
+    def attempt(self, tool: Tool, run_id: str, arguments: Mapping[str, Any], call: Call) -> Outcome:
+        """One attempt, for a run that is not stored."""
         call = Call(call.id, call.caller, call.variables, call.platform, run_id)
-        invocation = self._attempts.invocation(tool, arguments, call, tool.timeout)
-        return redact(self._attempts.make(invocation), masker)
+        return self._attempts.make(self._attempts.invocation(tool, arguments, call, tool.timeout))
 
-    def start(self, tool: Tool, run: Run, context: dict[str, str] | None, *, stored: bool) -> None:
+    def begin(
+        self, tool: Tool, run_id: str, arguments: Mapping[str, Any], call: Call
+    ) -> FirstAttempt:
+        """The same, in the background."""
+        first = FirstAttempt()
+        self._spawn(lambda: first.arrived.put(self.attempt(tool, run_id, arguments, call)))
+        return first
+
+    def start(
+        self,
+        tool: Tool,
+        run: Run,
+        context: dict[str, str] | None,
+        *,
+        stored: bool,
+        first: FirstAttempt | None = None,
+    ) -> None:
         """Run it in the background, and wake its watchers. `stored`: Redis has it, or may have."""
         self._running.add(run.id)
-        self._spawn(self._run, tool, run, context, stored)
+        self._spawn(self._run, tool, run, context, stored, first)
 
     def drain(self, seconds: float) -> None:
         give_up = time.monotonic() + seconds
         while self._running and time.monotonic() < give_up:
             time.sleep(0.02)
 
-    def _run(self, tool: Tool, run: Run, context: dict[str, str] | None, stored: bool) -> None:
+    def _run(
+        self,
+        tool: Tool,
+        run: Run,
+        context: dict[str, str] | None,
+        stored: bool,
+        first: FirstAttempt | None,
+    ) -> None:
         try:
             values = run.real_values(self._cipher, with_secrets=tool.may_read_secrets)
             token = run.id if stored else None
-            if ending := self._executor.execute(tool, run, token, tool.timeout, *values):
+            begun = first.outcome if first else None
+            if ending := self._executor.execute(tool, run, token, tool.timeout, *values, begun):
                 self._finish(run, ending, context, stored)
         finally:
             self._running.discard(run.id)

@@ -32,11 +32,12 @@ def keep_trying(
     attempts: int,
     doubtful: bool,
     background: bool,
+    begun: Callable[[], Outcome] | None = None,
 ) -> Tried:
     """Until an outcome stands, or the next wait is a long one. `attempts` counts the first."""
     tool = invocation.tool
+    outcome = begun() if begun else make(invocation)
     while True:
-        outcome = make(invocation)
         doubtful = doubtful or outcome.status is RunStatus.UNKNOWN
         delay = _delay(tool, outcome, attempts, give_up - time.monotonic(), background)
         if delay is not None:
@@ -47,6 +48,7 @@ def keep_trying(
         time.sleep(delay)
         attempts += 1
         invocation = replace(invocation, timeout=give_up - time.monotonic())
+        outcome = make(invocation)
 
 
 def in_doubt(outcome: Outcome, doubtful: bool) -> Outcome:

@@ -12,7 +12,6 @@ from sqlalchemy import select
 from connector.database.tables import runs
 from connector.history.changes import MOST_BYTES, Entry, read_batch, read_entries
 from connector.history.size import reach
-from connector.jobs.heartbeat import BEAT_EVERY
 from connector.redis import keys
 from connector.redis.memory import LONGEST_YIELD
 from tests.history.keeping import TOOLS, Keeping
@@ -115,10 +114,8 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             lookups = 0
             while not deployment.logged("history.dropped"):
                 lookups += len([use("find", number) for number in range(10)])
-                time.sleep(BEAT_EVERY)  # A process measures Redis at each heartbeat.
-                assert lookups < 400, "Redis is past its limit, and no lookup was dropped."
-            until(lambda: deployment.host.budget.measure() or not deployment.host.budget.full)
-            time.sleep(2 * BEAT_EVERY)
+                actions.append(use("book", f"after {lookups} lookups"))
+                assert lookups < 2000, "Redis is past its limit, and no lookup was dropped."
             actions.append(use("book", "after the drop"))
 
         def stored(tool):

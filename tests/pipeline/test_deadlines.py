@@ -39,6 +39,14 @@ def test_at_the_deadline_the_agent_is_told_to_hold_and_the_work_goes_on(host, sl
     assert host.finished(reply).outcome.data == {"eta": "Friday"}
 
 
+def test_a_lookup_that_is_stored_late_keeps_its_first_attempt_and_its_retries(host, route, call_id):
+    busy_once = route(Respond({"error": "Busy."}, 503), {"eta": "Friday"})
+
+    run = host.finished(host.call("slow_lookup", busy_once.arguments(), call_id))
+
+    assert (run.outcome.data, run.attempts, len(busy_once.received)) == ({"eta": "Friday"}, 2, 2)
+
+
 @pytest.mark.parametrize("tool", ["slow_lookup", "slow_book"])
 def test_repeats_join_the_run_in_flight_and_then_claim_its_result(host, slow, gate, call_id, tool):
     replies = [host.call(tool, slow.arguments(), call_id) for _ in range(5)]

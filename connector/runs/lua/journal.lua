@@ -3,6 +3,7 @@
 -- Returns the workspace and ledger of each call that has reached its limit, and any errors.
 local MOST_TOLD = 8
 local BACKLOG_BYTES = 256 * 1024
+local FULLEST = 0.8 -- Short of where actions are refused.
 
 local function store_run(raw, call_id)
   local run = cjson.decode(raw)
@@ -28,6 +29,19 @@ end
 -- In a crowded Redis, lookups alone open no new call: the room is kept for actions.
 local function has_room_for(batch, context)
   return not (batch.crowded or batch.over_share) or state_of(call_id_of(context.ledger))
+end
+
+-- Redis is asked here and now, since a burst can fill it between two of a process's measurements.
+local function would_pile_up(batch)
+  if (redis.call('MEMORY', 'USAGE', keys.lookups) or 0) <= BACKLOG_BYTES then
+    return false
+  end
+  local info = redis.call('INFO', 'memory')
+  local function bytes(name)
+    return tonumber(string.match(info, '\n' .. name .. ':(%d+)') or 0)
+  end
+  local used = bytes('used_memory') - bytes('mem_not_counted_for_evict') + batch.lookup_bytes
+  return batch.over_share or (bytes('maxmemory') > 0 and used > FULLEST * bytes('maxmemory'))
 end
 
 local function note_hearing(run, reply)
@@ -77,8 +91,8 @@ local function write_batch(batch, records)
   end
 
   -- Lookups and refusals that will never change get no key. They go straight to their own stream.
-  -- Those of a workspace that is over its share may not pile up there, in the others' room.
-  if batch.over_share and (redis.call('MEMORY', 'USAGE', keys.lookups) or 0) > BACKLOG_BYTES then
+  -- They may not pile up there, in the room of actions or of other workspaces.
+  if batch.lookup_count > 0 and would_pile_up(batch) then
     batch.dropped = batch.dropped + batch.lookup_count
   elseif batch.lookup_count > 0 then
     redis.call('XADD', keys.lookups, '*', 'workspace', workspace, 'count', batch.lookup_count,
