@@ -27,6 +27,15 @@ class Secret:
     used_by: list[str]
 
 
+def clean_secret(value: str) -> str:
+    value = value.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    if not value or CONTROL.search(value):
+        raise invalid("The value is empty, or is not text. Nothing was saved.")
+    if len(value.encode()) > MOST_BYTES:
+        raise invalid(f"A secret holds at most {MOST_BYTES // KIB} KiB. Nothing was saved.")
+    return value
+
+
 class Secrets:
     def __init__(self, process: Process, workspace: str) -> None:
         self._process = process
@@ -43,7 +52,7 @@ class Secrets:
         known = self._process.host(self._workspace).settings.tool_secrets
         return {name: users for name, users in self._uses().items() if name not in known}
 
-    def set(self, name: str, value: str) -> list[str]:
+    def set(self, name: str, value: str, *, only_if_new: bool = False) -> list[str]:
         """Returns the mistakes that the new value causes in definitions."""
         if not NAME.fullmatch(name):
             raise invalid(
@@ -53,16 +62,14 @@ class Secrets:
         if name.startswith("TOOL_SECRET_"):
             raise invalid(f"Name it {name.removeprefix('TOOL_SECRET_')}, as tools do.")
         self._require_stored(name)
-        value = value.removeprefix("\ufeff").replace("\r\n", "\n").strip()
-        if not value or CONTROL.search(value):
-            raise invalid("The value is empty, or is not text. Nothing was saved.")
-        if len(value.encode()) > MOST_BYTES:
-            raise invalid(f"A secret holds at most {MOST_BYTES // KIB} KiB. Nothing was saved.")
+        value = clean_secret(value)
         missing = self.missing()
 
         def change(profile: Profile) -> Profile:
             known = profile.secrets.keys() | self._given
             twin = next((other for other in known if other.lower() == name.lower()), None)
+            if twin and only_if_new:
+                raise RequestError(409, "changed", f"There is a secret {twin} now. Try again.")
             if twin and name not in known and name not in missing:
                 raise invalid(f"There is a secret {twin}. To replace it, write its name so.")
             if name not in profile.secrets and len(profile.secrets) >= MOST_SECRETS:

@@ -9,7 +9,7 @@ from datetime import tzinfo
 from fractions import Fraction
 from typing import Any
 
-from connector.expressions import texts, times
+from connector.expressions import lists, texts, times
 from connector.expressions.texts import LONGEST_TEXT, text_of
 
 LARGEST_NUMBER = 10**30
@@ -25,6 +25,14 @@ EMAIL_SIGNS = {
 NUMBER_SIGNS = {".": "point", "-": "minus"}
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,29})(\.\d{1,30})?")
 BOOLEANS = {"true": True, "false": False}
+SIGNS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +127,19 @@ def _lacks(item: Any, whole: Any, *, zone: tzinfo) -> bool:
     return not _contains(item, whole, zone=zone)
 
 
+def _where(records: Any, fields: Any, *wanted: Any, zone: tzinfo, region: str) -> list[Any]:
+    sign, value = wanted if len(wanted) == 2 else ("==", *wanted)
+    if sign not in SIGNS:
+        raise ValueError
+
+    def test(found: Any) -> bool:
+        if sign in ("==", "!=") and lists.is_full_number(value):
+            return lists.is_same_number(found, value, region) is (sign == "==")
+        return bool(SIGNS[sign](*_comparable(found, value, zone)))
+
+    return lists.where(records, fields, test)
+
+
 def _trimming(apply: Callable[[str, str | None], str]) -> Operation:
     def trim(text: str, characters: str | None = None) -> str:
         if characters is not None and len(characters) > LONGEST_SPELLED:
@@ -184,6 +205,19 @@ FUNCTIONS = {
     ),
     "national": Operation(texts.national, "national() needs a phone number.", regional=True),
     "cut": Operation(texts.cut, "cut() needs a text and a number of characters.", (2,)),
+    "last": Operation(texts.last, "last() needs a text and a number of characters.", (2,)),
+    "escape": Operation(
+        texts.escape, f"escape() needs a text of at most {LONGEST_TEXT:,} characters."
+    ),
+    "each": Operation(lists.each, "each() needs a list and the name of a field.", (2,)),
+    "where": Operation(
+        _where,
+        "where() needs a list, the name of a field, and a value that compares with it. "
+        "A sign such as '>' may come before the value.",
+        (3, 4),
+        zoned=True,
+        regional=True,
+    ),
     "replace": Operation(
         texts.replace, f"replace() needs a text, what to find and what to put. {_LIMIT}", (3,)
     ),

@@ -1,5 +1,6 @@
 """Reshapes text for other systems. A result's size is checked before it is built."""
 
+import html
 from datetime import date, time
 from typing import Any
 
@@ -26,6 +27,17 @@ def cut(value: Any, length: Any) -> str:
     if (most := whole_number(length)) < 0:
         raise ValueError
     return text_of(value)[:most]
+
+
+def last(value: Any, length: Any) -> str:
+    return cut(text_of(value)[::-1], length)[::-1]
+
+
+def escape(value: Any) -> str:
+    """For a field that is read as HTML, or as Slack's markup. Quotes stay, as Slack needs."""
+    if len(text := text_of(value)) > LONGEST_TEXT:
+        raise ValueError
+    return html.escape(text, quote=False)
 
 
 def replace(value: Any, old: Any, new: Any) -> str:

@@ -19,7 +19,9 @@ STEP = re.compile(r"[\w-]+")
 
 def scope_of(invocation: Invocation) -> dict[str, Any]:
     call = invocation.call
-    return build_scope(call.variables, call.caller, call.id, arguments=invocation.arguments)
+    scope = build_scope(call.variables, call.caller, call.id, arguments=invocation.arguments)
+    scope.setdefault("run_id", invocation.run_id)
+    return scope
 
 
 class Renderer:
