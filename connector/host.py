@@ -18,6 +18,7 @@ from connector.history.events import EventLog
 from connector.history.runs import RunHistory
 from connector.jobs.health import Workers
 from connector.jobs.scheduler import Scheduler
+from connector.mcp.client import McpClient
 from connector.outbound.client import Client
 from connector.outbound.network import Network
 from connector.pipeline.admission import Preparer
@@ -94,6 +95,7 @@ class Host:
         saved = SavedDefinitions(configuration, cipher)
         self.library = Library(settings, configuration, saved, from_files)
         self.connections = Connections(store, database, cipher, client, shared.spawn)
+        self.mcp = McpClient(self.connections)
         self.library.on_change(self._define_connections)
         self.catalog = Catalog(settings, configuration, self.library, build_status_tool)
         self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
@@ -149,6 +151,7 @@ class Host:
             callback_urls.url,
             shared.python,
             self.connections.send,
+            self.mcp.call,
         )
         held = {DIAL_TOOL: settings.call_poll_seconds} if settings.paused else {}
         locks = Locks(lifecycle, settings.secret_key)

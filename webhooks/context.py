@@ -9,6 +9,7 @@ from werkzeug.datastructures import Headers, MultiDict
 
 from connector.host import Host
 from connector.platforms.base import Inbound
+from connector.platforms.mcp import Mcp
 from connector.platforms.reading import limit_size
 from connector.platforms.registry import PLATFORMS
 from connector.process import Process
@@ -16,7 +17,8 @@ from webhooks.bodies import URLENCODED
 from webhooks.workspace_routing import WORKSPACE
 
 HOST = "connector.host"  # Kept in the WSGI environment, so that one request has one host.
-ANY_PLATFORM = f"<any({', '.join(platform.name for platform in PLATFORMS)}):platform>"
+WITH_WEBHOOKS = [platform.name for platform in PLATFORMS if platform is not Mcp]
+ANY_PLATFORM = f"<any({', '.join(WITH_WEBHOOKS)}):platform>"
 FORMS = (URLENCODED, "multipart/form-data")
 
 

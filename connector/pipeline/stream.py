@@ -37,10 +37,21 @@ class StreamEvent:
     answer: Answer | None = None
 
 
+WAITING = StreamEvent("waiting", {})
+
+
 def stream(
-    pipeline: Pipeline, spawn: Spawn, tool: Tool, pending: PendingRequest, listener: Listener
+    pipeline: Pipeline,
+    spawn: Spawn,
+    tool: Tool,
+    pending: PendingRequest,
+    listener: Listener,
+    beat: float | None = None,
 ) -> Iterator[StreamEvent]:
-    """Starts the call at once. Nothing plays until the run is sure to happen."""
+    """Starts the call at once. Nothing plays until the run is sure to happen.
+
+    While it runs, `WAITING` comes every `beat` seconds.
+    """
     steps: queue.SimpleQueue[Opening | Answer | Exception] = queue.SimpleQueue()
 
     def on_start(scope: dict[str, Any], repeat: bool) -> tuple[str, ...]:
@@ -56,17 +67,21 @@ def stream(
         except Exception as error:
             steps.put(error)
 
-    def take() -> Opening | Answer:
-        if isinstance(step := steps.get(), Exception):
+    def take(seconds: float | None = None) -> Opening | Answer | None:
+        try:
+            step = steps.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        if isinstance(step, Exception):
             raise step
         return step
 
-    def moments(step: Opening | Answer) -> Iterator[StreamEvent]:
+    def moments(step: Opening | Answer | None) -> Iterator[StreamEvent]:
         opened = Opening()
-        while isinstance(step, Opening):
-            opened = step
-            yield from _cues(opened)
-            step = take()
+        while not isinstance(step, Answer):
+            opened = step or opened
+            yield from _cues(step) if step else [WAITING]
+            step = take(beat)
         yield from _ending(tool, opened, step, listener)
 
     spawn(answer)

@@ -38,6 +38,15 @@ def parse_plain(inbound: Inbound, tool: str | None, platform: str, region: str) 
     return tool_request(tool, arguments, call, headers=headers)
 
 
+def call_in_headers(headers: Mapping[str, str], platform: str, region: str) -> Call:
+    return Call(
+        read_call_id(headers.get("X-Call-Id"), "X-Call-Id"),
+        _caller(headers, {}, region),
+        _header_variables(headers.get("X-Call-Variables", "")),
+        platform,
+    )
+
+
 def with_caller(request: ToolRequest, caller: str | None) -> ToolRequest:
     return replace(request, call=replace(request.call, caller=caller))
 

@@ -9,6 +9,7 @@ from connector.connections.requesting import Send
 from connector.database.connection import DatabaseUnavailable
 from connector.events.subscriptions import Subscriptions
 from connector.logs import log
+from connector.mcp.replies import CallTool
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.outbound.client import Client
 from connector.runs.breaker import Breaker
@@ -28,6 +29,7 @@ class Attempts:
         callback_url: Callable[[str, float], str],
         python: PythonSupervisor,
         connections: Send,
+        mcp: CallTool,
     ) -> None:
         self._subscriptions = subscriptions
         self._client = client
@@ -35,6 +37,7 @@ class Attempts:
         self._callback_url = callback_url
         self._python = python
         self._connections = connections
+        self._mcp = mcp
         self._breaker = Breaker()
 
     def invocation(
@@ -56,6 +59,7 @@ class Attempts:
             self._secrets,
             awaits_answer=awaits_answer,
             connections=self._connections,
+            mcp=self._mcp,
         )
 
     def make(self, invocation: Invocation) -> Outcome:

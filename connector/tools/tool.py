@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from connector.connections.requesting import Send, no_connections
 from connector.expressions.templates import Template
+from connector.mcp.replies import CallTool, no_servers
 from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
@@ -68,6 +69,7 @@ class Invocation:
     zap_subscription: tuple[str, str] | None = None  # The subscribed Zap's URL and signing secret.
     awaits_answer: bool = True
     connections: Send = no_connections
+    mcp: CallTool = no_servers
     # Is given the method, URL and body of an HTTP request, for a step's record.
     on_request: Callable[[str, str, bytes | None], None] | None = None
 
@@ -75,7 +77,7 @@ class Invocation:
 class Handler(Protocol):
     @property
     def style(self) -> str:
-        """`reply`, `http`, `zap`, `python` or `steps`, or for one step `fail`."""
+        """`reply`, `http`, `mcp`, `zap`, `python` or `steps`, or for one step `fail`."""
 
     @property
     def reads(self) -> frozenset[str] | None:
@@ -147,12 +149,12 @@ class Tool:
             return False
         if self.parts:
             return all(each.runs_in_web and not each.inline for each in self.parts)
-        return self.inline or self.handler.style in ("reply", "http", "fail")
+        return self.inline or self.handler.style in ("reply", "http", "mcp", "fail")
 
     @property
     def instant(self) -> bool:
         """It ends without waiting on anything, so it is never pending."""
-        return self.runs_in_web and self.handler.style not in ("http", "steps")
+        return self.runs_in_web and self.handler.style not in ("http", "mcp", "steps")
 
 
 def full_name(workspace: str, tool: str) -> str:

@@ -51,6 +51,8 @@ class _Finder:
             shown["http"] = self._request(http)
         if hook := source.get("zap", {}).get("url"):
             shown["zap"] = {**source["zap"], "url": self._url(hook, hook=True)}
+        if arguments := source.get("mcp", {}).get("arguments"):
+            shown["mcp"] = {**source["mcp"], "arguments": self._data("", arguments)}
         if "with" in source:
             shown["with"] = self._data("", source["with"])
         if "steps" in source:

@@ -4,6 +4,7 @@ import re
 
 from connector.model import Kind
 from connector.tools.handlers.http import HttpHandler
+from connector.tools.handlers.mcp import McpHandler
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.tool import Tool
@@ -24,6 +25,8 @@ def upstream_of(tool: Tool, python: PythonSupervisor) -> str | None:
         written = "".join(part for part in handler.url.start if isinstance(part, str))
         port = PORT.search(written)
         return f"{handler.url.host}{port[0] if port else ''}"
+    if isinstance(handler, McpHandler):
+        return handler.authority
     if handler.style == "python":
         return f"python {python.group_of(tool.full_name).name}"
     return None

@@ -6,6 +6,7 @@ from connector.platforms.registry import PLATFORMS
 from tests.support.deployment import ROOT
 
 NAMES = {name.lower() for platform in PLATFORMS for name in (platform.name, platform.title)}
+NAMES -= {"mcp"}  # A protocol, which tools speak too.
 
 
 @pytest.mark.parametrize("pattern", ["runs/**/*.py", "speech/**/*.py", "calls/*.py", "**/*.lua"])

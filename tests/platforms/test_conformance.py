@@ -99,6 +99,12 @@ def test_arguments_that_were_encoded_again_are_read(name, times):
         text = json.dumps(text)
     body = {
         "cmnd": {"toolName": "order_status", "props": text},
+        "mcp": {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": {"name": "a", "arguments": text},
+        },
         "retell": {"args": text},
         "vapi": {"message": {"toolCallList": [{"id": "t1", "name": "a", "arguments": text}]}},
     }.get(name, text)

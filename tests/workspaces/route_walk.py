@@ -30,6 +30,7 @@ CREDENTIALS = {
     "api-docs.openapi_json": "nothing",
     "tools.call_tool": "tool token",
     "tools.list_cmnd_tools": "tool token",
+    "mcp.serve": "tool token",
     "tools.stream_tool": "tool token",
     "data_connection.serve_call": "handshake",
     "platform_events.receive_event": "platform signature",

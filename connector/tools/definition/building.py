@@ -20,6 +20,7 @@ from connector.tools.definition.speech import compile_script
 from connector.tools.definition.warnings import find_slips
 from connector.tools.handlers.fail import FailHandler
 from connector.tools.handlers.http import compile_http
+from connector.tools.handlers.mcp import compile_mcp
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.handlers.urls import compile_url
@@ -30,7 +31,7 @@ from connector.tools.tool import Handler, Origin, Tool
 __all__ = ["RESERVED_KEYS", "build_tool"]
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-STYLES = ("steps", "reply", "http", "zap")
+STYLES = ("steps", "reply", "http", "mcp", "zap")
 USUAL_TIMEOUT = 30
 LONG_TIMEOUT = 600
 
@@ -178,6 +179,8 @@ def _handler(
     if "http" in keys:
         waits = keys.get("wait_for_response", True) or keys.get("announce_result", False)
         return compile_http(keys["http"], kind, findings, secrets, waits=waits)
+    if "mcp" in keys:
+        return compile_mcp(keys["mcp"], findings)
     if "reply" in keys:
         return ReplyHandler(compile_nested(keys["reply"], ("reply",), findings), reads("reply"))
     if "fail" in keys:

@@ -264,4 +264,6 @@ def _holds_text(path: KeyPath) -> bool:
         return True
     if path[2:3] == ("parameters",):
         return next(step for step in reversed(path) if isinstance(step, str)) in TEXT_HOLDERS
+    if path[2:4] == ("mcp", "arguments"):
+        return True
     return path[2:3] == ("http",) and len(path) > 3 and path[3] in TEXT_HOLDERS

@@ -36,7 +36,7 @@ def check_secrets(
 
 def _is_sent(path: KeyPath) -> bool:
     path = path[2:] if path[0] == "steps" else path
-    return path[0] in ("http", "zap") and path[1] != "errors"
+    return path[0] in ("http", "mcp", "zap") and path[1] != "errors"
 
 
 def _how_to_set(name: str, workspace: str) -> str:

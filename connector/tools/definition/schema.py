@@ -49,7 +49,7 @@ KEY_TYPES: Mapping[str, Collection[str]] = {
     "max": ("string", "integer", "number", "date", "time", "datetime", "list"),
 }
 LONGEST_TIMEOUT = 7 * 24 * 3600
-STEP_STYLES = ("http", "zap", "tool", "fail")
+STEP_STYLES = ("http", "mcp", "zap", "tool", "fail")
 MOST_STEPS = 20
 
 variable_name = validate.Regexp(
@@ -166,6 +166,17 @@ class HttpSchema(Section):
     errors = Named(Text(), error_key)
 
 
+class McpSchema(Section):
+    synonyms: ClassVar = {"server": "connection", "name": "tool", "with": "arguments"}
+
+    connection = Text(required=True)
+    tool = Text(required=True)
+    arguments = fields.Dict(error_messages={"invalid": "Write names and values, as `name: value`."})
+    pick = Pick()
+    success_when = Text(validate=valid_jmespath)
+    errors = Named(Text(), error_key)
+
+
 class ZapSchema(Section):
     shorthand = "url"
 
@@ -194,6 +205,7 @@ class StepSchema(Section):
     kind = OneOf(Kind)
     timeout = Seconds(LONGEST_TIMEOUT)
     http = fields.Nested(HttpSchema)
+    mcp = fields.Nested(McpSchema)
     zap = fields.Nested(ZapSchema)
     tool = Text()
     fail = Text()
@@ -263,6 +275,7 @@ class ToolSchema(Section):
     parameters = Named(fields.Nested(ParameterSchema), unreserved_name, blank={})
     reply = fields.Raw()
     http = fields.Nested(HttpSchema)
+    mcp = fields.Nested(McpSchema)
     zap = fields.Nested(ZapSchema)
     steps = Many(
         fields.Nested(StepSchema),
@@ -293,6 +306,6 @@ class ToolSchema(Section):
 
     def load(self, data: Any, **options: Any) -> Any:
         bare_zap = isinstance(data, Mapping) and data.get("zap", {}) is None
-        if bare_zap and all(data.get(other) is None for other in ("http", "reply", "steps")):
+        if bare_zap and all(data.get(other) is None for other in ("http", "mcp", "reply", "steps")):
             data = {**data, "zap": {}}
         return super().load(data, **options)

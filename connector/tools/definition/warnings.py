@@ -12,6 +12,7 @@ from connector.expressions.scope import CALL_NAMES, OUTCOME_NAMES
 from connector.tools.definition.errors import KeyPath, suggestion
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers.http import HttpHandler
+from connector.tools.handlers.mcp import McpHandler
 from connector.tools.tool import Handler
 
 NEAR = 0.86
@@ -24,6 +25,11 @@ ZAP_HOOK = (
     "Zapier only acknowledges a post to a hook, so this tool can never learn how it went. Put "
     "the URL under `zap` and have the Zap answer, or set `wait_for_response: false`."
 )
+UNSENT = (
+    "in the URL, query, headers or body. "
+    "Parameters are sent unasked only when there is no `query` or `body` of your own."
+)
+UNSENT_TO_MCP = "under `arguments`."
 
 Slips = Iterator[tuple[KeyPath, str]]
 
@@ -44,6 +50,8 @@ def find_slips(keys: Mapping[str, Any], handler: Handler, findings: Findings) ->
         yield ("lock",), f'This is one lock for all runs. For one a value, write "{{{lock}}}".'
     if isinstance(handler, HttpHandler):
         yield from unsent(handler.sent, parameters, findings)
+    elif isinstance(handler, McpHandler):
+        yield from unsent(handler.sent, parameters, findings, UNSENT_TO_MCP)
 
 
 def request_slips(keys: Mapping[str, Any], handler: Handler) -> Slips:
@@ -130,7 +138,9 @@ def _too_early(path: KeyPath, expression: Expression, parameters: Collection[str
 
 def _placeholders_in_paths(keys: Mapping[str, Any]) -> Slips:
     paths: dict[KeyPath, str] = {
-        ("http", key): keys.get("http", {}).get(key, "") for key in ("pick", "success_when")
+        (style, key): keys.get(style, {}).get(key, "")
+        for style in ("http", "mcp")
+        for key in ("pick", "success_when")
     }
     paths |= {("remember", name): source for name, source in keys.get("remember", {}).items()}
     for path, source in paths.items():
@@ -138,7 +148,9 @@ def _placeholders_in_paths(keys: Mapping[str, Any]) -> Slips:
             yield path, f"`{found[0]}` {NO_PLACEHOLDERS}"
 
 
-def unsent(sent: Collection[str], parameters: Collection[str], findings: Findings) -> Slips:
+def unsent(
+    sent: Collection[str], parameters: Collection[str], findings: Findings, mend: str = UNSENT
+) -> Slips:
     # One that only steers what is said has a use of its own.
     steering = {
         name
@@ -148,8 +160,4 @@ def unsent(sent: Collection[str], parameters: Collection[str], findings: Finding
     }
     for name in parameters:
         if name not in sent and name not in steering:
-            yield (
-                ("parameters", name),
-                f"It is sent nowhere. Put {{{name}}} in the URL, query, headers or body. "
-                "Parameters are sent unasked only when there is no `query` or `body` of your own.",
-            )
+            yield ("parameters", name), f"It is sent nowhere. Put {{{name}}} {mend}"

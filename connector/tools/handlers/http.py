@@ -88,9 +88,7 @@ class HttpHandler:
     def _body(self, invocation: Invocation) -> bytes | None:
         if self.body is None and self.method not in METHODS_WITH_BODY:
             return None
-        # A withheld number must not stop a booking. A lookup without it could find anyone.
-        optional = ("caller",) if invocation.tool.kind is Kind.ACTION else ()
-        renderer = Renderer(invocation, sending=True, optional=optional)
+        renderer = body_renderer(invocation)
         content_type = self.content_type.lower()
         if "json" not in content_type and isinstance(self.body, Template):
             markup = "xml" in content_type or "html" in content_type
@@ -115,6 +113,12 @@ class HttpHandler:
         if remembered or reaction:
             return replace(outcome, reaction=reaction, remembered=remembered)
         return outcome
+
+
+def body_renderer(invocation: Invocation) -> Renderer:
+    """A withheld number must not stop a booking. A lookup without it could find anyone."""
+    optional = ("caller",) if invocation.tool.kind is Kind.ACTION else ()
+    return Renderer(invocation, sending=True, optional=optional)
 
 
 def upstream_reaction(response: Response) -> Reaction | None:

@@ -47,6 +47,7 @@ class Reply:
     is_json: bool = True
     content_type: str = ""
     large: bool = False  # Too large to walk before it is cut.
+    stated: Sign | None = None  # What its protocol says of it, which its data cannot overrule.
 
     @classmethod
     def of(cls, response: Response) -> Self:
@@ -90,7 +91,9 @@ def judge(kind: Kind, reply: Reply, rules: Rules = NO_RULES) -> Outcome:
     if rules.waits and (rules.only_receipts or _is_receipt(data)):
         return unclear(ONLY_A_RECEIPT)
 
-    if rules.success_when:
+    if reply.stated:
+        sign = reply.stated
+    elif rules.success_when:
         try:
             sign = _tested(rules.success_when, reply)
         except ValueError as error:

@@ -13,6 +13,7 @@ from connector.tools.definition.findings import Findings
 from connector.tools.definition.schema import STEP_STYLES
 from connector.tools.definition.warnings import request_slips, unsent
 from connector.tools.handlers.http import HttpHandler
+from connector.tools.handlers.mcp import McpHandler
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.steps.plan import Step, StepsHandler
@@ -182,6 +183,8 @@ class StepCompiler:
                 used = used.union(self.findings.parameters)
             elif step.style == "http" and isinstance(handler, HttpHandler) and not handler.queried:
                 used |= handler.sent
+            elif step.style == "mcp":
+                used |= step.sends
         return used
 
     def _reads(self, names: frozenset[str]) -> frozenset[str] | None:
@@ -194,7 +197,7 @@ class StepCompiler:
 
 
 def _sends(style: str, spec: Spec, tool: Tool, own: Findings) -> frozenset[str]:
-    if style == "http" and isinstance(tool.handler, HttpHandler):
+    if style != "tool" and isinstance(tool.handler, HttpHandler | McpHandler):
         return tool.handler.sent
     if style == "zap" and "with" not in spec:
         return own.names_under(style).union(own.parameters)

@@ -20,6 +20,7 @@ from contextlib import ExitStack
 from connector.settings import Account
 from tests.support.vendors.base import AGENT_ID, CALLER, OUR_NUMBER, MockCall, Sent
 from tests.support.vendors.elevenlabs import ElevenLabs
+from tests.support.vendors.mcp import Mcp
 from tests.support.vendors.retell import Retell
 from tests.support.vendors.simple import Cmnd, Flowbot, LiveHub
 from tests.support.vendors.ultravox import Ultravox
@@ -27,7 +28,9 @@ from tests.support.vendors.vapi import Vapi
 
 __all__ = ["AGENT_ID", "CALLER", "MOCKS", "OUR_NUMBER", "MockCall", "Sent", "Vendors"]
 
-MOCKS = {mock.name: mock for mock in (Flowbot, Ultravox, LiveHub, Cmnd, Vapi, Retell, ElevenLabs)}
+MOCKS = {
+    mock.name: mock for mock in (Flowbot, Ultravox, LiveHub, Cmnd, Vapi, Retell, ElevenLabs, Mcp)
+}
 
 
 class Vendors(ExitStack):

@@ -12,6 +12,7 @@ import pytest
 
 SPECS = Path(os.environ.get("VENDOR_SPECS") or Path(__file__).parents[4] / "shared" / "specs")
 SPEC_FILES = {"ultravox": SPECS / "ultravox-openapi.yaml", "vapi": SPECS / "vapi-openapi.json"}
+SPEC_FILES |= {name: SPECS / f"{name}.json" for name in ("mcp-2025-11-25", "mcp-2026-07-28")}
 MISSING = {
     vendor: f"{path.name} is missing: set VENDOR_SPECS to the folder that holds it"
     for vendor, path in SPEC_FILES.items()
@@ -28,7 +29,7 @@ def spec(vendor):
     from ruamel.yaml import YAML
 
     text = SPEC_FILES[vendor].read_text(encoding="utf-8")
-    return json.loads(text) if vendor == "vapi" else YAML(typ="safe").load(text)
+    return json.loads(text) if vendor != "ultravox" else YAML(typ="safe").load(text)
 
 
 def _strict(schema):

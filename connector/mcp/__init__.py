@@ -1,0 +1,1 @@
+"""The Model Context Protocol over Streamable HTTP, and a client for other people's servers."""
