@@ -10,11 +10,10 @@ from flask.typing import ResponseReturnValue
 from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
 from connector.model import RequestError, Sound
-from connector.tools.definition.building import STYLES
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Key, Outdated, Saved
-from webhooks.console.form_fields import GROUPS
+from webhooks.console.editor.style import step_styles, tool_styles
 from webhooks.console.rules import Rule, allow, current_person
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
@@ -34,9 +33,9 @@ def create() -> ResponseReturnValue:
     if request.method == "POST":
         return _submit(current_host(), None)
     style = request.args.get("style", "")
-    form = ToolForm.showing("", {style if style in STYLES else "zap": None})
+    form = ToolForm.showing("", {style if style in tool_styles() else "zap": None})
     form.values["more"] = ""
-    form.add_row("parameters")
+    form.add_parameter()
     return _page(form, None)
 
 
@@ -71,11 +70,8 @@ def delete(name: str) -> ResponseReturnValue:
 def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
     form = ToolForm.posted(request.form)
     # Without JavaScript, rows come and go by way of the server.
-    if (group := request.form.get("add")) in GROUPS:
-        return _page(form, existing, focus=form.add_row(group))
-    if "remove" in request.form:
-        form.remove_row(request.form["remove"])
-        return _page(form, existing)
+    if (focus := _change_rows(form)) is not None:
+        return _page(form, existing, focus=focus)
 
     name = existing or form.text("name")
     source = _check(host, name, form)
@@ -108,6 +104,17 @@ def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
     return redirect(url_for("tools.show", name=name), 303)
 
 
+def _change_rows(form: ToolForm) -> str | None:
+    for button, by in (("remove", None), ("up", -1), ("down", 1)):
+        if button in request.form:
+            form.move_row(request.form[button], by)
+            return ""
+    if "add" not in request.form:
+        return "" if "refresh" in request.form else None
+    group, _, style = request.form["add"].partition(":")
+    return form.add_parameter() if group == "parameters" else form.add_row(group, style=style)
+
+
 def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
     """Finds every mistake at once, even where some field could not be read."""
     source = form.definition()
@@ -130,16 +137,15 @@ def _version(saved: Saved | None) -> str:
 
 
 def _page(form: ToolForm, name: str | None, focus: str = "", problem: str = "") -> str:
-    form.values["parameters.NEW.required"] = "on"  # The row that the page's script copies.
+    form.add_parameter("parameters.NEW0.")  # The row that the page's script copies.
+    form.values["focus"] = focus
     return render_template(
         "tool_form.html",
         form=form,
         name=name,
-        focus=focus,
         problem=problem,
-        connections=sorted(
-            {*current_host().connections.defined, form.text("http.connection")} - {""}
-        ),
+        host=current_host(),
+        tool_styles=tool_styles(),
+        step_styles=step_styles(),
         sounds=[sound.value for sound in Sound],
-        secrets=sorted(current_host().settings.tool_secrets),
     )

@@ -1,13 +1,15 @@
-"""The tool form's fields: which key of a definition each one holds, and how it is typed."""
+"""A control that holds one key of a definition, and the ways in which a value is typed."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
 
-from connector.model import Stage
+from connector.tools.definition.errors import KeyPath
+from webhooks.console.editor.form import FILL_IN, Form, Source, get, pop
 from webhooks.console.wording import as_text
 
 LOOKS_LIKE_JSON = re.compile(r'\{\s*["}“]|\[\s*["{\[\]\d]')
@@ -26,20 +28,17 @@ def read_value(text: str) -> Any:
         ) from None
 
 
-def _read_number(text: str) -> Any:
-    """Anything else stays text, and the definition's own check says what is wrong."""
-    return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) else text or None
-
-
 @dataclass(frozen=True, slots=True)
 class Field:
-    """`read` gives None for a key that is left out. `name` is the key's path, with dots."""
+    """`parse` gives None for a key that is left out. `name` is the key's path, with dots."""
 
     name: str
-    read: Callable[[str], Any] = lambda text: text or None
+    parse: Callable[[str], Any] = lambda text: text or None
     write: Callable[[Any], str] = as_text
     default: Any = None  # What an absent key means, where the control has no blank state.
     multiline: bool = False
+    required: bool = False
+    control: str = ""  # Its name in the form, where another control has the key's.
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -51,10 +50,31 @@ class Field:
         if "\r" in text or ("\n" in text and not self.multiline):
             return False
         try:
-            read = self.read(text.strip())
+            read = self.parse(text.strip())
         except ValueError:
             return False
         return bool((self.default if read is None else read) == value)
+
+    def show(self, form: Form, keys: dict[str, Any], at: str) -> None:
+        value = get(keys, self.path)
+        shown = pop(keys, self.path) if value is not None and self.holds(value) else self.default
+        form.values[at + (self.control or self.name)] = "" if shown is None else self.write(shown)
+
+    def read(self, form: Form, keys: dict[str, Any], at: str, under: KeyPath) -> None:
+        control, path = at + (self.control or self.name), (*under, *self.path)
+        is_free = get(keys, self.path) is None
+        if is_free:
+            form.places[path] = control
+        try:
+            value = self.parse(form.text(control))
+        except ValueError as error:
+            form.errors[control].append(str(error))
+            return
+        if value is None:
+            if self.required and is_free:
+                form.errors[control].append(FILL_IN)
+        elif form.put(keys, self.path, value, control):
+            form.sources[control] = Source(path, self.write)
 
 
 def switch(name: str, default: bool = False) -> Field:
@@ -75,6 +95,28 @@ def listed(name: str) -> Field:
     return Field(name, read, lambda items: ", ".join(map(as_text, items)))
 
 
+def lines(name: str) -> Field:
+    """One item a line, so that an item may hold a comma."""
+
+    def read(text: str) -> list[str] | None:
+        items = [item.strip() for item in text.split("\n") if item.strip()]
+        if len(items) == 1 and ", " in items[0]:
+            raise ValueError("Put each one on a line of its own.")
+        return items or None
+
+    return Field(name, read, lambda items: "\n".join(map(as_text, items)), multiline=True)
+
+
+def number(name: str) -> Field:
+    def read(text: str) -> Any:
+        """Anything else stays text, and the definition's own check says what is wrong."""
+        if re.fullmatch(r"-?[0-9]{1,9}(\.[0-9]+)?", text):
+            return float(text) if "." in text else int(text)
+        return text or None
+
+    return Field(name, read)
+
+
 def statuses(name: str) -> Field:
     def read(text: str) -> list[Any] | None:
         return [_read_status(item) for item in re.findall(r"[^\s,]+", text)] or None
@@ -86,54 +128,6 @@ def _read_status(text: str) -> int | str:
     return int(text) if re.fullmatch(r"[0-9]{3}", text) else text
 
 
-def template(name: str) -> Field:
-    return Field(name, read_value, lambda value: as_text(value, indent=2), multiline=True)
-
-
-FIELDS = (
-    Field("description", multiline=True),
-    choice("kind", "action"),
-    template("reply"),
-    Field("http.method"),
-    Field("http.connection"),
-    Field("http.url"),
-    template("http.body"),
-    Field("http.pick"),
-    Field("http.success_when"),
-    statuses("http.success_status"),
-    Field("zap.url"),
-    Field("reaction"),
-    choice("sound", "none"),
-    Field("post_call_prompt", multiline=True),
-    Field("post_call_prompt.success", multiline=True),
-    Field("post_call_prompt.failure", multiline=True),
-    switch("dynamic_progress"),
-    switch("speak_during_execution", True),
-    Field("deadline", _read_number),
-    Field("timeout", _read_number),
-    switch("wait_for_response", True),
-    switch("announce_result"),
-    switch("confirm"),
-    switch("internal"),
-    switch("idempotent"),
-    Field("rerun"),
-    listed("prerequisites"),
-    Field("lock"),
-)
-PARAMETER_FIELDS = (
-    choice("type", "string"),
-    Field("description"),
-    switch("required", True),
-    listed("choices"),
-    Field("default"),
-    # Unticked is not `false`, which shows a name such as `pin` and stays under Other rules.
-    Field("sensitive", lambda text: bool(text) or None, lambda value: "on" if value else ""),
-    switch("future"),
-    switch("past"),
-)
-MESSAGE_FIELDS = (Field("text"), Field("condition"))
-PAIR_VALUE = Field("value")
-
-PAIR_GROUPS = ("http.headers", "http.query", "http.errors")
-MESSAGE_GROUPS = tuple(f"progress_messages.{stage}" for stage in Stage)
-GROUPS = ("parameters", "sensitive", *PAIR_GROUPS, *MESSAGE_GROUPS)
+def template(name: str, *, required: bool = False, control: str = "") -> Field:
+    write = partial(as_text, indent=2)
+    return Field(name, read_value, write, multiline=True, required=required, control=control)

@@ -3,17 +3,20 @@
 import textwrap
 from typing import Any
 
+import msgspec
+
 from connector.tools.definition.documents import parse_document
-from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.errors import DefinitionError, KeyPath
 
 
-def read_yaml(text: str, under: tuple[str, ...] = ()) -> dict[str, Any]:
+def read_yaml(text: str, under: KeyPath = ()) -> dict[str, Any]:
     """Keys of a definition, read as they would be at `under` in a tool file. Raises ValueError."""
     if not text.strip():
         return {}
     path = ("tools", "tool", *under)
     for key in reversed(path):
-        text = f"{key}:\n{textwrap.indent(text, '  ', lambda line: True)}"
+        start = "-" if isinstance(key, int) else f"{msgspec.json.encode(key).decode()}:"
+        text = f"{start}\n{textwrap.indent(text, '  ', lambda line: True)}"
     try:
         document = parse_document(text.encode())
         mistakes = tuple(document.mistakes)
@@ -24,7 +27,7 @@ def read_yaml(text: str, under: tuple[str, ...] = ()) -> dict[str, Any]:
         raise ValueError(f"Line {line}: {mistakes[0].message}")
     keys = document.data
     for key in path:
-        keys = keys[key] or {}
+        keys = keys[0 if isinstance(key, int) else key] or {}
     if not isinstance(keys, dict):
         raise ValueError("Write one setting a line, as `name: value`.")
     return keys

@@ -1,0 +1,1 @@
+"""The tool editor: a definition as the controls of a form, and back again."""

@@ -1,0 +1,1 @@
+"""The styles of tool and step that the editor has controls for. See `style.py`."""
