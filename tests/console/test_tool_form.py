@@ -37,20 +37,33 @@ parameters = st.fixed_dictionaries(
         "past": st.just(True),
     },
 )
+requests = st.fixed_dictionaries(
+    {"url": words},
+    optional={
+        "body": values,
+        "success_status": st.just([204, 404]),
+        "query": st.dictionaries(names, values, min_size=1),
+    },
+)
+given_values = {"with": st.dictionaries(names, values, min_size=1, max_size=2)}
+steps = st.builds(
+    dict.__or__,
+    st.fixed_dictionaries({"http": requests})
+    | st.fixed_dictionaries({"zap": st.fixed_dictionaries({"url": words})}, optional=given_values)
+    | st.fixed_dictionaries({"tool": words}, optional=given_values)
+    | st.fixed_dictionaries({"fail": words})
+    | st.fixed_dictionaries({"a_style_with_no_controls": values}),
+    st.fixed_dictionaries(
+        {},
+        optional={"id": names, "if": words, "optional": st.just(True), "timeout": st.just(2.5)},
+    ),
+)
 handlers = st.one_of(
     st.fixed_dictionaries({"reply": values}),
     st.fixed_dictionaries({"zap": st.fixed_dictionaries({}, optional={"url": words})}),
+    st.fixed_dictionaries({"http": requests}),
     st.fixed_dictionaries(
-        {
-            "http": st.fixed_dictionaries(
-                {"url": words},
-                optional={
-                    "body": values,
-                    "success_status": st.just([204, 404]),
-                    "query": st.dictionaries(names, values, min_size=1),
-                },
-            )
-        }
+        {"steps": st.lists(steps, min_size=1, max_size=3)}, optional={"reply": values}
     ),
 )
 others = st.fixed_dictionaries(
@@ -60,7 +73,8 @@ others = st.fixed_dictionaries(
         "progress_messages": st.fixed_dictionaries({"before": messages}),
         "post_call_prompt": words | messages | st.fixed_dictionaries({"failure": words}),
         "sensitive": st.dictionaries(names, st.booleans(), min_size=1, max_size=2),
-        "remember": st.dictionaries(names, words, max_size=2),
+        "remember": st.dictionaries(st.just("kept"), words, min_size=1),
+        "prerequisites": st.lists(words, min_size=1, max_size=2),
     },
 )
 

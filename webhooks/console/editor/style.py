@@ -1,7 +1,7 @@
 """One thing that a tool or a step can do, as the editor shows it.
 
-Each module of `styles/` has a `STYLE`. Its controls are drawn by the macro `controls(form, at, own)`
-of `templates/styles/<name>.html`, and any that follow a test's reply by the macro `afterwards`.
+Each module of `styles/` has a `STYLE`. In `templates/styles/<name>.html`, the macro
+`controls(form, at, own)` draws its controls, and `afterwards` any that follow a test's reply.
 """
 
 import importlib

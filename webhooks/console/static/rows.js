@@ -25,14 +25,17 @@ function remove(row, group) {
   [...group.querySelectorAll("button[name=add]")].at(-1).focus();
 }
 
-document.addEventListener("click", (event) => {
+function press(event) {
   const button = event.target.closest("button:is([name=add], [name=up], [name=down], [name=remove])");
   const group = button?.closest("[data-rows]");
   if (!group) return;
   event.preventDefault();
+  event.stopPropagation();
   const { form } = button;
   if (button.name === "add") add(button, group);
   else if (button.name === "remove") remove(button.closest("[data-row]"), group);
   else move(button, button.closest("[data-row]"));
   form.dispatchEvent(new Event("input", { bubbles: true }));
-});
+}
+
+document.addEventListener("click", press, { capture: true });
