@@ -16,7 +16,7 @@ from connector.settings import (
     MIB,
 )
 from webhooks.bodies import MOST_FORM_FIELDS, URLENCODED
-from webhooks.console.application import LARGEST_FORM
+from webhooks.console.refusals import LARGEST_FORM
 
 FORM = {"Content-Type": URLENCODED}
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}

@@ -51,9 +51,17 @@ class LiveCall:
     control_url: str | None = None
 
 
+class Instruction(str):
+    """What to do in a field of a form, where there is no value to copy into it."""
+
+
 class Row(NamedTuple):
     field: str
     value: str
+
+    @property
+    def is_instruction(self) -> bool:
+        return isinstance(self.value, Instruction)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from connector.platforms.base import (
     Ability,
     Export,
     Inbound,
+    Instruction,
     LiveCall,
     Platform,
     Reply,
@@ -81,7 +82,7 @@ class Flowbot(Platform):
             Row("Timeout (seconds)", str(exporting.timeout_seconds(tool, self))),
             Row("Default reaction", exported_reaction(tool).value),
             Row("Static header Authorization", exporting.bearer(token)),
-            Row("Automatic header X-Call-Id", "The call's ID"),
+            Row("Automatic header X-Call-Id", Instruction("The call's ID")),
             *exporting.parameter_rows(exporting.argument_schema(tool), "Dynamic body parameter"),
         )
 

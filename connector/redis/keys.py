@@ -25,6 +25,7 @@ WORKSPACES = PREFIX + "w:"  # Starts the keys of each workspace but the default 
 JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 CONSENT = PREFIX + "consent:"  # A sign-in to a connection that is under way, encrypted.
+SUBMISSION = PREFIX + "submission:"  # The reply to a console form, encrypted, for a double click.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
 
 # RQ's own keys, and the names of our queues there.

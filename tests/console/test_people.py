@@ -140,7 +140,7 @@ def test_a_refusal_does_not_tell_who_has_an_account(deployment):
     pages = set()
     for email in (joined.email, waiting.email, "nobody@example.com"):
         reply = guesser.sign_in(ADMIN_PASSWORD, email=email)
-        text = re.sub(r'name="csrf_token" value=".*?"', "", reply.text.replace(email, ""))
+        text = re.sub(r'name="(csrf_token|once)" value=".*?"', "", reply.text.replace(email, ""))
         pages.add((reply.status_code, text))
     assert [status for status, _ in pages] == [401]
 

@@ -268,7 +268,7 @@ def test_a_workspace_that_is_not_yours_looks_like_none(deployment, workspaces, p
 
     def seen(who, method, prefix, path):
         reply = who.request(method, prefix + path)
-        text = re.sub(r'name="csrf_token" value=".*?"', "", reply.text)
+        text = re.sub(r'name="(csrf_token|once)" value=".*?"', "", reply.text)
         return reply.status_code, text.replace(quote(prefix, safe=""), "")
 
     for route, rule in pages:

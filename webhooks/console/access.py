@@ -5,20 +5,24 @@ import re
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from flask import Blueprint, Flask, redirect, render_template, request, session
+from flask import Blueprint, Flask, Response, g, redirect, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
+from werkzeug import Response as BaseResponse
 
 from connector.model import RequestError
+from connector.settings import DEFAULT_WORKSPACE
 from connector.workspaces.people import Person
-from webhooks.console.addresses import ROOT
+from webhooks.console.addresses import ROOT, console_url, current_workspace
 from webhooks.console.guard import home_of, logins
 from webhooks.console.rules import Rule, allow
-from webhooks.context import current_host, learn_address
+from webhooks.context import current_host, current_process, learn_address
 
 blueprint = Blueprint("access", __name__)
 
 BROWSER_COOKIE = "connector_browser"
+WORKSPACE_COOKIE = "connector_workspace"
+YEAR = timedelta(days=365)
 OWN_PAGE = re.compile(rf"{ROOT}(/[\w-]+)*/?(\?[!-~]*)?", re.ASCII)
 
 
@@ -51,6 +55,8 @@ def sign_in() -> ResponseReturnValue:
     try:
         person = logins().check(email, password, _address(), request.cookies.get(BROWSER_COOKIE))
     except RequestError as error:
+        if "X-Requested-With" in request.headers:
+            raise
         return login_page(error.message), error.status
     if person.access.is_operator:
         current_host().address.learn(request.headers.get("Origin", ""), from_browser=True)
@@ -73,22 +79,41 @@ def begin_login(person: Person, destination: str | None = None) -> ResponseRetur
     else:
         session.clear()
     session["login"] = logins().start(person)
-    response = redirect(destination or home_of(person), 303)
-    response.set_cookie(
-        BROWSER_COOKIE,
-        logins().mark_browser(person),
-        max_age=timedelta(days=365),
-        path=ROOT,
-        secure=not _is_plain_loopback(),
-        httponly=True,
-        samesite="Strict",
-    )
+    response = redirect(destination or _last_used(person) or home_of(person), 303)
+    _set_cookie(response, BROWSER_COOKIE, logins().mark_browser(person))
     return response
 
 
+def remember_workspace(response: Response) -> Response:
+    """So that the next sign-in lands where this browser last worked."""
+    is_open = response.status_code == 200 and g.get("role") is not None
+    if is_open and request.cookies.get(WORKSPACE_COOKIE, DEFAULT_WORKSPACE) != current_workspace():
+        _set_cookie(response, WORKSPACE_COOKIE, current_workspace())
+    return response
+
+
+def _last_used(person: Person) -> str | None:
+    name = request.cookies.get(WORKSPACE_COOKIE, "")
+    if not (name and person.access.role_in(name)):
+        return None
+    try:
+        current_process().host(name)
+    except RequestError:  # It has been removed.
+        return None
+    return console_url(name)
+
+
+def _set_cookie(response: BaseResponse, name: str, value: str) -> None:
+    secure = not _is_plain_loopback()
+    response.set_cookie(
+        name, value, YEAR, path=ROOT, secure=secure, httponly=True, samesite="Strict"
+    )
+
+
 def _wanted() -> str | None:
+    """The console's bare address asks for no page in particular."""
     wanted = request.values.get("next", "")
-    return wanted if OWN_PAGE.fullmatch(wanted) else None
+    return wanted if OWN_PAGE.fullmatch(wanted) and wanted.rstrip("/") != ROOT else None
 
 
 def _is_plain_loopback() -> bool:

@@ -20,10 +20,7 @@ LARGEST_OPEN_FORM = 32 * KIB
 READING = ("GET", "HEAD")
 NO_PAGE = "There is no page at this address."
 NO_WORKSPACE = "You have not been given a workspace. Ask whoever invited you."
-SIGNED_OUT = (
-    "You were signed out, so nothing was changed. Sign in from a new tab, then send this again by "
-    "reloading this page."
-)
+SIGNED_OUT = "Your login has ended, so nothing was changed."
 
 
 def logins() -> Logins:

@@ -33,6 +33,7 @@ function enableToolForm(form) {
   });
   form.addEventListener("input", () => (unsaved = true));
   form.addEventListener("submit", () => (unsaved = false));
+  form.addEventListener("stayed", () => (unsaved = true));
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
   form.querySelector("[aria-invalid]")?.focus();
 }

@@ -1,0 +1,134 @@
+"""Words a refusal for a person, and gets it to the button that was pressed.
+
+A form is sent by the browser itself, after forms.js has named the press in a cookie. A refusal is
+then answered with 204, on which a browser stays where it is with all that was typed, and its words
+go back in another cookie. A script's own request gets them as JSON, and anything else as a page.
+"""
+
+import traceback
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from flask import Flask, Response, before_render_template, g, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException
+
+from connector.database.connection import DatabaseUnavailable
+from connector.logs import log
+from connector.model import RequestError
+from connector.redis.connection import RedisUnavailable
+from connector.settings import MIB
+from connector.tools.definition.errors import DefinitionError
+from webhooks.console import access, once
+from webhooks.console.addresses import ROOT
+from webhooks.console.guard import NO_PAGE
+from webhooks.console.rules import may
+
+PRESS_COOKIE = "connector_press"
+ANSWER_COOKIE = "connector_answer"
+LONGEST_MESSAGE = 1200  # In bytes. Encoded, it must fit in a cookie.
+LARGEST_FORM = 2 * MIB
+TITLES = {
+    401: "You were signed out",
+    403: "Not allowed",
+    404: "Not found",
+    409: "Nothing was changed",
+    500: "Something went wrong",
+}
+MESSAGES = {
+    404: NO_PAGE,
+    405: "This address works only through its button.",
+    413: f"The form is too large. The limit is {LARGEST_FORM // MIB} MiB.",
+}
+EXPIRED = "This page had expired, so nothing was changed."
+MAY_BE_DONE = "Check whether it was done before you try again."
+
+
+class Refusal(NamedTuple):
+    status: int
+    message: str
+    code: str = ""  # forms.js mends "signed_out" and "expired" by itself.
+    title: str = ""
+
+
+def install_refusals(app: Flask) -> None:
+    app.register_error_handler(Exception, _refuse)
+    before_render_template.connect(_note_problem, app)
+    app.after_request(_answer_press)
+
+
+def _refusal_of(error: Exception) -> Refusal:
+    cause = error if may("operator") else ""  # It can name the deployment's servers.
+    mend = MAY_BE_DONE if request.method == "POST" else "Reload this page in a moment."
+    match error:
+        case CSRFError():
+            return Refusal(400, EXPIRED, "expired", "This page has expired")
+        case RequestError():
+            return Refusal(error.status, error.message, error.code)
+        case DefinitionError():
+            return Refusal(422, f"Nothing was changed. {error}")
+        case RedisUnavailable():
+            message = f"The host cannot reach its storage. {mend} {cause}"
+            return Refusal(503, message, title="Redis is unavailable")
+        case DatabaseUnavailable():
+            message = f"The database is down, but calls are still answered. {mend} {cause}"
+            return Refusal(503, message, title="The database is unavailable")
+        case HTTPException():
+            status = error.code or 500
+            return Refusal(status, MESSAGES.get(status) or error.description or error.name)
+    places = [f"{at.filename}:{at.lineno}" for at in traceback.extract_tb(error.__traceback__)]
+    log("console.crashed", "error", error=type(error).__name__, at=places[-6:])
+    return Refusal(500, f"Something went wrong. The host's log has the place. {mend}")
+
+
+def _refuse(error: Exception) -> ResponseReturnValue:
+    refusal = _refusal_of(error)
+    if request.headers.get("X-Requested-With") == "fetch":
+        return jsonify(code=refusal.code, message=refusal.message), refusal.status
+    if refusal.code == "expired" and request.endpoint == "access.sign_in":
+        return access.login_page("This page had expired. Enter the password again."), 400
+    page = render_template(
+        "error.html",
+        title=refusal.title or TITLES.get(refusal.status, "That did not work"),
+        message=refusal.message,
+        signed_out=refusal.code == "signed_out",
+        typed=_typed() if refusal.code == "expired" else [],
+    )
+    return page, refusal.status, {"X-Refusal": _encoded(refusal)}
+
+
+def _typed() -> list[tuple[str, str]]:
+    """To send again, without JavaScript. Another site's form must not be offered like that."""
+    if request.headers.get("Sec-Fetch-Site") != "same-origin":
+        return []
+    fields = request.form.items(multi=True)
+    return [(name, value) for name, value in fields if name not in ("csrf_token", once.FIELD)]
+
+
+def _note_problem(_app: Flask, context: dict[str, Any], **_: Any) -> None:
+    """A view may also refuse by drawing its page again, with a `problem`."""
+    if isinstance(problem := context.get("problem"), str):
+        g.problem = problem
+
+
+def _answer_press(response: Response) -> Response:
+    refusal = response.headers.pop("X-Refusal", None)
+    press = request.cookies.get(PRESS_COOKIE, "")
+    if request.method != "POST" or "X-Requested-With" in request.headers or not press.isalnum():
+        return response
+    status = response.status_code
+    # A form with a `version` comes back with the new one, which its next press needs.
+    if not refusal and status >= 400 and g.get("problem") and "version" not in request.form:
+        refusal = _encoded(Refusal(status, g.problem))
+    if refusal:
+        response = Response(status=204)
+    if refusal or "Content-Disposition" in response.headers:
+        response.set_cookie(ANSWER_COOKIE, f"{press[:32]}.{refusal or ''}", 30, path=ROOT)
+    return response
+
+
+def _encoded(refusal: Refusal) -> str:
+    message = refusal.message.encode()[:LONGEST_MESSAGE].decode(errors="ignore")
+    return quote(msgspec.json.encode({"code": refusal.code, "message": message}), safe="")
