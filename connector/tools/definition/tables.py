@@ -1,0 +1,95 @@
+"""Builds a table from its definition, or says what is wrong with it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from marshmallow import ValidationError, fields, validate
+
+from connector.sheets.limits import MAX_COLUMNS, MAX_NAME_CHARACTERS
+from connector.tables.table import Table
+from connector.tools.definition.errors import DefinitionError, Mistake, flattened
+from connector.tools.definition.fields import Many, Section, Text
+from connector.tools.definition.findings import Findings
+from connector.tools.definition.placeholders import check_secrets
+from connector.tools.definition.written import Context
+from connector.tools.handlers.urls import compile_url
+from connector.tools.tool import Origin
+from connector.tools.typed_secrets import without_secrets
+
+TABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+MINUTES = "Write a number of minutes, from 1 to 10080."
+URL = ("http", "url")  # As which a table's address is checked, since secrets may be sent there.
+
+column_name = validate.Length(1, MAX_NAME_CHARACTERS, error="Write the name of a column.")
+
+
+class TableSchema(Section):
+    synonyms: ClassVar = {"path": "file", "sheet": "tab", "refresh": "refresh_minutes"}
+
+    key = Text(validate=column_name)
+    columns = Many(Text(validate=column_name), validate=validate.Length(max=MAX_COLUMNS - 1))
+    file = Text()
+    url = Text()
+    tab = Text()
+    refresh_minutes = fields.Integer(
+        validate=validate.Range(1, 10080, error=MINUTES), error_messages={"invalid": MINUTES}
+    )
+
+
+_schema = TableSchema()
+
+
+def build_table(name: str, source: Any, context: Context) -> Table:
+    try:
+        keys = _schema.load({} if source is None else source)
+    except ValidationError as error:
+        raise DefinitionError(Mistake(*found) for found in flattened(error.messages)) from None
+    findings = Findings()
+    if not TABLE_NAME.fullmatch(name):
+        findings.add(("name",), "Use up to 64 letters, digits, _ and -, starting with a letter.")
+    if "file" in keys and "url" in keys:
+        findings.add(("url",), "A table has one source. Keep either `file` or `url`.")
+    if "refresh_minutes" in keys and "url" not in keys:
+        findings.add(("refresh_minutes",), "Only a table with a `url` has this. Remove it.")
+    file = _file(keys["file"], context, findings) if "file" in keys else None
+    url = _url(keys["url"], context, findings) if "url" in keys else None
+    DefinitionError.raise_any(Mistake(*found) for found in findings.mistakes)
+    return Table(
+        name,
+        **{key: keys[key] for key in ("key", "tab", "refresh_minutes") if key in keys},
+        columns=tuple(keys.get("columns", ())),
+        file=file,
+        url=url,
+        trusted=context.origin is Origin.FILE,
+        source=keys,
+    )
+
+
+def shown_table(source: Mapping[str, Any]) -> dict[str, Any]:
+    if "url" not in source:
+        return dict(source)
+    return {**source, **without_secrets({"http": {"url": source["url"]}})["http"]}
+
+
+def _file(written: str, context: Context, findings: Findings) -> Path | None:
+    if context.origin is not Origin.FILE or not context.written.file:
+        findings.add(("file",), "Only the operator's files can name a `file`. Upload the sheet.")
+        return None
+    path = (Path(context.written.file).parent / written).absolute()
+    if not path.is_file():
+        findings.add(("file",), f"There is no file {written!r} beside this one.")
+    return path
+
+
+def _url(written: str, context: Context, findings: Findings) -> str | None:
+    own, settings = Findings(), context.settings
+    compile_url(written, URL, own, settings.tool_secrets)
+    check_secrets(own, context.origin, settings.tool_secrets, settings.workspace)
+    if own.names_under() - {"secrets"}:
+        own.add(URL, "A table is fetched outside any call, so only {secrets.NAME} is filled in.")
+    findings.mistakes += [(("url",), message) for _, message in own.mistakes]
+    if own.mistakes:
+        return None
+    return own.template(written, URL).render({"secrets": settings.tool_secrets})
