@@ -13,6 +13,11 @@ import pytest
 SPECS = Path(os.environ.get("VENDOR_SPECS") or Path(__file__).parents[4] / "shared" / "specs")
 SPEC_FILES = {"ultravox": SPECS / "ultravox-openapi.yaml", "vapi": SPECS / "vapi-openapi.json"}
 SPEC_FILES |= {name: SPECS / f"{name}.json" for name in ("mcp-2025-11-25", "mcp-2026-07-28")}
+SPEC_FILES |= {
+    "gohighlevel-calendars": SPECS / "gohighlevel-calendars.json",
+    "gohighlevel-contacts": SPECS / "gohighlevel-contacts.json",
+    "twilio": SPECS / "twilio-api.json",
+}
 MISSING = {
     vendor: f"{path.name} is missing: set VENDOR_SPECS to the folder that holds it"
     for vendor, path in SPEC_FILES.items()
