@@ -1,6 +1,9 @@
 """The RQ entry points. Scripts queue them by name, and each is safe to run twice."""
 
+import contextlib
+
 from connector.host import Host
+from connector.inbox import bulk
 from connector.model import RequestError
 from connector.process import Process
 
@@ -23,6 +26,12 @@ def dial_ended(process: Process, workspace: str, run_id: str) -> None:
 def check_call(process: Process, workspace: str, call_id: str) -> None:
     if host := _unless_removed(process, workspace):
         host.call_reports.ask(call_id)
+
+
+def carry_on_bulk(process: Process, workspace: str, bulk_id: str) -> None:
+    if host := _unless_removed(process, workspace):
+        with contextlib.suppress(RequestError):  # Its record has expired, or was never written.
+            bulk.carry_on(host, bulk_id)
 
 
 def _unless_removed(process: Process, workspace: str) -> Host | None:

@@ -1,4 +1,4 @@
-"""What has been happening, and what needs a person. It reads totals, never all of history."""
+"""What has been happening. It reads totals, never all of history."""
 
 import time
 from collections import Counter
@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from connector.connections.health import Health
 from connector.history import usage
-from connector.history.filters import RunFilter
 from connector.history.usage import DEADLINE_SHARES
 from connector.host import Host
 from connector.model import RunStatus
-from connector.runs.record import STOPPED
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +41,6 @@ class Activity:
         return {share: self.totals[f"deadline:{share}"] for share in DEADLINE_SHARES}
 
 
-@dataclass(frozen=True, slots=True)
-class Attention:
-    """Each count stops at `MOST_COUNTED`."""
-
-    unknown: int
-    failed: int
-    unheard: int
-    dead_deliveries: int
-    connections: list[Health]
-
-
 def activity(host: Host, *, week: bool) -> Activity:
     """The last 24 hours by the hour, or the last 7 days by the local day."""
     zone = ZoneInfo(host.settings.timezone)
@@ -72,17 +58,6 @@ def activity(host: Host, *, week: bool) -> Activity:
     for period in periods:
         totals.update(period.counts)
     return Activity(periods, totals)
-
-
-def attention(host: Host) -> Attention:
-    count = host.history.count
-    return Attention(
-        unknown=count(RunFilter(status=[RunStatus.UNKNOWN])),
-        failed=count(RunFilter(status=STOPPED, needs_person=True)),
-        unheard=count(RunFilter(heard=False)),
-        dead_deliveries=host.deliveries.count_dead(),
-        connections=[each for each in host.connections.health().values() if each.needs_person],
-    )
 
 
 def has_history(host: Host) -> bool:

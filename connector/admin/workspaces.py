@@ -1,23 +1,19 @@
 """What an operator does with workspaces, for the console and the commands alike."""
 
 import contextlib
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import structs
-from sqlalchemy import Connection, case, func, select, text
 
 from connector.admin.transfer import copy_definitions
-from connector.database.tables import deliveries, has_status, runs
+from connector.inbox.kind import Kind
+from connector.inbox.registry import counts
+from connector.inbox.runs import UNKNOWN
 from connector.logs import log
-from connector.model import RunStatus
+from connector.model import RequestError
 from connector.process import Process
-from connector.redis.connection import RedisUnavailable
 from connector.workspaces.preferences import invalid
-
-# A run that needs a person, and neither failed nor is unknown, is one that the caller never heard.
-NEEDS = {status.value: status.value for status in (RunStatus.UNKNOWN, RunStatus.FAILED)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +21,7 @@ class Client:
     name: str
     paused: bool
     timezone: str
-    needs: Counter[str]  # Of unknown, failed, unheard, undelivered, broken and connection.
+    needs: dict[Kind, int]
 
 
 def add_workspace(
@@ -54,30 +50,11 @@ def remove_workspace(process: Process, name: str, typed_name: str) -> None:
 
 
 def clients(process: Process) -> list[Client]:
-    """Those that need a person come first. It takes three SQL queries, however many there are."""
-    profiles = process.hosts.registry.all()
-    needs = process.database.read(_needs)
-    for host in process.hosts.loaded():
-        own = needs.setdefault(host.workspace, Counter())
-        own["broken"] = len(host.library.problems) - len(host.connections.broken)
-        with contextlib.suppress(RedisUnavailable):
-            own["connection"] = len(host.connections.problems())
+    """Each with the counts of its own inbox. Those that need a person come first."""
     zone = process.settings.timezone
-    found = (
-        Client(name, profile.paused, profile.timezone or zone, +needs.get(name, Counter()))
-        for name, profile in profiles.items()
-    )
-    return sorted(found, key=lambda client: (not client.needs["unknown"], not client.needs))
-
-
-def _needs(connection: Connection) -> dict[str, Counter[str]]:
-    needs: dict[str, Counter[str]] = {}
-    need = case(NEEDS, value=runs.c.status, else_="unheard").label("need")
-    # Written as its partial index is, or SQLite would read every run.
-    waiting = select(runs.c.workspace, need, func.count()).where(text("needs_person"))
-    for name, kind, count in connection.execute(waiting.group_by(runs.c.workspace, "need")):
-        needs.setdefault(name, Counter())[kind] = count
-    dead = select(deliveries.c.workspace, func.count()).where(has_status("dead"))
-    for name, count in connection.execute(dead.group_by(deliveries.c.workspace)):
-        needs.setdefault(name, Counter())["undelivered"] = count
-    return needs
+    found = []
+    for name, profile in process.hosts.registry.all().items():
+        with contextlib.suppress(RequestError):  # It has just been removed.
+            needs = counts(process.host(name))
+            found.append(Client(name, profile.paused, profile.timezone or zone, needs))
+    return sorted(found, key=lambda client: (UNKNOWN not in client.needs, not client.needs))

@@ -19,6 +19,7 @@ COMMANDS = {
     "apply": ("apply", "Save the definitions in files, as the console would."),
     "dump": ("dump", "Print the saved definitions as one file."),
     "revisions": ("revisions", "List, compare or restore saved definitions."),
+    "inbox": ("inbox", "List what needs a person, or clear it in bulk."),
     "runs": ("runs", "List, search, replay, settle or dismiss runs."),
     "calls": ("calls", "List, search or show calls."),
     "triggers": ("triggers", "List triggers, what they did, and what is failing."),

@@ -1,6 +1,5 @@
 """`connector calls`: lists, searches and shows calls."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -10,18 +9,15 @@ from connector.calls.record import CallRecord, CallStatus
 from connector.cli.deployment import stored_host
 from connector.cli.home import Home
 from connector.cli.listing import (
-    check_format,
+    History,
     choices_option,
     json_option,
     list_options,
     local_time,
-    show_csv,
-    show_page,
     text_option,
 )
 from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
-from connector.database.paging import full_page
 from connector.history.filters import CallFilter
 from connector.history.indexing import standing
 from connector.history.schemas import dump_call
@@ -44,19 +40,11 @@ def calls() -> None:
 @text_option("--number", metavar="NUMBER", help="Only those with this other party.")
 @list_options
 @workspace_option
-def list_calls(
-    workspace: str, limit: int, before: str | None, as_json: bool, as_csv: bool, **filters: Any
-) -> None:
+def list_calls(**options: Any) -> None:
     """List calls, newest first."""
-    check_format(as_json, as_csv, before)
-    with stored_host(workspace) as host:
-        if as_csv:
-            show_csv(listing.calls_as_csv(host, CallFilter(**filters)))
-            return
-        page = full_page(partial(listing.list_calls, host, CallFilter(**filters)), before, limit)
-    zone = host.settings.timezone
-    header = ("CALL", f"CREATED ({zone})", "NUMBER", "STATUS", "SUMMARY")
-    show_page(page, "calls", dump_call if as_json else None, header, partial(_row, zone))
+    header = ("CALL", "CREATED ({zone})", "NUMBER", "STATUS", "SUMMARY")
+    history = History("calls", listing.list_calls, listing.calls_as_csv, dump_call, header, _row)
+    history.show(CallFilter, **options)
 
 
 @calls.command("show")

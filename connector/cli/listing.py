@@ -2,17 +2,23 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
 import click
 
+from connector.cli.deployment import stored_host
 from connector.cli.terminal import UNSAFE, show, show_json, show_table, typed
-from connector.database.paging import Page
+from connector.database.paging import Page, full_page
+from connector.host import Host
 from connector.model import iso_time
 
 Command = TypeVar("Command", bound=Callable[..., None])
+Wanted = TypeVar("Wanted")
+Record = TypeVar("Record")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -41,6 +47,35 @@ def list_options(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+@dataclass(frozen=True, slots=True)
+class History(Generic[Wanted, Record]):
+    """How runs, or calls, are listed. `row` takes the time zone first."""
+
+    noun: str
+    page: Callable[[Host, Wanted, str | None, int], Page[Record]]
+    csv: Callable[[Host, Wanted], Iterator[bytes]]
+    dump: Callable[[Record], Any]
+    header: Sequence[str]  # With {zone} where the time zone goes.
+    row: Callable[[str, Record], Sequence[str]]
+    cursor_of: Callable[[Record], str] | None = None
+
+    def show(self, new_filter: Callable[..., Wanted], workspace: str, **options: Any) -> None:
+        """`options` are those of `list_options`, and any other fields of the filter."""
+        limit, before, as_json, as_csv = map(options.pop, ("limit", "before", "as_json", "as_csv"))
+        check_format(as_json, as_csv, before)
+        wanted = new_filter(**options)
+        with stored_host(workspace) as host:
+            if as_csv:
+                show_csv(self.csv(host, wanted))
+                return
+            page = full_page(partial(self.page, host, wanted), before, limit)
+        if self.cursor_of and page.next_cursor:
+            page = Page(page.items, self.cursor_of(page.items[-1]))
+        zone = host.settings.timezone
+        header = [title.format(zone=zone) for title in self.header]
+        show_page(page, self.noun, self.dump if as_json else None, header, partial(self.row, zone))
 
 
 def check_format(as_json: bool, as_csv: bool, before: str | None) -> None:

@@ -1,7 +1,6 @@
 """`connector runs`: reads history, and deals with the runs that need a person."""
 
 import time
-from functools import partial
 from typing import Any
 
 import click
@@ -10,17 +9,14 @@ from connector.admin import listing
 from connector.cli.deployment import running_host, stored_host
 from connector.cli.home import Home
 from connector.cli.listing import (
-    check_format,
+    History,
     choices_option,
     json_option,
     list_options,
     local_time,
-    show_csv,
-    show_page,
 )
 from connector.cli.options import workspace_option
 from connector.cli.terminal import as_text, show_fields, show_json, typed
-from connector.database.paging import Page, full_page
 from connector.history.filters import RunFilter
 from connector.history.schemas import dump_run
 from connector.host import Host
@@ -42,30 +38,16 @@ def runs() -> None:
 @runs.command("list")
 @choices_option("--status", RunStatus, "  [default: all but refused]")
 @click.option("--unheard", is_flag=True, help="Only results that the caller never heard.")
-@click.option("--needs-person", is_flag=True, help="Only unknown, failed actions and unheard.")
+@click.option("--needs-person", is_flag=True, help="Only those in the inbox.")
 @list_options
 @workspace_option
-def list_runs(
-    workspace: str,
-    unheard: bool,
-    limit: int,
-    before: str | None,
-    as_json: bool,
-    as_csv: bool,
-    **filters: Any,
-) -> None:
+def list_runs(unheard: bool, **options: Any) -> None:
     """List runs, newest first."""
-    check_format(as_json, as_csv, before)
-    wanted = RunFilter(heard=False if unheard else None, **filters)
-    with stored_host(workspace) as host:
-        if as_csv:
-            show_csv(listing.runs_as_csv(host, wanted))
-            return
-        page = full_page(partial(listing.list_runs, host, wanted), before, limit)
-    zone = host.settings.timezone
-    header = ("RUN", f"CREATED ({zone})", "TOOL", "STATUS", "OUTCOME")
-    by_id = Page(page.items, page.next_cursor and page.items[-1].id)
-    show_page(by_id, "runs", dump_run if as_json else None, header, partial(_row, zone))
+    header = ("RUN", "CREATED ({zone})", "TOOL", "STATUS", "OUTCOME")
+    history = History(
+        "runs", listing.list_runs, listing.runs_as_csv, dump_run, header, _row, lambda run: run.id
+    )
+    history.show(RunFilter, heard=False if unheard else None, **options)
 
 
 @runs.command("show")
@@ -80,13 +62,14 @@ def show_run(workspace: str, run_id: str, as_json: bool) -> None:
 
 @runs.command()
 @click.argument("run_id", type=typed)
+@click.option("--anyway", is_flag=True, help="Even if the caller has since asked for it again.")
 @json_option
 @workspace_option
-def replay(workspace: str, run_id: str, as_json: bool) -> None:
+def replay(workspace: str, run_id: str, anyway: bool, as_json: bool) -> None:
     """Run a failed run again, and wait for it. The exit status is 1 unless it succeeds."""
     with running_host(workspace) as host:
         require_worker(host)
-        run = wait_until_finished(host, host.runs.replay(run_id.strip()).id)
+        run = wait_until_finished(host, host.runs.replay(run_id.strip(), anyway=anyway).id)
     _show(run, as_json)
     if run.status is not RunStatus.SUCCEEDED:
         raise SystemExit(1)
@@ -109,7 +92,7 @@ def settle(workspace: str, run_id: str, status: str, note: str | None, as_json: 
 @json_option
 @workspace_option
 def dismiss(workspace: str, run_id: str, as_json: bool) -> None:
-    """Note that you have dealt with a failed action or an unheard result."""
+    """Note that you have dealt with a failed action, and with its caller."""
     with stored_host(workspace) as host:
         _show(host.runs.dismiss(run_id.strip()), as_json)
 

@@ -72,6 +72,11 @@ class Deliveries:
         of_group = [] if group == "dead" else [deliveries.c.subscription == group]
         return self._again(has_status("dead"), *of_group)
 
+    def redeliver_undelivered(self, group: str) -> int:
+        """Send now all that waits for a subscription or for "callbacks", or was given up."""
+        undelivered = deliveries.c.status.in_(("pending", "dead"))
+        return self._again(undelivered, deliveries.c.subscription == group)
+
     def _again(self, *conditions: Any) -> int:
         """It keeps its event's id. One that was over gets a fresh round of retries."""
         columns, now = deliveries.c, round(time.time() * 1000)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row
 
 from connector.calls.directory import Directory
 from connector.database.connection import Database
-from connector.database.paging import MOST_COUNTED, Page, Window, matching, newest, page_matching
+from connector.database.paging import Page, Window, newest, page_matching
 from connector.database.search import Terms
 from connector.database.tables import runs
 from connector.history.filters import RunFilter
@@ -34,6 +34,7 @@ class RunHistory:
         self._directory = directory
         self._region = region
         self.get = finder.get
+        self.get_answered = finder.get_answered
         self.many = finder.many
 
     def page(
@@ -64,13 +65,6 @@ class RunHistory:
             return newest(connection, runs, branches, None, limit, window)
 
         return self._database.read(read).map(lambda row: decode_run(row.record))
-
-    def count(self, wanted: RunFilter) -> int:
-        """By status, agent, tool and marks. It stops at `MOST_COUNTED`."""
-        terms = self._tags(wanted)
-        return len(
-            self._database.read(lambda sql: matching(sql, runs, terms, Window(), MOST_COUNTED))
-        )
 
     def of_call(self, call_id: str) -> list[Run]:
         """Oldest first, refusals included."""

@@ -18,6 +18,7 @@ from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.refusals import Refuser
 from connector.pipeline.replies import QUICK_LOOKUP, PendingRequest, Replier
+from connector.pipeline.stale_names import StaleNames
 from connector.pipeline.status_tool import StatusCheck
 from connector.platforms.base import Ability, LiveCall
 from connector.redis.connection import RedisStore, RedisUnavailable
@@ -76,6 +77,7 @@ class Pipeline:
         self._pusher = pusher
         self._store = store
         self._refuser = Refuser(replier)
+        self._stale_names = StaleNames(store)
         self._status_check = StatusCheck(lifecycle, waiters, replier)
 
     def answer(self, pending: PendingRequest) -> Answer:
@@ -83,6 +85,7 @@ class Pipeline:
         tool = self._catalog.require(pending.request.tool)
         if tool.internal and not pending.allow_internal:
             raise unknown_tool(tool.name)
+        self._stale_names.check_arguments(tool, pending.request)
         pending.deadline = tool.deadline or pending.platform.default_deadline
         # The platforms that omit a dial's variables do not say whom it rang, either.
         if pending.platform.omits_dial_variables and pending.platform.can(Ability.DIAL):

@@ -1,5 +1,6 @@
 """What a person or a Zap does with runs: start one, answer it, replay, settle or dismiss it."""
 
+import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -34,6 +35,7 @@ from connector.tools.handlers.zap import read_answer
 from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Origin, Tool
 
+FOR_THE_AGENT = re.compile(r" (?:Ask|Tell|Offer) (?:the caller|them)\b[^.]*\.")
 CANNOT_GO_ON = "A step went through, but the rest could no longer be run."
 REFUSALS = {
     "needs_call_id": (422, "This tool has `prerequisites` or `rerun: never`, so it needs a call."),
@@ -66,9 +68,15 @@ class Runs:
         self._callback_urls = callback_urls
 
     def require(self, run_id: str) -> Run:
-        if run := self._history.get(run_id):
+        if run := self._history.get_answered(run_id):
             return run
         raise _no_such_run(run_id)
+
+    def latest(self, run: Run) -> Run:
+        """The last of the runs that repeated it, or itself."""
+        while run.replaced_by and (later := self._history.get(run.replaced_by)):
+            run = later
+        return run
 
     def submit(
         self,
@@ -93,9 +101,10 @@ class Runs:
         """Admit a run for which nobody is on the line. The fields are `Run`'s and `Admission`'s."""
         prepared = self._preparer.prepare(tool, request)
         if problems := prepared.cleaned.problems:
-            raise RequestError(
-                422, "invalid_arguments", prepared.masker.refusal(" ".join(problems))
-            )
+            message = prepared.masker.refusal(" ".join(problems))
+            if "replays" in rules:
+                message = f"Its details are no longer accepted: {FOR_THE_AGENT.sub('', message)}"
+            raise RequestError(422, "invalid_arguments", message)
         admission = self._preparer.admission(prepared, run_fields, direct=True, **rules)
         decision = self._lifecycle.admit(admission)
         if decision.run is None:
@@ -114,7 +123,7 @@ class Runs:
         If that was already done, by anyone, the later run is returned, unless it failed too.
         With `first`, any earlier replay is a refusal. `anyway` overrides the warning of a rival.
         """
-        run = latest = self.require(run_id)
+        run = self.require(run_id)
         if run.status not in STOPPED:
             mend = " Settle it as failed first." if run.status is RunStatus.UNKNOWN else ""
             raise RequestError(
@@ -122,8 +131,7 @@ class Runs:
             )
         if first and run.replaced_by:
             raise _already_replayed()
-        while latest.replaced_by and (later := self._history.get(latest.replaced_by)):
-            latest = later
+        latest = self.latest(run)
         if latest.status not in STOPPED:
             return latest
         tool, asked = self.tool_to_replay(latest), run.request

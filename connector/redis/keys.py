@@ -56,6 +56,8 @@ CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a ca
 CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
 CONNECTION = WorkspaceKey(PREFIX + "connection:")  # Its token and health, encrypted.
 ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
+BULK = WorkspaceKey(PREFIX + "bulk:")  # JSON: a bulk action of the inbox, and how far it is.
+STALE_NAMES = WorkspaceKey(PREFIX + "stale-names")  # Sorted set: see pipeline/stale_names.py.
 DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awaits its reply.
 
 

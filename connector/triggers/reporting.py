@@ -5,6 +5,7 @@ import time
 
 from connector.events.alerts import Cause, Part, Signal
 from connector.events.firings import Firing
+from connector.pipeline.stale_names import StaleNames
 from connector.redis import keys
 from connector.redis.connection import RedisStore
 from connector.redis.memory import MemoryBudget
@@ -20,6 +21,7 @@ class Reporter:
         self._store = store
         self._budget = budget
         self._catalog = catalog
+        self._stale_names = StaleNames(store)
         self._second = self._unknown_tools = 0
 
     def signal(self, kind: Part, name: str, message: str, cause: Cause | None = None) -> None:
@@ -49,6 +51,7 @@ class Reporter:
                 "the agent's set-up."
             )
             self.signal(Part.TOOL, name, message, Cause.UNKNOWN_TOOL)
+            self._stale_names.note(name)
 
     def _append(self, kind: str, value: object) -> None:
         if self._store.healthy and not self._budget.full:

@@ -87,5 +87,5 @@ def test_a_month_ends_at_local_midnight(site, zone):
 def test_the_operator_sees_who_needs_a_person(site, client, operator):
     site.upstream.on(client.tool("book"), Respond({}, 403))
     client.call("book")
-    link = f"{client.console}/runs?status=needs_person"
+    link = f"{client.console}/inbox?kind=failed"
     until(lambda: link in operator.read("/workspaces"))

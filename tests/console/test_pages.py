@@ -149,7 +149,7 @@ def test_a_refused_request_is_in_the_story_at_the_local_time(owner, deployment):
 def test_an_unknown_run_is_found_settled_and_replayed_once(owner, deployment, other_system):
     other_system.on("/book", Respond("down", 500), {"booking": "B-2"})
     run = told(deployment, deployment.call("book", {"day": "Friday"}, new_call_id()))
-    assert "1 run with an unknown outcome" in owner.read("/")
+    assert "1 run Unknown outcomes (" in owner.read("/")
     assert run.id in owner.read("/runs", status="unknown", tool="book")
     assert run.id not in owner.read("/runs", status="failed")
     assert "Did it go through?" in owner.follow(owner.get("/calls", q=f" {run.id} "))
@@ -159,7 +159,7 @@ def test_an_unknown_run_is_found_settled_and_replayed_once(owner, deployment, ot
         f"/runs/{run.id}/settle", {"status": "failed", "note": "Not in the diary."}
     )
     assert "Not in the diary." in owner.follow(settled)
-    assert "with an unknown outcome" not in owner.read("/")
+    assert "Unknown outcomes (" not in owner.read("/")
     [later] = {owner.post(f"/runs/{run.id}/replay").headers["Location"] for _ in range(2)}
     assert deployment.finished(later.rpartition("/")[2]).outcome.data == {"booking": "B-2"}
 
@@ -169,9 +169,10 @@ def test_unheard_results_and_missing_call_ids_need_a_person(owner, deployment, o
     reply = deployment.call("slow", {})
     until(lambda: deployment.run(reply).was_heard is False)
     page, run_id = owner.read("/?period=week"), deployment.run(reply).id
-    assert "that the caller did not hear" in page and "1 request to slow with no call id" in page
+    assert "Callers to ring back" in page and "1 request to slow with no call id" in page
     assert run_id in owner.read("/runs", status="unheard")
-    assert run_id not in owner.follow(owner.post(f"/runs/{run_id}/dismiss"))
+    owner.follow(owner.post(f"/runs/{run_id}/rung-back"))
+    until(lambda: run_id not in owner.read("/runs", status="unheard"))
 
 
 def test_paging_shows_each_call_and_run_once(owner, deployment, other_system):

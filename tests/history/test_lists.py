@@ -166,7 +166,7 @@ def test_what_needs_a_person_is_listed_until_it_is_dealt_with(site, owner):
     unknown = run(site, "book", new_call_id(), path="breaks")
     run(site, "book", new_call_id(), path="works")
     assert ids(site, needs_person="true") == [unknown, *reversed(failed)]
-    assert "3 runs that failed" in owner.read("/")
+    assert "Failed actions (3)" in owner.read("/")
 
     assert site.deployment.api("POST", f"/runs/{unknown}/dismiss").status_code == 409
     assert site.deployment.api("POST", f"/runs/{failed[0]}/dismiss").json()["status"] == "failed"

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
-from connector.admin.overview import activity, attention
+from connector.admin.overview import activity
+from connector.inbox.registry import counts
 from connector.redis import keys
 from connector.upgrade import old_keys
 from tests.console.visitors import Visitor, saved_definition
@@ -165,8 +166,9 @@ def test_the_overview_keeps_its_figures_and_what_needs_a_person(upgraded):
     totals = activity(new.host, week=True).totals
     assert totals["runs:succeeded"] == 70 + len(succeeded)
     assert (totals["runs:unknown"], totals["calls"]) == (2, len(was.calls))
-    needs = attention(new.host)
-    assert (needs.unknown, needs.unheard, needs.dead_deliveries) == (2, 1, 1)
+    needs = {kind.name: count for kind, count in counts(new.host).items()}
+    assert (needs["unknown"], needs["subscriber"], new.host.deliveries.count_dead()) == (2, 1, 1)
+    assert len(listed(new, "/runs", heard="false")) == 1
 
 
 def test_no_secret_is_left_in_the_clear(upgraded):

@@ -11,6 +11,7 @@ from webhooks.api import (
     deployment,
     events,
     importing,
+    inbox,
     runs,
     tools,
     triggers,
@@ -43,5 +44,16 @@ def register_api(app: Flask) -> None:
     api = RestApi(app)
     for name, scheme in SECURITY.items():
         api.spec.components.security_scheme(name, scheme)
-    for part in (deployment, tools, importing, connections, runs, calls, events, triggers, usage):
+    for part in (
+        deployment,
+        tools,
+        importing,
+        connections,
+        runs,
+        inbox,
+        calls,
+        events,
+        triggers,
+        usage,
+    ):
         api.register_blueprint(part.routes)

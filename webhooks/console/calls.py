@@ -3,12 +3,14 @@
 from flask import Blueprint, Response, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from connector.admin.listing import calls_as_csv, list_calls
+from connector.admin.listing import calls_as_csv, list_calls, list_runs
 from connector.calls.record import CallRecord
 from connector.database.paging import Page
-from connector.history.filters import CallFilter
+from connector.history.filters import CallFilter, RunFilter
 from connector.history.indexing import standing
+from connector.model import RunStatus
 from connector.platforms.calling import CallOutcome
+from connector.runs.record import Run
 from webhooks.console.listing import PAGE_SIZE, asked, hidden_columns, history_page, shared_filters
 from webhooks.console.menu import in_menu
 from webhooks.console.rules import Rule, allow
@@ -34,7 +36,9 @@ def index() -> ResponseReturnValue:
             return Page([call], None)
         return list_calls(host, _wanted(), asked("cursor"), PAGE_SIZE)
 
-    return history_page("calls.html", read, standings=STANDINGS, platforms=host.platforms)
+    return history_page(
+        "calls.html", read, standings=STANDINGS, platforms=host.platforms, strays=_runs_with_no_call
+    )
 
 
 @blueprint.get("/calls.csv")
@@ -49,6 +53,14 @@ def show(call_id: str) -> str:
     host = current_host()
     call = host.calls.require(call_id)
     return render_template("call.html", call=call, runs=host.history.many(call.runs))
+
+
+def _runs_with_no_call() -> list[Run]:
+    """A request with no call id belongs to no call, and a search must still find it."""
+    if not asked("q") or asked("cursor"):
+        return []
+    wanted = RunFilter(status=tuple(RunStatus), **shared_filters())
+    return [run for run in list_runs(current_host(), wanted, None, PAGE_SIZE).items if not run.call]
 
 
 def _wanted() -> CallFilter:

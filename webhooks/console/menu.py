@@ -17,6 +17,7 @@ class Entry:
     icon: str
     position: int
     also: tuple[str, ...] = ()
+    count: Callable[[], str] | None = None  # Shown beside the label, unless it is empty.
 
     @property
     def group(self) -> int:
@@ -24,7 +25,11 @@ class Entry:
 
 
 def in_menu(
-    label: str, icon: str, position: int, also: tuple[str, ...] = ()
+    label: str,
+    icon: str,
+    position: int,
+    also: tuple[str, ...] = (),
+    count: Callable[[], str] | None = None,
 ) -> Callable[[View], View]:
     """Each hundred of `position` is a group: daily work, a workspace's set-up, the deployment.
 
@@ -32,7 +37,7 @@ def in_menu(
     """
 
     def mark(view: View) -> View:
-        vars(view)["entry"] = Entry(label, icon, position, also)
+        vars(view)["entry"] = Entry(label, icon, position, also, count)
         return view
 
     return mark

@@ -3,11 +3,12 @@
 from flask import Blueprint, render_template, request
 
 from connector.admin.doctor import Check, diagnose
-from connector.admin.overview import activity, attention, has_heard_from_an_agent, has_history
+from connector.admin.overview import activity, has_heard_from_an_agent, has_history
 from connector.admin.tools import current_tools
 from connector.history.size import reach
 from connector.host import Host
 from webhooks.console.charts import bar_chart
+from webhooks.console.inbox import inbox_counts
 from webhooks.console.menu import in_menu
 from webhooks.console.rules import Rule, allow, may
 from webhooks.console.wording import status
@@ -35,7 +36,7 @@ def show() -> str:
         week=week,
         activity=recent,
         alerts=host.triggers.alerts(),
-        attention=attention(host),
+        needs=inbox_counts(),
         reach=reach(
             host.store, host.database, host.settings.history_days, host.settings.history_mb
         ),

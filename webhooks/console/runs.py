@@ -1,19 +1,18 @@
 """Runs: the list, one run, and what a person can do about it."""
 
 from dataclasses import replace
-from typing import Any
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from connector.admin.listing import list_runs, runs_as_csv
 from connector.history.filters import RunFilter
+from connector.inbox.runs import caller_to_ring, replay_problem
 from connector.model import RequestError, RunStatus
-from connector.runs.record import UNFINISHED
+from connector.runs.record import STOPPED, UNFINISHED
 from webhooks.console.listing import PAGE_SIZE, asked, hidden_columns, history_page, shared_filters
 from webhooks.console.menu import in_menu
-from webhooks.console.rules import Rule, allow
-from webhooks.console.wording import KEPT_IN_LINKS
+from webhooks.console.rules import Rule, allow, may
 from webhooks.context import current_host
 from webhooks.downloads import csv_response
 
@@ -60,14 +59,29 @@ def download() -> Response:
 def show(run_id: str) -> str:
     host = current_host()
     run = host.runs.require(run_id)
-    return render_template("run.html", run=run, tool=host.catalog.known(run.tool))
+    can_replay = run.status in STOPPED and not run.replaced_by and may("editor")
+    return render_template(
+        "run.html",
+        run=run,
+        tool=host.catalog.known(run.tool),
+        can_replay=can_replay,
+        problem=replay_problem(host, run) if can_replay else None,
+        to_ring=run.ring_back and caller_to_ring(host, run),
+    )
 
 
 @blueprint.post("/runs/<run_id>/replay")
 @allow(Rule.EDITOR)
 def replay(run_id: str) -> ResponseReturnValue:
-    run = current_host().runs.replay(run_id)
-    flash("The run was replayed. This is the new run.", "good")
+    runs = current_host().runs
+    try:
+        run = runs.replay(run_id, anyway="anyway" in request.form, first=True)
+        flash("The run was replayed. This is the new run.", "good")
+    except RequestError as error:
+        if error.code != "already_replayed":
+            raise
+        run = runs.latest(runs.require(run_id))
+        flash("It had already been replayed. This is the later run.", "plain")
     return redirect(url_for(".show", run_id=run.id), 303)
 
 
@@ -85,11 +99,17 @@ def settle(run_id: str) -> ResponseReturnValue:
 @blueprint.post("/runs/<run_id>/dismiss")
 @allow(Rule.EDITOR)
 def dismiss(run_id: str) -> ResponseReturnValue:
-    current_host().runs.dismiss(run_id)
-    flash("The run was marked as dealt with.", "good")
-    kept = {name: asked(name) for name in KEPT_IN_LINKS}
-    query: dict[str, Any] = kept | {"status": asked("status") or "needs_person"}
-    return redirect(url_for(".index", **query), 303)
+    current_host().runs.dismiss(run_id, caller=False)
+    flash("The run was dismissed.", "good")
+    return redirect(url_for(".show", run_id=run_id), 303)
+
+
+@blueprint.post("/runs/<run_id>/rung-back")
+@allow(Rule.EDITOR)
+def rung_back(run_id: str) -> ResponseReturnValue:
+    current_host().runs.dismiss(run_id, failure=False)
+    flash("The caller was marked as rung back.", "good")
+    return redirect(url_for(".show", run_id=run_id), 303)
 
 
 def _wanted() -> RunFilter:

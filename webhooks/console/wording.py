@@ -13,9 +13,10 @@ from markupsafe import Markup
 from connector.calls.reports import DIAL_TOOL
 from connector.database.paging import MOST_COUNTED
 from connector.events.event import Event
+from connector.history.filters import E164
 from connector.platforms.registry import PLATFORMS
 
-KEPT_IN_LINKS = ("q", "status", "tool", "platform", "agent", "since", "until")
+KEPT_IN_LINKS = ("q", "kind", "status", "tool", "platform", "agent", "since", "until")
 
 # Each status has words, and a tone that gives it both a colour and an icon.
 STATUSES = {
@@ -141,6 +142,7 @@ def install_wording(environment: Environment) -> None:
         event=Event.from_id,
         tool_title=tool_title,
     )
+    environment.tests.update(dialable=E164.fullmatch)
     environment.globals.update(status=status, words=WORDS, here=here, kept=kept)
 
 

@@ -3,6 +3,7 @@
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.inbox.subscribers import down_subscribers
 from connector.model import RequestError
 from webhooks.console.listing import requested_page
 from webhooks.console.menu import in_menu
@@ -23,7 +24,11 @@ def index() -> str:
     page = requested_page(host.subscriptions.all())
     backlog = host.deliveries.backlog([target.id for target in page.items])
     return render_template(
-        "zaps.html", page=page, backlog=backlog, dead=host.deliveries.count_dead()
+        "zaps.html",
+        page=page,
+        backlog=backlog,
+        down={item.id: item for item in down_subscribers(host)},
+        dead=host.deliveries.count_dead(),
     )
 
 
@@ -36,6 +41,7 @@ def deliveries(group: str) -> str:
         "deliveries.html",
         group=group,
         target=host.subscriptions.get(group),
+        down=next((item for item in down_subscribers(host) if item.id == group), None),
         page=host.deliveries.page(group, request.args.get("cursor"), limit=25),
         dead=host.deliveries.count_dead(),
     )
