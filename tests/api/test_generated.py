@@ -49,7 +49,9 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
     [delivery] = until(lambda: listed(host, f"/subscriptions/{subscription}/deliveries"))
     trigger = {"on": "call.started", "if": "caller == 'nobody'", "tool": tool}
     ok(host.api("PUT", "/triggers/real", trigger))
+    bulk = {"kind": "failed", "action": "dismiss", "ids": [run]}
     real = {
+        "bulk_id": ok(host.api("POST", "/inbox/actions", bulk), 202)["id"],
         "trigger": "real",
         "name": tool,
         "run_id": run,

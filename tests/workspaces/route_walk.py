@@ -7,6 +7,7 @@ import pytest
 import requests
 
 from connector.connections.connection import CONNECTION
+from connector.inbox import bulk
 from connector.platforms.calling import CallReport, Phase
 from connector.platforms.recordings import with_lasting_link
 from connector.runs.callback_urls import CallbackUrls
@@ -48,7 +49,7 @@ WITHOUT_ROLE = {
     "account.show",
 }
 # The arguments of a route that name one workspace's record, which is a 404 in any other.
-IDS = {"connection", "run_id", "call_id", "subscription_id", "delivery_id", "group"}
+IDS = {"connection", "run_id", "bulk_id", "call_id", "subscription_id", "delivery_id", "group"}
 # A body that passes validation, so that the route gets as far as looking for its id.
 BODIES = {
     "settle": {"status": "failed"},
@@ -158,6 +159,7 @@ def furnish(deployment, name, upstream):
         "number": 1,
         "trigger": f"trigger_of_{name}",
         "run_id": run_id,
+        "bulk_id": bulk.start(host, "failed", "dismiss", [run_id]).id,
         "call_id": call["id"],
         "subscription_id": subscription["id"],
         "group": subscription["id"],
