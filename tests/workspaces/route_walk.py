@@ -157,6 +157,7 @@ def furnish(deployment, name, upstream):
         "kind": "tool",
         "connection": connection.name,
         "number": 1,
+        "recipe": "zap-new-lead",
         "trigger": f"trigger_of_{name}",
         "run_id": run_id,
         "bulk_id": bulk.start(host, "failed", "dismiss", [run_id]).id,

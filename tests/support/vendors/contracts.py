@@ -89,6 +89,26 @@ def check_operation(vendor, template, request, body=None):
         check_schema(vendor, schema["$ref"].rpartition("/")[2], body or request.json)
 
 
+def check_parameters(vendor, template, request):
+    """Each required query key and header is there, with a value that the spec lists."""
+    if vendor in MISSING:
+        return
+    for parameter in spec(vendor)["paths"][template][request.method.lower()]["parameters"]:
+        name, place = parameter["name"], parameter["in"]
+        if parameter.get("required") and place != "path":
+            given = request.headers[name] if place == "header" else request.query[name][0]
+            assert given, f"{name} is missing"
+            assert given in parameter["schema"].get("enum", [given]), f"{name} is {given}"
+
+
+def check_form(vendor, template, request, form):
+    if vendor not in MISSING:
+        from jsonschema import validate
+
+        content = spec(vendor)["paths"][template][request.method.lower()]["requestBody"]["content"]
+        validate(form, _strict(content[request.headers["Content-Type"]]["schema"]))
+
+
 def check_model(model, payload):
     """Return the payload, if an SDK's model takes it and knows every key at every level."""
     from pydantic import TypeAdapter
