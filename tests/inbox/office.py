@@ -4,7 +4,7 @@ import contextlib
 import itertools
 
 from connector.database.tables import deliveries
-from connector.inbox.registry import counts
+from connector.inbox.registry import KINDS
 from tests.support.deployment import Deployment, new_call_id
 from tests.support.hooks import listed, ok, subscribe, unique
 from tests.support.upstream import Respond, Upstream
@@ -46,10 +46,10 @@ class Office(Deployment):
     def tidy(self):
         for subscription in self.host.subscriptions.all():
             self.host.subscriptions.delete(subscription.id)
-        self.process.archiver.catch_up()
-        while found := counts(self.host):
-            kind = next(iter(found))
-            self.clear(kind.name, kind.actions[-1].name)
+        for kind in KINDS:  # Clearing one can add to a later one.
+            if kind.name in self.counts():
+                self.clear(kind.name, kind.actions[-1].name)
+        assert self.counts() == {}
         self.system.log.clear()
 
     def book(self, reply, call_id=None, caller=None, **arguments):

@@ -36,8 +36,9 @@ def test_a_connection_that_is_refused_is_listed_with_its_tools(office):
         tool, http = unique("tool"), {"connection": key.name, "url": "/book"}
         definition = {"description": "Uses the desk.", "http": http}
         office.host.library.save(Key(TOOL, tool), definition, Origin.CONSOLE, "a test")
+        until(lambda: tool in str(office.items("connection")))
         [item] = office.items("connection")
-        assert key.name in item["title"] and tool in item["standing"]
+        assert item["title"] == f"The connection {key.name} needs a change"
     finally:
         office.system.on("/me", {})
         office.host.connections.test(connection)

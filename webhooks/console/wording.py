@@ -64,6 +64,7 @@ WORDS = {
         "zap": "Zap",
         "python": "Python",
         "steps": "Steps",
+        "mcp": "MCP tool",
         "tool": "Another tool",
         "fail": "Stop",
     },
