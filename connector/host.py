@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from connector.call_lists.clearing import clear_contact
 from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
 from connector.calls.directory import Directory
-from connector.calls.reports import DIAL_TOOL, Reports
+from connector.calls.do_not_call import DoNotCall
+from connector.calls.opt_out_tool import build_opt_out_tool
+from connector.calls.reports import Reports
 from connector.connections.connection import CONNECTION
 from connector.connections.service import Connections
 from connector.database.connection import Database
@@ -127,13 +131,15 @@ class Host:
     ) -> None:
         settings, store, catalog, cipher = self.settings, self.store, self.catalog, shared.cipher
         platforms = {self.runtime.name: self.runtime, **self.platforms}
-        self.dialler = Dialler(
-            settings, store, self.budget, catalog, finder, directory, cipher, platforms
+        self.do_not_call = opt_outs = DoNotCall(store, self.database, settings.region)
+        catalog.add_on_request(build_opt_out_tool(settings, opt_outs))
+        parts, clear = (
+            (settings, store, self.budget, catalog),
+            partial(clear_contact, self.database),
         )
+        self.dialler = Dialler(*parts, finder, directory, cipher, platforms, opt_outs, clear)
         catalog.add_internal(self.dialler.tool)
-        self.call_reports = Reports(
-            settings, store, self.budget, catalog, call_state, cipher, directory, platforms
-        )
+        self.call_reports = Reports(*parts, call_state, cipher, directory, platforms, opt_outs)
         self.calls = Calls(
             platforms, directory, self.dialler, self.call_reports, call_state, settings.region
         )
@@ -153,10 +159,9 @@ class Host:
             self.connections.send,
             self.mcp.call,
         )
-        held = {DIAL_TOOL: settings.call_poll_seconds} if settings.paused else {}
         locks = Locks(lifecycle, settings.secret_key)
         engine = Engine(lifecycle, attempts, locks, catalog.masker, self.spawn)
-        self.executor = Executor(engine, catalog, definitions, cipher, held)
+        self.executor = Executor(engine, catalog, definitions, cipher)
         self.local = LocalRunner(
             self.executor, attempts, lifecycle, waiters, journal, cipher, self.spawn
         )

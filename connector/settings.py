@@ -25,6 +25,7 @@ MAX_SPOKEN_CHARACTERS = 8000
 MAX_REQUESTS_PER_CALL = 200
 LOOPING_REQUESTS = 15  # This many for one tool put a warning on the call.
 MAX_DEADLINE = 25.0
+USUAL_MAX_CALLS = 5
 
 IDEMPOTENCY_SECONDS = 48 * 3600
 LATE_REPORT_SECONDS = 48 * 3600  # How long after a call its platform may still report on it.
@@ -59,6 +60,7 @@ class Account:
     api_key: str | None = field(default=None, repr=False)
     api_url: str | None = None  # None stands for the vendor's own address.
     webhook_secrets: tuple[str, ...] = field(default=(), repr=False)
+    max_calls: int = USUAL_MAX_CALLS  # A held call waits while this many of the key's are live.
 
 
 @dataclass(slots=True)
@@ -183,7 +185,7 @@ def _read(env: environs.Env) -> Settings:
             for name in os.environ
             if name.startswith("TOOL_SECRET_")
         },
-        accounts={vendor: _account(vendor.upper()) for vendor in VENDORS},
+        accounts={vendor: _account(env, vendor.upper()) for vendor in VENDORS},
         history_days=number("HISTORY_DAYS", default.history_days),
         history_mb=number("HISTORY_MB", default.history_mb),
         call_idle_seconds=number("CALL_IDLE_SECONDS", default.call_idle_seconds),
@@ -221,11 +223,12 @@ def _url(name: str, *schemes: str) -> str | None:
     return url or None
 
 
-def _account(prefix: str) -> Account:
+def _account(env: environs.Env, prefix: str) -> Account:
     return Account(
         api_key=_text(f"{prefix}_API_KEY") or None,
         api_url=_url(f"{prefix}_API_URL", "https", "http"),
         webhook_secrets=_items(f"{prefix}_WEBHOOK_SECRET"),
+        max_calls=env.int(f"{prefix}_MAX_CALLS", USUAL_MAX_CALLS, validate=validate.Range(min=1)),
     )
 
 

@@ -34,6 +34,11 @@ def carry_on_bulk(process: Process, workspace: str, bulk_id: str) -> None:
             bulk.carry_on(host, bulk_id)
 
 
+def store_opt_outs(process: Process, workspace: str, _: str) -> None:
+    if host := _unless_removed(process, workspace):
+        host.do_not_call.store_noted()
+
+
 def _unless_removed(process: Process, workspace: str) -> Host | None:
     try:
         return process.host(workspace)

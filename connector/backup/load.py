@@ -3,11 +3,12 @@
 import contextlib
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, column, create_engine, func, select, table
+from sqlalchemy import Connection, Row, column, create_engine, func, select, table
 
 from connector.backup.dump import LONGEST_SECONDS, RECORDS, allow_long_work, keys_named, table_parts
 from connector.backup.file import (
@@ -21,6 +22,8 @@ from connector.backup.file import (
     read_parts,
 )
 from connector.backup.settling import Settled, settle
+from connector.calls.do_not_call import opted_out
+from connector.database.calling_tables import opt_outs
 from connector.database.connection import HISTORY_LOCK, Database
 from connector.database.opening import migrate, open_database, revisions
 from connector.database.rows import chunks, insert_rows, rows_with
@@ -132,6 +135,7 @@ def _current_rows(path: Path, revision: str) -> Iterator[Iterable[Rows]]:
 
 def _load_rows(connection: Connection, parts: Iterable[Rows], cipher: Cipher) -> Counter[str]:
     revision = connection.scalar(select(func.max(workspaces.c.revision))) or 0
+    newer_opt_outs = connection.execute(select(opt_outs)).all()
     for each in reversed(LOADED):
         connection.execute(each.delete())
     counts: Counter[str] = Counter()
@@ -148,9 +152,18 @@ def _load_rows(connection: Connection, parts: Iterable[Rows], cipher: Cipher) ->
         ]
         insert_rows(connection, into, rows)
         counts[part.table] += len(rows)
+    _keep_opt_outs(connection, newer_opt_outs)
     # Past any that a running process has seen, so that each reloads its tools and subscriptions.
     connection.execute(workspaces.update().values(revision=workspaces.c.revision + revision + 1))
     return counts
+
+
+def _keep_opt_outs(connection: Connection, rows: Sequence[Row[Any]]) -> None:
+    """Going back to a backup must not undo anyone's no."""
+    for workspace in connection.scalars(select(workspaces.c.name)).all():
+        own = {row.number: tuple(row) for row in rows if row.workspace == workspace}
+        missing = own.keys() - opted_out(connection, workspace, own)
+        insert_rows(connection, opt_outs, [own[number] for number in missing])
 
 
 def _load_keys(path: Path, store: RedisStore, now: int) -> dict[str, int | None]:

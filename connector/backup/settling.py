@@ -67,7 +67,9 @@ def _settle_workspace(connection: Connection, workspace: str, settled: Settled, 
     for run in map(decode_run, connection.scalars(query).all()):
         call = open_calls.get(run.call)
         is_held = run.status is RunStatus.QUEUED and (run.due or 0) > now
-        if is_held and call and (fields := decode_fields(call.record)).get("dial") == run.id:
+        fields = decode_fields(call.record) if call else {}
+        # One that waited only for a line, or for its platform, may have been dialled since.
+        if is_held and fields.get("dial") == run.id and int(fields.get("scheduled", 0)) > now:
             settled.held.append((workspace, run, fields))
             del open_calls[run.call]
         else:

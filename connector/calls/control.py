@@ -45,20 +45,24 @@ class Calls:
         reference: str | None = None,
         calling_hours: str | None = None,
         timezone: str | None = None,
+        call_at: str | None = None,
         idempotency_key: str | None = None,
     ) -> CallRecord:
         """Queue a dial. A key that was seen in the last 48 hours gives its earlier call."""
-        carrier = self._platform(platform)
-        _require(carrier, Ability.DIAL, "start a call")
-        order = read_order(
-            new_id("call"), carrier.name, agent_id, to, from_, calling_hours, timezone, self._region
-        )
+        carrier = self.dialling_platform(platform)
+        when = (calling_hours, timezone, self._region, call_at)
+        order = read_order(new_id("call"), carrier.name, agent_id, to, from_, *when)
         given = read_variables(variables)
         carrier.check_dial(order.dial(given))
         reference = short_text(reference, "reference")
         call_id = self._dialler.queue(order, given, reference, idempotency_key)
         log("call.submitted", call=call_id, platform=carrier.name, repeat=call_id != order.call)
         return self.require(call_id)
+
+    def dialling_platform(self, name: str) -> Platform:
+        platform = self._platform(name)
+        _require(platform, Ability.DIAL, "start a call")
+        return platform
 
     def require(self, call_id: str) -> CallRecord:
         """By our id, or by the platform's."""

@@ -9,40 +9,35 @@ from typing import Any
 import msgspec
 
 from connector.calls.directory import Directory
+from connector.calls.do_not_call import DoNotCall
+from connector.calls.lines import pool_of
 from connector.calls.orders import Order
+from connector.calls.placing import ClearContact, Placer
 from connector.calls.record import CallRecord
-from connector.calls.reports import (
-    CLAIM_SECONDS,
-    CONFIRMED,
-    DIAL_TOOL,
-    known_as,
-    shown_fields,
-    stored_time,
-)
-from connector.model import Kind, Outcome, RequestError, RunStatus, new_id
-from connector.platforms.base import Platform, PlatformError
+from connector.calls.reports import CONFIRMED, DIAL_TOOL, shown_fields, stored_time
+from connector.database.connection import DatabaseUnavailable
+from connector.model import Kind, RequestError, RunStatus, new_id
+from connector.platforms.base import Platform
 from connector.platforms.calling import CallOutcome, Direction
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisFull, RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.finding import RunFinder
 from connector.runs.identity import Fingerprints
-from connector.runs.record import Input, Request, Run, StoredOutcome, to_json, variable_forms
+from connector.runs.record import Input, Request, Run, StoredOutcome, to_json
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.building import build_tool
-from connector.tools.tool import Invocation, Origin
+from connector.tools.tool import Origin
 
 DEFINITION = {"description": "Start a phone call.", "wait_for_response": False}
-TIMEOUT = 48 * 3600  # A retry that falls outside calling hours must be able to wait for the next.
+TIMEOUT = 48 * 3600  # For a worker to come to a dial that is due.
+GLANCE_SECONDS = 0.5
 CANCELLED = to_json(StoredOutcome(error="The call was cancelled before it was dialled."))
 
 
 class Dialler:
-    """Queues dials, and is the handler of the internal tool that performs them."""
-
-    style = "dial"
-    reads = None
+    """Queues dials. Its `tool` performs them."""
 
     def __init__(
         self,
@@ -54,6 +49,8 @@ class Dialler:
         directory: Directory,
         cipher: Cipher,
         platforms: Mapping[str, Platform],
+        do_not_call: DoNotCall,
+        clear_contact: ClearContact,
     ) -> None:
         self._settings = settings
         self._store = store
@@ -64,8 +61,10 @@ class Dialler:
         self._cipher = cipher
         self._platforms = platforms
         self._fingerprints = Fingerprints(settings.secret_key)
+        self._do_not_call = do_not_call
+        placer = Placer(settings, store, catalog, cipher, platforms, do_not_call, clear_contact)
         tool = build_tool(
-            "dial", DEFINITION, origin=Origin.BUILT_IN, settings=settings, handler=self
+            "dial", DEFINITION, origin=Origin.BUILT_IN, settings=settings, handler=placer
         )
         self.tool = replace(tool, name=DIAL_TOOL, timeout=TIMEOUT)
 
@@ -75,6 +74,8 @@ class Dialler:
         """The id of the new call, or of the one that `key` already started."""
         now = datetime.now(UTC)
         due = order.due(now)
+        if due > now and self._has_opted_out(order.to):
+            due = now  # So that it is refused at once, and whoever waits for it learns that.
         shown = shown_fields(variables, self._catalog.masker(None).knowing(variables))
         fields = {
             "platform": order.platform,
@@ -85,6 +86,7 @@ class Dialler:
             "caller": order.to,
             "given": to_json(shown),
             "reference": reference,
+            "contact": order.contact,
             "scheduled": due > now and stored_time(due),
             "fingerprint": self._fingerprints.digest(order.platform, order.agent_id, order.to),
         }
@@ -92,6 +94,7 @@ class Dialler:
             "id": order.call,
             "fields": {name: value for name, value in fields.items() if value},
             "run": _run(order, variables, now, self._cipher),
+            "line": pool_of(self._platforms[order.platform]) or False,
             "delay_ms": math.ceil((due - now).total_seconds() * 1000),
             "idempotency_key": bool(key) and self._fingerprints.digest("key", DIAL_TOOL, key),
             "full": self._settings.paused or not self._budget.take_room(self._store.workspace),
@@ -117,52 +120,23 @@ class Dialler:
         arguments = {"id": call_id, "step": "cancel", "cancelled": CANCELLED}
         return bool(self._store.script("dial", arguments))
 
-    def perform(self, invocation: Invocation) -> Outcome:
-        order = msgspec.convert(invocation.arguments, Order)
-        try:
-            return self._place(order, invocation.call.variables)
-        except RequestError as error:
-            return Outcome(RunStatus.FAILED, error=error.message)
-        except PlatformError as error:
-            return Outcome(
-                RunStatus.UNKNOWN if error.maybe_done else RunStatus.FAILED,
-                error=str(error),
-                http_status=error.status,
-                transient=error.transient,
-                retry_after=error.retry_after,
-            )
-
     def follow_up(self, run_id: str) -> None:
         """A failed dial ends its call. An unknown one waits a while for the platform's word."""
         if (run := self._finder.get(run_id)) and run.call:
-            self._step(
-                run.call,
-                "ended",
-                failure=run.status is RunStatus.FAILED and (run.outcome.error or "dial_failed"),
-                confirmed=CONFIRMED,
-                unknown_ms=round(self._settings.unknown_dial_seconds * 1000),
-            )
+            arguments = {
+                "id": run.call,
+                "step": "ended",
+                "failure": run.status is RunStatus.FAILED and (run.outcome.error or "dial_failed"),
+                "refusal": run.outcome.http_status or False,
+                "confirmed": CONFIRMED,
+                "unknown_ms": round(self._settings.unknown_dial_seconds * 1000),
+            }
+            self._store.insist("dial", arguments)
 
-    def _place(self, order: Order, variables: Mapping[str, Any]) -> Outcome:
-        platform = self._platforms[order.platform]
-        if not self._begin(order.call, variables, platform):
-            return Outcome(RunStatus.FAILED, error="The call was already placed, or is closed.")
-        # Last of all, as the step above waits for as long as Redis is away.
-        now = datetime.now(UTC)
-        if (due := order.due(now)) > now:
-            self._step(order.call, "hold", scheduled=stored_time(due))
-            wait = (due - now).total_seconds() + 0.01
-            error = "It is outside calling hours."
-            return Outcome(RunStatus.FAILED, error=error, transient=True, retry_after=wait)
-        dialled = platform.dial(order.dial(variables))
-        self._step(
-            order.call,
-            "placed",
-            vendor=known_as(platform, dialled.vendor_id),
-            control=bool(dialled.control_url) and self._cipher.encrypt(dialled.control_url),
-            poll_ms=round(self._settings.call_poll_seconds * 1000),
-        )
-        return Outcome(RunStatus.SUCCEEDED, {"platform_call_id": dialled.vendor_id})
+    def spare_lines(self, platform: str) -> int:
+        """How many more calls a list may start."""
+        pool = pool_of(self._platforms[platform])
+        return int(self._store.script("spare_lines", pool)) if pool else 0
 
     def _open(self, arguments: Mapping[str, Any]) -> tuple[str, str]:
         try:
@@ -177,20 +151,11 @@ class Dialler:
             raise RequestError(429, "full", message)
         return verdict, call_id
 
-    def _begin(self, call_id: str, variables: Mapping[str, Any], platform: Platform) -> bool:
-        masker, given = self._catalog.masker(None), dict(variables)
-        for_tools = given if platform.omits_dial_variables else {}
-        secrets = masker.secrets_in(given)
-        return self._step(
-            call_id,
-            "begin",
-            variables=variable_forms(for_tools, masker.knowing(given).mask(given), self._cipher),
-            secrets=bool(secrets) and self._cipher.encrypt(secrets),
-            claim_ms=CLAIM_SECONDS * 1000,
-        )
-
-    def _step(self, call_id: str, step: str, **facts: Any) -> bool:
-        return bool(self._store.insist("dial", {"id": call_id, "step": step, **facts}))
+    def _has_opted_out(self, number: str) -> bool:
+        try:
+            return self._do_not_call.has(number, GLANCE_SECONDS)
+        except DatabaseUnavailable:
+            return False  # It is checked when it is due, as every dial is.
 
 
 def _rang_nobody(call: CallRecord) -> bool:

@@ -16,6 +16,10 @@ DIALLED = (
     "fingerprint",  # Of the platform, agent and number.
     "key_expires",  # An Idempotency-Key names it until then.
     "bound",  # When the host learnt the platform's id for it.
+    "contact",  # The id of the call list's contact that it rings.
+    "unsent",  # No attempt is with the platform, so a lost worker leaves nothing in doubt.
+    "retries",  # How often its platform was full, or a store was away.
+    "refusal",  # The HTTP status with which its platform refused it.
 )
 
 REPORTED = (
@@ -38,6 +42,9 @@ PROGRESS = (
     "polls",  # and how often.
     "claim_by",  # Until then, it may turn out to be a dial that awaits its reply.
     "close_by",
+    "line",  # The pool in which it holds a line,
+    "awaits_line",  # or the one in which it waits for one,
+    "line_limit",  # until fewer than this many are held.
     "ended",  # When the host learnt that the conversation was over.
     "closed",  # When call.ended was emitted.
     "presumed",  # It was closed for its silence, and may yet go on.

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from marshmallow import ValidationError
 
-from connector.calls.hours import USUAL_HOURS, read_calling_hours, zones_of
+from connector.calls.hours import USUAL_HOURS, read_call_time, read_calling_hours, zones_of
 from connector.expressions.json_data import too_deep
 from connector.model import RequestError
 from connector.platforms.callers import read_caller
@@ -32,14 +32,17 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
     calling_hours: str
     zones: tuple[str, ...] = ()
     from_: str | None = msgspec.field(name="from", default=None)
+    call_at: datetime | None = None
+    contact: str | None = None  # The id of a call list's contact.
 
     def dial(self, variables: Mapping[str, Any]) -> Dial:
         return Dial(self.call, self.agent_id, self.to, self.from_, variables)
 
     def due(self, now: datetime) -> datetime:
-        """`now`, or when calling hours next begin."""
+        """`now`, or the first moment within calling hours that is not before `call_at`."""
         zones = [ZoneInfo(zone) for zone in self.zones]
-        if opening := read_calling_hours(self.calling_hours).next_opening(now, zones):
+        earliest = max(now, self.call_at or now)
+        if opening := read_calling_hours(self.calling_hours).next_opening(earliest, zones):
             return opening
         raise invalid(
             f"{self.to} could be in {len(self.zones)} time zones, and {self.calling_hours} never "
@@ -56,18 +59,21 @@ def read_order(
     calling_hours: str | None,
     timezone: str | None,
     region: str,
+    call_at: str | None = None,
 ) -> Order:
     agent = short_text(agent_id, "agent_id")
     if not agent:
         raise invalid("`agent_id` is blank. Give the platform's id for the agent.")
-    number = _callee(short_text(to, "to") or "", region)
+    number = read_callee(short_text(to, "to") or "", region, "`to`")
     hours = short_text(calling_hours, "calling_hours") or USUAL_HOURS
     zone = short_text(timezone, "timezone")
     zones = () if read_calling_hours(hours).always and not zone else zones_of(number, zone)
     ours = short_text(from_, "from")
     if ours and WRITTEN_NUMBER.fullmatch(ours):  # An id or a SIP trunk's address stays whole.
         ours = read_caller(ours, region)
-    return Order(call_id, platform, agent, number, hours, zones, ours)
+    written = short_text(call_at, "call_at")
+    moment = read_call_time(written, number, zone) if written else None
+    return Order(call_id, platform, agent, number, hours, zones, ours, moment)
 
 
 def read_variables(variables: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -91,13 +97,14 @@ def invalid(message: str) -> RequestError:
     return RequestError(422, "invalid", message)
 
 
-def _callee(text: str, region: str) -> str:
+def read_callee(text: str, region: str, name: str) -> str:
+    """E.164. `name` is what the message calls it."""
     try:
         if WRITTEN_NUMBER.fullmatch(text):
             return read_phone(text, region)
     except ValidationError:
         pass
     raise invalid(
-        f"`to` is {text[:40]!r}, which is not a whole phone number. Give it in digits, with its "
+        f"{name} is {text[:40]!r}, which is not a whole phone number. Give it in digits, with its "
         f"area code and no extension, and with a + and its country code if it is outside {region}."
     )

@@ -14,7 +14,7 @@ from connector.settings import LOOPING_REQUESTS
 
 
 class CallStatus(Choice):
-    SCHEDULED = "scheduled"  # Held until calling hours.
+    SCHEDULED = "scheduled"  # Held until its time, its calling hours or a free line.
     DIALLING = "dialling"
     IN_PROGRESS = "in_progress"
     ANALYSING = "analysing"  # It is over, and the platform's analysis is still to come.

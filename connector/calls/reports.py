@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from connector.calls.directory import Directory
+from connector.calls.do_not_call import DoNotCall, Source, asks_not_to_be_called
+from connector.calls.lines import found_no_line, pool_of
 from connector.calls.record import CallStatus
 from connector.expressions.json_data import jsonable
 from connector.logs import log
@@ -62,6 +64,7 @@ class Reports:
         cipher: Cipher,
         directory: Directory,
         platforms: Mapping[str, Platform],
+        do_not_call: DoNotCall,
     ) -> None:
         self._settings = settings
         self._store = store
@@ -71,6 +74,7 @@ class Reports:
         self._cipher = cipher
         self._directory = directory
         self._platforms = platforms
+        self._do_not_call = do_not_call
         self._poll_ms = round(settings.call_poll_seconds * 1000)
 
     def take(
@@ -84,13 +88,19 @@ class Reports:
         is_final = report.phase is Phase.ENDED and not (report.more_coming or ask_now)
         fields = self._fields(platform, report)
         outbound = report.direction is Direction.OUTBOUND
+        caller = fields.get("to" if outbound else "from")
+        self._honour_opt_out(report, caller)  # First, so that it binds before the call has ended.
+        # A dial that was turned away may be waiting to try again, and this must not end it.
+        was_turned_away = found_no_line(report.outcome, report.end_reason)
+        pool = pool_of(platform)
         arguments = {
             "platform": platform.name,
+            "pool": pool["pool"] if pool else False,
             "vendor": vendor,
-            "echoed": report.call_id or False,
+            "echoed": not was_turned_away and (report.call_id or False),
             "stage": FINAL if is_final else STAGES[report.phase],
             "fields": fields,
-            "caller": fields.get("to" if outbound else "from", False),
+            "caller": caller or False,
             "connected": _connected(report),
             "control": bool(report.control_url) and self._cipher.encrypt(report.control_url),
             "variables": self._variable_forms(report) if keep else {},
@@ -124,6 +134,17 @@ class Reports:
             self._store.insist("call_unanswered", {"id": call.id, "poll_ms": self._poll_ms})
         else:
             self.take(platform, replace(report, vendor_id=call.platform_call_id), asked=True)
+
+    def _honour_opt_out(self, report: CallReport, caller: str | None) -> None:
+        if not (report.opted_out or asks_not_to_be_called(report.extracted)):
+            return
+        call = self._directory.open_call(report.call_id or report.vendor_id)
+        if not (call or caller):
+            call = self._directory.get(report.vendor_id)
+        number = (call and call.other_party) or caller
+        if number and number.startswith("+"):
+            source = Source.PLATFORM if report.opted_out else Source.EXTRACTED
+            self._do_not_call.note(number, source)
 
     def _variable_forms(self, report: CallReport) -> dict[str, tuple[str, str]]:
         masked = self._catalog.masker(None).mask(dict(report.variables))

@@ -1,6 +1,12 @@
 """SQL: the connection, the tables and their migrations."""
 
 # Each module of tables adds its own to the one `metadata`, which must never be seen in part.
-from connector.database import connection_tables, tables, trigger_tables, workspace_tables
+from connector.database import (
+    calling_tables,
+    connection_tables,
+    tables,
+    trigger_tables,
+    workspace_tables,
+)
 
-__all__ = ["connection_tables", "tables", "trigger_tables", "workspace_tables"]
+__all__ = ["calling_tables", "connection_tables", "tables", "trigger_tables", "workspace_tables"]

@@ -2,6 +2,7 @@
 
 import time
 
+from connector.calls.do_not_call import DO_NOT_CALL
 from connector.database.connection import DatabaseUnavailable
 from connector.model import (
     Answer,
@@ -107,9 +108,10 @@ class Pipeline:
             return self._refuser.refuse(
                 pending, prepared, answers.invalid(problems, run_id=prepared.id)
             )
-        if tool.origin is Origin.BUILT_IN:
+        opts_out = tool.origin is Origin.BUILT_IN and tool.name == DO_NOT_CALL
+        if tool.origin is Origin.BUILT_IN and not opts_out:
             return self._status_check.answer(pending, prepared)
-        stands_alone = self._stands_alone(pending, prepared)
+        stands_alone = opts_out or self._stands_alone(pending, prepared)
         if stands_alone and tool.instant:
             self._begun(pending, prepared)
             given = prepared.cleaned.values, prepared.request.call

@@ -71,6 +71,7 @@ class CallReport:
     ended_at: datetime | None = None
     outcome: CallOutcome | None = None  # Set once it has ended.
     end_reason: str | None = None  # In the vendor's own words.
+    opted_out: bool = False  # The platform heard them ask not to be called again.
     cost: float | None = None  # In US dollars.
     summary: str | None = None
     transcript: str | None = None

@@ -22,6 +22,8 @@ PROCESS_JOBS = PREFIX + "process-jobs:"  # List, under "process:queue": the jobs
 WORKER_REPORT = PREFIX + "worker-report:"  # JSON: what a worker says of its own state.
 LANES = PREFIX + "lanes:"  # Sorted set, one a queue: "workspace:tool" with jobs waiting, by turn.
 WORKSPACES = PREFIX + "w:"  # Starts the keys of each workspace but the default one.
+LINES = PREFIX + "lines:"  # Set of "workspace id": the live calls of one platform API key.
+LINE_QUEUE = PREFIX + "line-queue:"  # Sorted set of the same: the calls that wait for a line.
 JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 CONSENT = PREFIX + "consent:"  # A sign-in to a connection that is under way, encrypted.
@@ -58,6 +60,7 @@ CONNECTION = WorkspaceKey(PREFIX + "connection:")  # Its token and health, encry
 ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
 BULK = WorkspaceKey(PREFIX + "bulk:")  # JSON: a bulk action of the inbox, and how far it is.
 STALE_NAMES = WorkspaceKey(PREFIX + "stale-names")  # Sorted set: see pipeline/stale_names.py.
+OPT_OUTS = WorkspaceKey(PREFIX + "opt-outs")  # Hash: number to source, until SQL has them.
 DIALLING = WorkspaceKey(PREFIX + "dialling")  # Set of the calls whose dial awaits its reply.
 
 

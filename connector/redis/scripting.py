@@ -24,6 +24,7 @@ LIBRARY = (
     "runs/records",
     "runs/ledger",
     "runs/variables",
+    "calls/lines",
     "calls/records",
     "runs/hearing",
     "runs/locks",

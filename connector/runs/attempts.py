@@ -48,6 +48,7 @@ class Attempts:
         timeout: float,
         *,
         awaits_answer: bool = True,
+        token: str | None = None,
     ) -> Invocation:
         return Invocation(
             tool,
@@ -58,6 +59,7 @@ class Attempts:
             self._client,
             self._secrets,
             awaits_answer=awaits_answer,
+            token=token,
             connections=self._connections,
             mcp=self._mcp,
         )

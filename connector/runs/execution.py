@@ -47,10 +47,7 @@ class Executor:
         catalog: Catalog,
         definitions: AcceptedDefinitions,
         cipher: Cipher,
-        held: Mapping[str, float],
     ) -> None:
-        """`held` has the tools whose runs must wait, each with the seconds between looks."""
-        self._held = held
         self._engine = engine
         self._lifecycle = engine.lifecycle
         self._catalog = catalog
@@ -63,9 +60,6 @@ class Executor:
         if started is None:
             return
         run, seconds_left = started
-        if run.tool in self._held and not run.is_finished:
-            self._lifecycle.hold(run, token, self._held[run.tool])
-            return
         try:
             if run.is_finished:
                 raise CannotRun(STALLED)
@@ -101,7 +95,7 @@ class Executor:
         engine = self._engine
         # Nobody waits on a call's background Zap, unless it is to be announced.
         invocation = engine.attempts.invocation(
-            tool, arguments, call, seconds_left, awaits_answer=run.expects != "failure"
+            tool, arguments, call, seconds_left, awaits_answer=run.expects != "failure", token=token
         )
         masker = self._catalog.masker(tool).knowing([arguments, call.variables])
         try:

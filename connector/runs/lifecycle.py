@@ -118,11 +118,6 @@ class Lifecycle:
             arguments["delay_ms"] = round(delay * 1000)
         return bool(self._store.insist("suspend", arguments))
 
-    def hold(self, run: Run, token: str, delay: float) -> None:
-        """Give a run back unattempted. The wait uses up none of its attempts or its time."""
-        arguments = {"id": run.id, "token": token, "attempts": run.attempts - 1, "held": True}
-        self._store.insist("suspend", {**arguments, "delay_ms": round(delay * 1000)})
-
     def lock(self, run_id: str, token: str, name: str) -> bool:
         """False if the attempt is over: the run waits for the lock, or has moved on."""
         return bool(self._store.insist("lock", {"id": run_id, "token": token, "name": name}))

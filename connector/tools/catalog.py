@@ -30,6 +30,7 @@ class Catalog:
         self.saved = library.saved
         self._build_status_tool = build_status_tool
         self._internal: dict[str, Tool] = {}
+        self._on_request: dict[str, Tool] = {}
         self._publish()
         library.on_change(self._publish)
 
@@ -37,8 +38,17 @@ class Catalog:
         """A tool that the host runs for itself, and that no request can name."""
         self._internal[tool.name] = tool
 
+    def add_on_request(self, tool: Tool) -> None:
+        """A built-in tool that only an agent which needs it is given. A user's own name wins."""
+        self._on_request[tool.name] = tool
+        if tool.name not in self.broken:
+            self._tools.setdefault(tool.name, tool)
+
     def all(self) -> list[Tool]:
-        return sorted(self._tools.values(), key=lambda tool: tool.name)
+        listed = (
+            each for each in self._tools.values() if each is not self._on_request.get(each.name)
+        )
+        return sorted(listed, key=lambda tool: tool.name)
 
     def get(self, name: str) -> Tool | None:
         """A name that is not known may have been saved a moment ago, so SQL is asked."""
@@ -109,7 +119,8 @@ class Catalog:
         for connection in self.library.all(CONNECTION).values():
             own += [secret for secret in connection.credentials if len(secret) >= LONG]
         self._maskers = Maskers(tools.values(), self._settings.tool_secrets, own)
-        self._tools = tools
+        free = self._on_request.keys() - self.broken.keys()
+        self._tools = {name: self._on_request[name] for name in free} | tools
 
 
 def unknown_tool(name: str) -> RequestError:

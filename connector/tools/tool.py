@@ -68,6 +68,7 @@ class Invocation:
     callback_url: str | None = None  # Zap tools alone have these three.
     zap_subscription: tuple[str, str] | None = None  # The subscribed Zap's URL and signing secret.
     awaits_answer: bool = True
+    token: str | None = None  # The attempt's hold on its run, for the host's own tools.
     connections: Send = no_connections
     mcp: CallTool = no_servers
     # Is given the method, URL and body of an HTTP request, for a step's record.

@@ -79,6 +79,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True):
             from_environment.api_key or stored.api_key,
             deployment.account(vendor).api_url,
             from_environment.webhook_secrets or stored.webhook_secrets,
+            deployment.account(vendor).max_calls,
         )
 
 

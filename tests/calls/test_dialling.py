@@ -238,7 +238,7 @@ def test_calling_hours_are_checked_again_just_before_dialling(site, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr("connector.calls.orders.Order.due", lambda order, now: now)
         call = site.start(calling_hours=hours_from_now(-3, -1), timezone="UTC")
-    until(lambda: dial_run(site, call).attempts and dial_run(site, call).status == "queued")
+    until(lambda: site.calls.require(call.id).scheduled)
     held = site.calls.require(call.id)
     assert (held.status, site.placed(call)) == ("scheduled", [])
     assert 20 * 3600 < (held.scheduled - held.created) / 1000 <= 21 * 3600

@@ -14,9 +14,12 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from connector import tasks
 from connector.calls import fields
+from connector.calls.do_not_call import Source
 from connector.calls.orders import Order
 from connector.calls.record import CallStatus, read_call
 from connector.database import tables
+from connector.database.calling_tables import opt_outs
+from connector.database.connection import DatabaseUnavailable
 from connector.model import RunStatus
 from connector.platforms.base import Ability, PlatformError
 from connector.platforms.calling import CallOutcome, CallReport, Dialled, Direction, Phase
@@ -28,6 +31,7 @@ from tests.support.simulation import HOUR, Simulation, picks
 from tests.support.vendors import AGENT_ID, CALLER, OUR_NUMBER
 
 STATES = list(CallStatus)
+LINES = 1
 DECLARED = {*fields.IDENTITY, *fields.NAMES, *fields.DIALLED, *fields.REPORTED, *fields.PROGRESS}
 PHASES = (Phase.CREATED, Phase.STARTED, Phase.ENDED, Phase.ENDED)  # By stage.
 BEGAN = datetime(2027, 3, 10, 17, tzinfo=UTC)
@@ -37,6 +41,7 @@ FATES = {
     "reply lost": (True, {"maybe_done": True}),
     "request lost": (False, {"maybe_done": True}),
     "refused": (False, {}),
+    "worker stalls": (True, None),  # Before it has begun.
     "told to wait": (False, {"transient": True, "retry_after": 5}),
 }
 
@@ -66,22 +71,40 @@ class CallMachine(Simulation):
         self.records = {}
         self.under_way = []  # Workers that wait for the reply to a dial, each in a greenlet.
         self.ended_apart = set()  # Dials that were given up before anything tied them to a line.
-        self.is_night = self.can_ask = False
+        self.is_night = self.can_ask = self.has_opted_out = self.sql_is_away = False
+        self.was_neglected = False  # No worker ran for two days.
+        self.fates = {}  # Of each call's latest dial.
+        self.deployment.sql(opt_outs.delete())
+        self.real_check = self.host.do_not_call.has
         self.fate, self.fetched = "accepted", None
         self.patches = ExitStack()
         for owner, name, stand_in in (
             (self.platform, "dial", self._dial),
             (self.platform, "fetch_call", self._fetch),
             (self.platform, "can", lambda what: self.can_ask or what is not Ability.FETCH_CALL),
+            (self.host.do_not_call, "has", self._check_opt_out),
             (Order, "due", lambda _, now: now + timedelta(hours=self.is_night)),
         ):
             self.patches.enter_context(mock.patch.object(owner, name, stand_in))
 
+    def _check_opt_out(self, number, timeout):
+        if self.sql_is_away:
+            raise DatabaseUnavailable
+        if self.fate == "worker stalls" and getcurrent().parent:
+            self.fate = "accepted"
+            getcurrent().parent.switch()
+        return self.real_check(number, 30)
+
     def _dial(self, dial):
+        assert not self.has_opted_out, "a number that had opted out was dialled"
+        assert not self.sql_is_away, "a call was dialled without a look at the do-not-call list"
+        record = self.records[dial.call_id]
+        assert "line" in record or record["state"] == "ended", "a call was dialled without a line"
         assert not self.is_night, "a call was dialled outside its hours"
         assert dial.call_id not in self.cancelled, "a cancelled call was dialled"
         assert dial.call_id not in [line.ours for line in self.lines], "a call was dialled twice"
         rings, failure = FATES[self.fate]
+        self.fates[dial.call_id] = self.fate
         line = Line(f"line-{len(self.lines)}", dial.call_id)
         self.lines += [line] if rings else []
         getcurrent().parent.switch()
@@ -113,6 +136,7 @@ class CallMachine(Simulation):
 
     def check_script(self, name):
         before, self.records = self.records, self.under(keys.CALL)
+        self._check_lines(before, name)
         for call_id, new in self.records.items():
             assert {field for field in new if not field.startswith(fields.USES)} <= DECLARED
             if new["state"] == "ended" and "ledger" not in new:
@@ -124,6 +148,43 @@ class CallMachine(Simulation):
             if STATES.index(new["state"]) < STATES.index(old["state"]):
                 is_held = (old["state"], new["state"]) == ("dialling", "scheduled")
                 assert "presumed" in old or (is_held and "ledger" not in new), "it moved back"
+
+    def _check_lines(self, before, script):
+        holders = {each.split()[1] for pool in self.under(keys.LINES).values() for each in pool}
+        waiting = {
+            each.split()[1] for pool in self.under(keys.LINE_QUEUE).values() for each in pool
+        }
+        held = {call_id for call_id, record in self.records.items() if "line" in record}
+        assert holders <= held, "a line was not freed"
+        assert waiting == {id for id, record in self.records.items() if "awaits_line" in record}
+        assert not waiting or any(name.startswith("lines ") for name in self.redis[keys.TIMERS])
+        for call_id in held | waiting:
+            record = self.records[call_id]
+            assert record["state"] not in ("analysing", "ended")
+            is_new = call_id in held and "line" not in before.get(call_id, {})
+            if is_new and "scheduled" in record and script != "report_call":
+                assert len(holders) <= LINES, "a held call took a line that was not free"
+
+    @rule(has_opted_out=st.sampled_from((False, False, True)))
+    def opt_out_or_in(self, has_opted_out):
+        if has_opted_out:
+            self.host.do_not_call.note(CALLER, Source.TOOL)
+        elif self.has_opted_out:
+            self.host.do_not_call.remove(CALLER)
+            self.look()
+        self.has_opted_out = has_opted_out
+
+    @rule(is_away=st.sampled_from((False, False, True)))
+    def lose_or_find_sql(self, is_away):
+        self.sql_is_away = is_away
+
+    @rule(calls=st.integers(1, 3))
+    def hold_calls_until_morning(self, calls):
+        self.is_night = True
+        for _ in range(calls):
+            self.start_call(None)
+        self.is_night = False
+        self.advance(HOUR + 1)
 
     @initialize(twice=st.booleans(), can_ask=st.booleans(), fate=fates)
     def begin(self, twice, can_ask, fate):
@@ -167,6 +228,8 @@ class CallMachine(Simulation):
     @rule(was_only_frozen=st.booleans())
     def lose_the_worker(self, was_only_frozen):
         process = self.deployment.process.id
+        begun = set(self.redis.get(keys.DIALLING, ()))
+        self.fates |= dict.fromkeys(begun, "request lost")
         self.host.store.script("leave", {"process": process, "outcomes": ABANDONED})
         while self.under_way and not was_only_frozen:
             self.under_way.pop().throw()
@@ -212,7 +275,7 @@ class CallMachine(Simulation):
         self.archive_all()
         self.report(pick, stage, echoes=True)
 
-    @precondition(lambda self: not self.is_night)
+    @precondition(lambda self: not (self.is_night or self.has_opted_out or self.sql_is_away))
     @rule(stage=st.none() | stages, archiver=st.sampled_from(("whole", "crashes", "stalls")))
     def outrun_a_dials_reply(self, stage, archiver):
         self.start_call("accepted")
@@ -225,6 +288,7 @@ class CallMachine(Simulation):
 
     @rule(seconds=st.sampled_from((6, 31, 121, 901, HOUR + 1, 49 * HOUR)), archived=st.booleans())
     def pass_time(self, seconds, archived):
+        self.was_neglected |= seconds > 48 * HOUR
         self.advance(seconds)
         if archived:
             self.archive_all()
@@ -268,8 +332,8 @@ class CallMachine(Simulation):
                 self._check_history()
 
     def _let_everything_end(self):
-        self.is_night = False
-        for seconds in (2 * HOUR, 2 * HOUR, 49 * HOUR, 49 * HOUR, 49 * HOUR):
+        self.is_night = self.sql_is_away = False
+        for seconds in (*[2 * HOUR] * (2 + 2 * len(self.dials)), 49 * HOUR, 49 * HOUR, 49 * HOUR):
             while self.jobs() or self.under_way:
                 self.answer_a_dial(0) if self.under_way else self.perform_job(0, "accepted", None)
             self.archive_all()
@@ -282,6 +346,10 @@ class CallMachine(Simulation):
         assert all(count == 1 for (kind, _), count in events.items() if kind.startswith("call."))
         for row in self.rows(tables.calls):
             assert row.status == "ended"
+            call = read_call(row.id, json.loads(row.record))
+            if row.id in self.dials and self.fates.get(row.id, "told to wait") == "told to wait":
+                reasons = ("cancelled", "do_not_call")
+                assert call.end_reason in reasons or self.was_neglected, "a lead was lost"
             ids = {row.id, f"call_{row.ledger}"}
             assert sum(events["call.started", each] for each in ids) <= 1
             endings = sum(events["call.ended", each] for each in ids)
@@ -290,4 +358,5 @@ class CallMachine(Simulation):
 
 def test_calls_keep_their_invariants_in_any_order_of_events(upstream):
     environment = {"VAPI_API_KEY": "key-for-tests", "VAPI_API_URL": upstream.url}
+    environment["VAPI_MAX_CALLS"] = str(LINES)
     CallMachine.explore(examples=80, steps=30, environment=environment)

@@ -61,7 +61,7 @@ class StepsMachine(Simulation):
         lifecycle = Lifecycle(host.store, RunFinder(host.store, host.database), cipher, "worker")
         engine = Engine(lifecycle, self, Locks(lifecycle, "key"), host.catalog.masker, None)
         definitions = AcceptedDefinitions(host.settings, host.store, cipher, host.catalog)
-        self.executor = Executor(engine, host.catalog, definitions, cipher, {})
+        self.executor = Executor(engine, host.catalog, definitions, cipher)
         self.runs, self.effects, self.zaps = {}, Counter(), []
         self.is_calm = False
 

@@ -139,6 +139,7 @@ class NewCall(Creating):
     reference = Text(metadata={"description": "Your own name for the call, such as a lead's id."})
     calling_hours = Text(metadata={"description": "08:00-21:00 by default, or `any`."})
     timezone = Text(metadata={"description": "An IANA name. By default, the number's own zone."})
+    call_at = Text(metadata={"description": "Not before this time, such as 2027-03-09T14:30Z."})
 
 
 class CallFilter(HistoryFilter):

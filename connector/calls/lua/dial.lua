@@ -1,30 +1,68 @@
--- The steps of a dial: "hold", "begin", "placed", then "ended" when its run has, or else "cancel".
--- Invariant: once its run is over, a call is closed, or has a timer that will close it.
--- "begin" and "cancel" return whether they were allowed.
+-- The steps of a dial. An attempt does "begin" and "placed", or gives up with "hold", "retry" or
+-- "refuse". Then comes "ended", when its run has. "cancel" is for a person.
+-- Invariant: only the attempt that holds the run gets past "begin", and while the call is `unsent`
+-- none has. Once its run is over, a call is closed, or has a timer that will close it.
+-- Returns 0 if the step was not allowed, 2 if "begin" must wait for a line, and otherwise 1.
+local NEEDS_RUN = {begin = true, hold = true, retry = true, refuse = true}
+local FIRST_RETRY_MS, LONGEST_RETRY_MS = 500, 30000
+local LINE_WAIT_MS = 3600000 -- A freed line wakes it sooner.
+
 use_reserve()
 local id = input.id
 local key = keys.call .. id
 local record = fields_of(key)
-if input.step ~= 'cancel' then
+local run = load_run(record.dial)
+local holds_run = run and run.status == 'running' and run.token == input.token
+if holds_run or input.step == 'placed' or input.step == 'ended' then
   redis.call('SREM', keys.dialling, id)
 end
-if not record.dial then
+local may_go_on = holds_run and not record.ledger and record.state ~= 'ended'
+if not record.dial or (NEEDS_RUN[input.step] and not may_go_on) then
   return 0
+end
+
+local function put_off(delay_ms)
+  release_run(run)
+  run.token, run.attempts = nil, run.attempts - 1
+  set_expiry(run, now + delay_ms + run.timeout_ms)
+  queue_run(run, delay_ms)
+  save_run(run)
+  redis.call('HSET', key, 'state', 'scheduled', 'unsent', 1)
+  save_call(id)
+end
+
+local function call_off(outcome, reason)
+  finish_run(run, {status = 'failed', outcome = outcome, by = 'person'})
+  run.dismissed = true -- Nothing went wrong, so nobody need look at it.
+  save_run(run)
+  close_call(id, 'failed', reason)
 end
 
 local steps = {}
 
 function steps.hold()
-  if record.state == 'dialling' and not record.ledger then
-    redis.call('HSET', key, 'state', 'scheduled', 'scheduled', input.scheduled)
-    save_call(id)
-  end
+  free_line(id)
+  redis.call('HSET', key, 'scheduled', input.scheduled or record.scheduled or now_text)
+  put_off(input.delay_ms)
+end
+
+-- It keeps its line, so that no more calls are let loose on a platform that is full.
+function steps.retry()
+  local delay_ms = math.min(FIRST_RETRY_MS * 2 ^ (record.retries or 0), LONGEST_RETRY_MS)
+  redis.call('HINCRBY', key, 'retries', 1)
+  put_off(math.max(math.ceil(delay_ms * (1 + input.spread / 2)), input.least_ms))
+end
+
+function steps.refuse()
+  call_off(input.outcome, input.reason)
 end
 
 function steps.begin()
-  if record.ledger or record.state == 'ended' then
-    return 0
+  if input.line and not ask_for_line(id, input.line) then
+    put_off(LINE_WAIT_MS)
+    return 2
   end
+  redis.call('HDEL', key, 'unsent')
   advance_call(id, 'dialling')
   redis.call('SADD', keys.dialling, id)
   keep_at_least(keys.dialling, input.claim_ms)
@@ -55,6 +93,9 @@ function steps.ended()
     redis.call('HSET', key, 'outcome', 'failed', 'end_reason', input.failure)
     save_call(id)
   elseif input.failure then
+    if input.refusal and record.state ~= 'ended' then
+      redis.call('HSET', key, 'refusal', input.refusal)
+    end
     close_call(id, 'failed', input.failure)
   elseif record.state ~= 'ended' then
     redis.call('HSETNX', key, 'close_by', now + input.unknown_ms)
@@ -63,15 +104,14 @@ function steps.ended()
 end
 
 function steps.cancel()
-  local run = load_run(record.dial)
   if record.state == 'ended' then
     return 1
   end
-  if record.ledger or not run or run.status ~= 'queued' or run.doubtful then
+  local is_unsent = run and (run.status == 'queued' or (run.status == 'running' and record.unsent))
+  if record.ledger or not is_unsent or run.doubtful then
     return 0
   end
-  finish_run(run, {status = 'failed', outcome = input.cancelled, by = 'person'})
-  close_call(id, 'failed', 'cancelled')
+  call_off(input.cancelled, 'cancelled')
 end
 
 return steps[input.step]() or 1

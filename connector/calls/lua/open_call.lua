@@ -15,7 +15,8 @@ if input.full then
   return {'full', id}
 end
 
-redis.call('HSET', key, 'created', now_text, 'seen', now_text, 'watched', 1, 'dial', run.id)
+redis.call('HSET', key, 'created', now_text, 'seen', now_text, 'watched', 1, 'dial', run.id,
+  'unsent', 1)
 for name, value in pairs(input.fields) do
   redis.call('HSET', key, name, value)
 end
@@ -23,6 +24,11 @@ if input.idempotency_key then
   redis.call('HSET', key, 'key_expires', remember_key(input.idempotency_key, id))
 end
 advance_call(id, input.delay_ms > 0 and 'scheduled' or 'dialling')
+-- At once, so that a list sees the line as taken before a worker has come to the call.
+if input.line and input.delay_ms == 0 and (not input.fields.contact or spare_lines(input.line) > 0)
+then
+  take_line(id, input.line.pool)
+end
 
 add_to_call(id, run.id)
 set_expiry(run, now + input.delay_ms + run.timeout_ms)

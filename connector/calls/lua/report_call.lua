@@ -81,6 +81,9 @@ if stage >= ENDED then
     redis.call('HDEL', key, 'polls')
   end
 end
+if input.pool and not is_over(id) then
+  take_line(id, input.pool)
+end
 if input.control and not is_over(id) then
   keep_control(vendor.ledger, input.control)
 end

@@ -114,6 +114,7 @@ def _report(call: VendorCall, phase: Phase, *, more_coming: bool) -> CallReport:
         ended_at=reporting.unix_time((call.end_timestamp or 0) / 1000),
         outcome=_outcome(call, analysis) if phase is Phase.ENDED else None,
         end_reason=call.disconnection_reason,
+        opted_out=call.disconnection_reason == "user_requested_dnc",
         cost=reporting.dollars(cents, 100) if phase is Phase.ENDED else None,
         summary=analysis.call_summary,
         transcript=call.transcript,

@@ -145,6 +145,8 @@ class Vapi(Platform):
             },
         }
         call = self._api().create("/call", body, reports.FetchedCall)
+        if (call.ended_reason or "").endswith("concurrency-limit-reached"):
+            raise PlatformError("Vapi has no free line.", transient=True)
         return Dialled(call.id, self._callable(call.control_url))
 
     def _number_id(self, number: str) -> str:

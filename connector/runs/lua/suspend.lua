@@ -16,7 +16,7 @@ release_run(run)
 run.suspended, run.token, run.attempts = input.token, nil, input.attempts
 run.doubtful, run.publish = run.doubtful or input.doubtful, true
 if input.delay_ms then
-  if input.held or now + input.delay_ms >= run.expires then
+  if now + input.delay_ms >= run.expires then
     set_expiry(run, now + input.delay_ms + run.timeout_ms)
   end
   queue_run(run, input.delay_ms)

@@ -57,4 +57,5 @@ class Vendors(ExitStack):
             environment[f"{name.upper()}_API_KEY"] = mock.api_key
             environment[f"{name.upper()}_API_URL"] = mock.url
             environment[f"{name.upper()}_WEBHOOK_SECRET"] = mock.secret
+            environment[f"{name.upper()}_MAX_CALLS"] = "1000"  # Tests leave many calls open.
         return environment

@@ -5,6 +5,7 @@ local NOT_ADOPTED = {state = true, closed = true, ended = true, presumed = true}
 
 -- A tool request or an event can outrun the dial's reply, and so make a second record of the call.
 local function adopt_call(id, other)
+  free_line(other)
   local record = fields_of(keys.call .. other)
   if not record.created then
     return
@@ -45,7 +46,7 @@ local function bind_call(id, vendor)
   end
   advance_call(id, 'dialling')
   redis.call('SET', keys.call_alias .. vendor.ledger, id)
-  redis.call('HDEL', key, 'close_by')
+  redis.call('HDEL', key, 'close_by', 'unsent')
   redis.call('HSET', key, 'platform_id', vendor.id, 'ledger', vendor.ledger, 'seen', now_text,
     'bound', now_text)
   if vendor.asks then

@@ -8,6 +8,7 @@ local function end_conversation(id)
     return
   end
   redis.call('HSET', keys.call .. id, 'ended', now_text)
+  free_line(id)
   for _, run_id in ipairs(redis.call('LRANGE', keys.call_runs .. id, 0, -1)) do
     give_up_telling(run_id)
   end

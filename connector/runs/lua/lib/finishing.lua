@@ -109,6 +109,10 @@ end
 
 -- The process that was executing this run is gone. It runs again only where that is safe.
 local function lose_run(run)
+  if run.follow_up and redis.call('HEXISTS', keys.call .. run.call, 'unsent') == 1 then
+    resume_run(run) -- A dial that had not reached its platform.
+    return save_run(run)
+  end
   run.losses = (run.losses or 0) + 1
   if not run.safe or run.losses > MOST_LOSSES then
     return abandon_run(run, 'lost')

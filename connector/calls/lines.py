@@ -1,0 +1,25 @@
+"""Names the pool of lines that a platform's calls count against. See lua/lib/lines.lua."""
+
+import hashlib
+import re
+from typing import Any
+
+from connector.platforms.base import Ability, Platform
+from connector.platforms.calling import CallOutcome
+
+# Besides a 429, platforms say that they are full in the words of a 400, or in a call's end reason.
+FULL = re.compile(r"concurren(cy|t[ _-]calls?)", re.IGNORECASE)
+
+
+def pool_of(platform: Platform) -> dict[str, Any] | None:
+    """The same in every workspace that has this API key. None where nothing can be dialled."""
+    account = platform.account
+    if not account.api_key or Ability.DIAL not in platform.abilities:
+        return None
+    digest = hashlib.sha256(f"lines {account.api_key}".encode()).hexdigest()[:16]
+    return {"pool": f"{platform.name}:{digest}", "limit": account.max_calls}
+
+
+def found_no_line(outcome: CallOutcome | None, end_reason: str | None) -> bool:
+    """The platform took the call, and then ended it without a ring because it was full."""
+    return outcome is CallOutcome.FAILED and bool(FULL.search(end_reason or ""))
