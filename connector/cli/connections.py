@@ -1,4 +1,4 @@
-"""`connector connections`: shows how connections stand, or tests one."""
+"""`connector connections`: shows how connections stand, tests one, or lists its MCP tools."""
 
 import click
 
@@ -6,15 +6,17 @@ from connector.cli.deployment import stored_host
 from connector.cli.home import Home
 from connector.cli.listing import json_option
 from connector.cli.options import workspace_option
-from connector.cli.terminal import show, show_json, show_table, typed
+from connector.cli.terminal import one_line, show, show_fields, show_json, show_table, typed
 from connector.connections.health import Standing
+from connector.mcp.listing import Field
 
 FIELDS = ("name", "status", "message")
+TOOL_FIELDS = ("name", "description", "read_only", "fields")
 
 
 @click.group()
 def connections() -> None:
-    """List or test connections."""
+    """List or test connections, or list an MCP server's tools."""
     Home.from_environment().adopt_settings()
 
 
@@ -44,3 +46,28 @@ def test_connection(name: str, workspace: str) -> None:
     if health.status not in (Standing.WORKING, Standing.UNTESTED):
         raise click.ClickException(health.message)
     show(health.message)
+
+
+@connections.command("tools")
+@click.argument("name", type=typed)
+@json_option
+@workspace_option
+def list_tools(name: str, as_json: bool, workspace: str) -> None:
+    """List the tools of the MCP server that NAME leads to, with their fields."""
+    with stored_host(workspace) as host:
+        tools = host.mcp.tools(name)
+    if as_json:
+        show_json([{key: getattr(tool, key) for key in TOOL_FIELDS} for tool in tools])
+        return
+    for tool in tools:
+        show(f"{one_line(tool.name)} ({'lookup' if tool.read_only else 'action'})", bold=True)
+        show(f"  {tool.description}".rstrip())
+        show_fields([(field.name, _about(field)) for field in tool.fields], indent="    ")
+    if not tools:
+        show("The server lists no tools.")
+
+
+def _about(field: Field) -> str:
+    need = "required" if field.required else "optional"
+    choices = f" One of: {', '.join(field.choices)}" if field.choices else ""
+    return f"{field.type}, {need}. {field.description}{choices}"

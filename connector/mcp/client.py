@@ -3,6 +3,7 @@
 A process learns each server's revision and session once, so a tool call is then one request.
 """
 
+import contextlib
 import threading
 import time
 from collections.abc import Mapping
@@ -18,6 +19,8 @@ from connector.model import RequestError
 from connector.outbound.messages import OutboundError
 
 LISTING_SECONDS = 20
+FORM_SECONDS = 5
+RECENT_SECONDS = 30
 MOST_PAGES = 50
 # With a 400 or a 404, these are about the request itself. Anything else is about the session.
 OWN_FAULTS = (Code.INVALID_PARAMS, Code.HEADER_MISMATCH, Code.MISSING_CAPABILITY)
@@ -25,10 +28,11 @@ OWN_FAULTS = (Code.INVALID_PARAMS, Code.HEADER_MISMATCH, Code.MISSING_CAPABILITY
 
 @dataclass(slots=True)
 class _Server:
-    definition: object  # What is known of a server holds only while its connection is unchanged.
+    digest: str  # What is known of a server holds only while its connection is unchanged.
     stranger: Session  # As it is before anything has been agreed.
     session: Session | None = None
     tools: Mapping[str, ListedTool] = field(default_factory=dict)
+    listed_until: float = 0
     negotiating: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -68,15 +72,26 @@ class McpClient:
         except OutboundError as error:
             raise RequestError(502, "mcp_failed", str(error)) from None
 
+    def recent_tools(self, connection: str) -> list[ListedTool]:
+        """For a form that is drawn again and again. A server that fails has none."""
+        try:
+            server = self._server(connection)
+        except RequestError:
+            return []
+        if time.monotonic() >= server.listed_until:
+            server.listed_until = time.monotonic() + RECENT_SECONDS
+            with contextlib.suppress(OutboundError):
+                _list(server, time.monotonic() + FORM_SECONDS)
+        return list(server.tools.values())
+
     def _server(self, name: str) -> _Server:
         connection = self._connections.require(name)
-        definition = (connection.digest, connection.url, connection.credentials)
         server = self._servers.get(name)
-        if server is None or server.definition != definition:
+        if server is None or server.digest != connection.digest:
             # A connection drops its address's last slash, which some servers insist on.
             path = "/" if connection.source["url"].endswith("/") else ""
             stranger = Session(self._connections.send, name, path)
-            server = self._servers[name] = _Server(definition, stranger)
+            server = self._servers[name] = _Server(connection.digest, stranger)
         return server
 
 
@@ -124,7 +139,7 @@ def _list(server: _Server, deadline: float) -> list[ListedTool]:
             raise server.stranger.error("sent no list of tools.")
         tools |= {tool.name: tool for tool in map(ListedTool.read, entries) if tool}
         if not (cursor := page.get("nextCursor")):
-            server.tools = tools
+            server.tools, server.listed_until = tools, time.monotonic() + RECENT_SECONDS
             return list(tools.values())
         params = {"cursor": cursor}
     raise server.stranger.error(f"lists over {MOST_PAGES} pages of tools.")

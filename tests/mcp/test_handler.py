@@ -9,7 +9,7 @@ import pytest
 import requests
 
 from tests.mcp.sdk_server import TOKEN, Events, SdkServer
-from tests.support.deployment import Deployment, new_call_id
+from tests.support.deployment import ROOT, Deployment, new_call_id
 from tests.support.vendors.mcp import NEW, OLD, check
 
 SERVERS = {
@@ -85,9 +85,10 @@ def deployment(servers):
     connections = {name: connection(server, TOKEN) for name, server in servers.items()}
     connections["wrong"] = connection(servers["new"], "an-outdated-token")
     tools = "".join(TOOLS.replace("NAME", name) for name in servers) + OTHERS
-    with Deployment(
-        {"a.yaml": f"connections: {json.dumps(connections)}\ntools:{tools}"}
-    ) as running:
+    connections["desk"] = connections["new"]
+    files = {"tools.yaml": f"connections: {json.dumps(connections)}\ntools:{tools}"}
+    files["docs.yaml"] = (ROOT / "docs/mcp.md").read_text("utf-8").split("```")[1][len("yaml") :]
+    with Deployment(files) as running:
         yield running
 
 
@@ -197,3 +198,10 @@ def test_steps_pass_results_on_and_a_repeat_skips_the_action_that_was_done(deplo
     run = deployment.api("GET", f"/runs/{deployment.finished(reply).id}").json()
     assert [step["status"] for step in run["steps"]] == ["succeeded", "succeeded", "failed"]
     assert TOKEN not in json.dumps(run)
+
+
+def test_the_example_in_the_docs_books_with_the_callers_number(deployment):
+    headers = {"X-Caller": "+12025550142"}
+    reply = deployment.call("book_visit", {"when": "2031-03-04 15:00"}, new_call_id(), headers)
+    booked = deployment.finished(reply).outcome.data
+    assert (booked["booking_id"][:18], booked["phone"]) == ("B-2031-03-04T15:00", "+12025550142")

@@ -82,7 +82,7 @@ class McpHandler:
         if outcome.status is RunStatus.SUCCEEDED:
             return replace(outcome, remembered=outcomes.remembered(tool, reply.data))
         if question := mcp_results.question_in(reply.data):
-            response = Response(status, body=question.encode(errors="replace"))
+            response = mcp_results.of_text(question, status)
         elif result.get("isError") and mcp_results.broke_down(response):
             # As with a 5xx, its text is for the builder alone.
             outcome = replace(outcome, error=outcome.error or outcomes.DOWN)

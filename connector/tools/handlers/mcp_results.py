@@ -14,14 +14,15 @@ from connector.tools.handlers import signs
 from connector.tools.handlers.judging import Reply, Rules
 from connector.tools.handlers.signs import SNIFFED_CHARACTERS, Sign
 
+NUMBER = re.compile(r" *-?[0-9][0-9.eE+-]* *")
 QUESTION_KEYS = ("followupquestion", "clarifyingquestion")
 ENDS_IN_A_QUESTION = re.compile(r"[?？][\s\"'*_)]*\Z")
 # `isError` is also how a server reports that it crashed, or lost touch with the app behind it.
 BREAKDOWN = re.compile(
-    r"\A\W*(error executing tool \S+)?\s*\Z|timed? ?out|deadline|etimedout|econnreset|hang up"
+    r"\A\W*+(error executing tool \S+)?\s*\Z|timed? ?out|deadline.exceeded|etimedout|econnreset|hang up"
     r"|connection (was )?(reset|closed|aborted|lost)|disconnected|fetch failed|traceback"
     r"|(internal|server|unexpected|unknown) error|bad gateway|service unavailable"
-    r"|(http|status|code|error|returned)\W{1,3}5\d\d\b|may have|partial",
+    r"|(http|status|code|error|returned)\W{1,3}5\d\d\b|may have (been|gone|completed|succeeded)|partially",
     re.IGNORECASE,
 )
 
@@ -29,24 +30,32 @@ BREAKDOWN = re.compile(
 def as_response(result: Mapping[str, Any], status: int) -> Response:
     """What the tool gave, as the body of an ordinary response. Pictures and sound are left out."""
     if questions := _questions(result):
-        return Response(status, body=" ".join(questions).encode(errors="replace"))
-    texts = [Response(status, body=text.encode(errors="replace")) for text in _texts(result)]
+        return of_text(" ".join(questions), status)
+    texts = [of_text(text, status) for text in _texts(result)]
     data = result.get("structuredContent")
     if data is None or (texts and result.get("isError")):
         parts = [text.data for text in texts]
-        if len(texts) < 2 or all(isinstance(part, str) for part in parts):
-            return Response(status, body=b"\n".join(text.body for text in texts))
-        data = parts
+        if len(texts) == 1:
+            return texts[0]
+        are_words = all(isinstance(part, str | None) for part in parts)
+        data = "\n".join(filter(None, parts)) if are_words else parts
     elif _is_wrapped(data, texts):
         data = data["result"]
-    body = data.encode(errors="replace") if isinstance(data, str) else _encoded(data)
-    return Response(status, body=body)
+    return of_text(data, status) if isinstance(data, str) else Response(status, body=_encoded(data))
+
+
+def of_text(text: str, status: int) -> Response:
+    """A text that holds JSON is read as that, but one such as 1.10 must not become a number."""
+    body = text.encode(errors="replace")
+    is_number = NUMBER.fullmatch(text) is not None
+    return Response(status, body=b'"%s"' % body.strip() if is_number else body)
 
 
 def as_reply(result: Mapping[str, Any], response: Response, kind: Kind, rules: Rules) -> Reply:
     """`response` is what `as_response` made of the result."""
     reply = Reply.of(response)
-    if result.get("resultType", "complete") != "complete":
+    has_result = "content" in result or "structuredContent" in result or result.get("isError")
+    if result.get("resultType", "complete") != "complete" or not has_result:
         # With no question, it has put the work off and may yet do it.
         unfinished = Sign.MIXED if kind is Kind.ACTION else Sign.FAILURE
         return replace(reply, stated=Sign.FAILURE if _questions(result) else unfinished)
