@@ -10,17 +10,18 @@ from connector.database.tables import deliveries, subscriptions
 from connector.events.backlog import DOWN_AFTER_MS
 from connector.events.deliveries import decode_attempts
 from connector.events.outbox import CALLBACKS
+from connector.events.subscriptions import Subscription
 from connector.host import Host
 from connector.inbox.kind import Action, Item, Kind, Order
 
 
 def down_subscribers(host: Host) -> list[Item]:
     """Those with an event that was given up, or that has been failing for more than a blip."""
-    hosts = {each.id: each.host for each in host.subscriptions.all()}
+    known = {each.id: each for each in host.subscriptions.all()}
 
     def read(connection: Connection) -> list[Item]:
         groups = _down_groups(connection, host.workspace)
-        return [_item(connection, host.workspace, group, hosts.get(group)) for group in groups]
+        return [_item(connection, host.workspace, group, known.get(group)) for group in groups]
 
     return host.database.read(read)
 
@@ -37,7 +38,7 @@ def _down_groups(connection: Connection, workspace: str) -> list[str]:
     return list(connection.scalars(select(groups.c.id).where(or_(stuck, dead))))
 
 
-def _item(connection: Connection, workspace: str, group: str, address: str | None) -> Item:
+def _item(connection: Connection, workspace: str, group: str, target: Subscription | None) -> Item:
     wanted = (deliveries.c.since, deliveries.c.attempts)
     queries = (_oldest(workspace, group, status, *wanted) for status in ("dead", "pending"))
     oldest = [row for query in queries for row in connection.execute(query)]
@@ -50,12 +51,22 @@ def _item(connection: Connection, workspace: str, group: str, address: str | Non
     waiting = (f"{_events(count)} {words}" for words, count in counts.items() if count)
     return Item(
         id=group,
-        title=f"The Zap or subscriber at {address}" if address else "Zaps that wait for a result",
-        cause=f"It is not taking events: {reason}" if reason else "It is not taking events.",
+        title=f"The Zap or subscriber at {target.host}"
+        if target
+        else "Zaps that wait for a result",
+        cause=f"It is not taking events ({str(reason).rstrip('.')})."
+        if reason
+        else "It is not taking events.",
         time=min((row.since for row in oldest), default=None),
         page=f"/zaps/{group}",
+        arguments=_listens_for(target) if target else {},
         standing=f"{', and '.join(waiting)}.",
     )
+
+
+def _listens_for(target: Subscription) -> dict[str, str]:
+    """All Zaps have one address, so this is what tells them apart."""
+    return {"events": ", ".join(target.events), "tool": target.tool or "any"}
 
 
 def _among(workspace: str, group: Any, status: str) -> list[Any]:

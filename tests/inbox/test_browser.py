@@ -48,7 +48,7 @@ def test_twenty_failed_bookings_are_replayed_and_their_callers_rung_back(page, o
     expect(inbox_link(page)).to_contain_text("21")
     inbox_link(page).click()
     expect(page.get_by_text("“Replay” leaves this out.")).to_have_count(1)
-    button(page, "Replay: all 21").dblclick()
+    button(page, "Replay all").dblclick()
 
     expect(page.get_by_text("20 replayed: 20 succeeded. 1 left out.")).to_be_visible()
     expect(page.get_by_text("on the same call, with other details")).to_be_visible()
@@ -64,8 +64,8 @@ def test_twenty_failed_bookings_are_replayed_and_their_callers_rung_back(page, o
     page.keyboard.press("Space")
     page.keyboard.press("Enter")
     expect(page.get_by_role("link", name="Callers to ring back (19)")).to_be_visible()
-    page.get_by_text("Mark as rung back: all…").click()
-    button(page, "Mark as rung back: all 19").click()
+    page.get_by_text("Mark all as rung back…").click()
+    button(page, "Yes, mark all as rung back").click()
     expect(page.get_by_text("19 marked as rung back.")).to_be_visible()
 
     page.goto(f"/console/calls/{failed[0].call}")
@@ -101,5 +101,5 @@ def test_a_zap_that_was_down_is_sent_what_waited_from_a_phone(browser, office):
         expect(page.get_by_text("2 events waiting.")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         office.system.on(path, {})
-        button(page, "Retry deliveries: all 1").click()
+        button(page, "Retry all deliveries").click()
         expect(page.get_by_text("1 being sent their events again.")).to_be_visible()

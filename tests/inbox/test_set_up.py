@@ -18,7 +18,7 @@ def test_a_subscriber_that_is_down_is_shown_with_what_waits(office, owner):
 
     [item] = office.items("subscriber")
 
-    assert item["cause"] == "It is not taking events: HTTP 503"
+    assert item["cause"] == "It is not taking events (HTTP 503)."
     assert "waiting" in item["standing"] and "Down" in owner.read("/zaps")
     office.system.on(path, {})
     office.clear("subscriber", "retry")

@@ -2,9 +2,11 @@
 
 import pytest
 
+from connector.redis import keys
 from tests.support.deployment import new_call_id
 from tests.support.hooks import ok
 from tests.support.upstream import Respond
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -40,6 +42,22 @@ def test_a_run_is_not_stopped_by_its_own_booking(job):
 
     assert [job.ask("visit"), job.ask("visit")] == ["partial", "succeeded"]
     assert len(job.booked) == 1
+
+
+def test_a_run_knows_its_own_booking_for_as_long_as_it_can_go_on(host, job):
+    def marks():
+        names = redis.keys(f"{keys.LOCK_STOPPED}*")
+        return [redis.pttl(name) for name in names if redis.get(name) == job.run_id]
+
+    redis = host.redis.client
+    job.on("mail", Respond(status=400))
+    assert job.ask("visit") == "partial"
+    assert marks() == [-1], "It has no expiry."
+    [line] = until(lambda: [e for e in host.logged("run.ended") if e["run_id"] == job.run_id])
+    assert line["status"] == "partial"
+
+    ok(job.post("dismiss"))
+    assert marks() == []
 
 
 @pytest.mark.parametrize("way", ["replay", "settle"])

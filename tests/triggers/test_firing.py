@@ -56,6 +56,25 @@ def test_a_finished_call_is_logged_without_its_masked_values(site, crm):
     assert site.events_of(run.id) == ["run.succeeded"]
 
 
+def test_a_firing_shows_that_its_run_later_failed(site, crm):
+    first, name = save_tool(site), unique("trigger")
+    crm.on(f"/{name}", Respond({}, 403))
+    trigger = {"on": "run.succeeded", "if": f"tool == '{first}'"}
+    ok(
+        site.api(
+            "PUT",
+            f"/triggers/{name}",
+            {**trigger, "tool": save_tool(site, http=f"{crm.url}/{name}")},
+        )
+    )
+    site.call(first, {})
+
+    [firing] = until(lambda: [each for each in firings(site, name) if each["status"] == "failed"])
+
+    assert (firing["reason"], site.run(firing["run"]).status) == ("Its run failed.", "failed")
+    ok(site.api("DELETE", f"/triggers/{name}"), 204)
+
+
 def test_values_that_do_not_fit_are_put_before_a_person(site, after):
     tool = save_tool(site)
     name = after(tool, "{run.arguments.absent}")

@@ -195,6 +195,21 @@ def test_a_failed_action_needs_a_person_until_a_zap_dismisses_it(zapier, host, o
     until(lambda: run_id not in waiting())
 
 
+def test_a_zap_replays_an_inbox_item_and_marks_its_caller_as_rung_back(zapier, host, orders):
+    def listed(kind):
+        return [item["id"] for item in zapier.search("find_inbox_items", kind=kind)]
+
+    orders.on("/orders", Respond("full", 409), {"number": 9})
+    run_id = host.finished(host.call("order", {"party": 42})).id
+    replay = {"kind": "failed", "action": "replay", "ids": [run_id]}
+    zapier.act("clear_inbox_items", EDITOR, **replay)
+    until(lambda: run_id in listed("failed"))
+    zapier.act("clear_inbox_items", **replay)
+    until(lambda: run_id in listed("ring_back"))
+    zapier.act("clear_inbox_items", kind="ring_back", action="rung_back", ids=[run_id])
+    until(lambda: run_id not in listed("ring_back") + listed("failed"))
+
+
 def test_erase_caller_erases_only_when_it_is_no_rehearsal(zapier, host):
     def found():
         return zapier.search("find_run", by="search", search="+13125550177")

@@ -1,4 +1,4 @@
-// Dismiss Run: takes a failed action or an unheard result off the host's list.
+// Dismiss Run: takes a failed action, and its caller, out of the host's inbox.
 
 const { request } = require("../host/api");
 const { isRehearsal, testForReal } = require("../fields/steps");

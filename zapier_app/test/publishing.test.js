@@ -23,9 +23,9 @@ const inputs = [
 
 const keysOf = (group) => Object.keys(group).filter((key) => !group[key].display.hidden);
 
-test("the app has six triggers, seven actions and two searches, and a valid schema", async () => {
+test("the app has all its triggers, actions and searches, and a valid schema", async () => {
   const counts = [app.triggers, app.creates, app.searches].map((group) => keysOf(group).length);
-  assert.deepEqual(counts, [6, 7, 2]);
+  assert.deepEqual(counts, [6, 8, 3]);
   const { results } = await createAppHandler(app)({ command: "validate", bundle: {} });
   assert.deepEqual(results, []);
 });
