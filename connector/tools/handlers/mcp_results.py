@@ -19,10 +19,11 @@ QUESTION_KEYS = ("followupquestion", "clarifyingquestion")
 ENDS_IN_A_QUESTION = re.compile(r"[?？][\s\"'*_)]*\Z")
 # `isError` is also how a server reports that it crashed, or lost touch with the app behind it.
 BREAKDOWN = re.compile(
-    r"\A\W*+(error executing tool \S+)?\s*\Z|timed? ?out|deadline.exceeded|etimedout|econnreset|hang up"
+    r"\A\W*+(error executing tool \S+)?\s*\Z|timed? ?out|deadline.exceeded|econnreset|hang up"
     r"|connection (was )?(reset|closed|aborted|lost)|disconnected|fetch failed|traceback"
     r"|(internal|server|unexpected|unknown) error|bad gateway|service unavailable"
-    r"|(http|status|code|error|returned)\W{1,3}5\d\d\b|may have (been|gone|completed|succeeded)|partially",
+    r"|(http|status|code|error|returned)\W{1,3}5\d\d\b"
+    r"|may have (been|gone|completed|succeeded)|partially",
     re.IGNORECASE,
 )
 
