@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from connector.calendars.feed import FeedTokens
+from connector.calendars.service import Calendars
 from connector.call_lists.clearing import clear_contact
 from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
@@ -113,6 +115,10 @@ class Host:
         self.events = EventLog(database, workspace)
         self.deliveries = Deliveries(database, workspace)
         self.callbacks = Callbacks(database, workspace, client, cipher, secret_key)
+        self.calendar_feeds = FeedTokens(database, workspace, cipher)
+        self.calendars = Calendars(
+            store, database, self.connections.send, secret_key, finder.has_known_end
+        )
 
         self._wire_calls(shared, finder, call_state, directory)
         self._wire_triggers(shared, directory, self._wire_runs(shared, finder, call_state))
@@ -158,6 +164,7 @@ class Host:
             shared.python,
             self.connections.send,
             self.mcp.call,
+            calendars=self.calendars,
         )
         locks = Locks(lifecycle, settings.secret_key)
         engine = Engine(lifecycle, attempts, locks, catalog.masker, self.spawn)

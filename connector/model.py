@@ -139,6 +139,7 @@ class Outcome:
     remembered: Mapping[str, Any] | None = None  # Real values; never stored with the outcome.
     transient: bool = False  # Another attempt could end differently.
     retry_after: float | None = None
+    conclusive: bool = False  # A failure that also proves that no earlier attempt took effect.
     provisional: bool = False  # A Zap took the work, and may yet say how it went.
     verdict: bool | None = None  # Whether the whole reply shows a yes, for a prerequisite.
     warnings: tuple[str, ...] = ()  # For the builder.

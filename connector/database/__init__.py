@@ -2,6 +2,7 @@
 
 # Each module of tables adds its own to the one `metadata`, which must never be seen in part.
 from connector.database import (
+    calendar_tables,
     calling_tables,
     connection_tables,
     tables,
@@ -9,4 +10,11 @@ from connector.database import (
     workspace_tables,
 )
 
-__all__ = ["calling_tables", "connection_tables", "tables", "trigger_tables", "workspace_tables"]
+__all__ = [
+    "calendar_tables",
+    "calling_tables",
+    "connection_tables",
+    "tables",
+    "trigger_tables",
+    "workspace_tables",
+]

@@ -28,6 +28,7 @@ JOB_COUNT = PREFIX + "job-count"
 LOGIN = PREFIX + "login:"  # One for each browser that is signed in to the console.
 CONSENT = PREFIX + "consent:"  # A sign-in to a connection that is under way, encrypted.
 SUBMISSION = PREFIX + "submission:"  # The reply to a console form, encrypted, for a double click.
+HELD_TIMES = PREFIX + "held-times:"  # Hash, one a provider's calendar: see calendars/holds.py.
 LOGIN_TRIES = PREFIX + "login-tries:"  # Counters of password attempts.
 
 # RQ's own keys, and the names of our queues there.
@@ -57,6 +58,7 @@ CALL_RUNS = WorkspaceKey(PREFIX + "call-runs:")  # List of run ids.
 CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a call that we dialled.
 CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
 CONNECTION = WorkspaceKey(PREFIX + "connection:")  # Its token and health, encrypted.
+WRONG_CODES = WorkspaceKey(PREFIX + "wrong-codes:")  # Set, one a call: digests of booking codes.
 ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
 BULK = WorkspaceKey(PREFIX + "bulk:")  # JSON: a bulk action of the inbox, and how far it is.
 STALE_NAMES = WorkspaceKey(PREFIX + "stale-names")  # Sorted set: see pipeline/stale_names.py.

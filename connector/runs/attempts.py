@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from connector.calendars.service import Calendars
 from connector.connections.requesting import Send
 from connector.database.connection import DatabaseUnavailable
 from connector.events.subscriptions import Subscriptions
@@ -30,6 +31,7 @@ class Attempts:
         python: PythonSupervisor,
         connections: Send,
         mcp: CallTool,
+        calendars: Calendars | None = None,
     ) -> None:
         self._subscriptions = subscriptions
         self._client = client
@@ -38,6 +40,7 @@ class Attempts:
         self._python = python
         self._connections = connections
         self._mcp = mcp
+        self._calendars = calendars
         self._breaker = Breaker()
 
     def invocation(
@@ -62,6 +65,7 @@ class Attempts:
             token=token,
             connections=self._connections,
             mcp=self._mcp,
+            calendars=self._calendars,
         )
 
     def make(self, invocation: Invocation) -> Outcome:

@@ -88,7 +88,8 @@ class AcceptedDefinitions:
         }
 
         def use(key: Key, path: KeyPath) -> Any:
-            may_name = origin is not Origin.FILE or key in library.from_files
+            built = library.built.get(key)
+            may_name = built and (origin is not Origin.FILE or built.written.origin is Origin.FILE)
             if found := used.get(key) or (may_name and library.get(key)):
                 return found
             raise CannotRun(f"It was accepted with the {key.kind} {key.name}, which is gone.")

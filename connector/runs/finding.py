@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 
-from connector.database.connection import Database
+from connector.database.connection import Database, DatabaseUnavailable
 from connector.database.rows import rows_with
 from connector.database.tables import runs
-from connector.model import id_time
+from connector.model import RunStatus, id_time
 from connector.redis import keys
-from connector.redis.connection import RedisStore, fields_of
 from connector.runs.journal import FLUSH_EVERY, read_lookups
+from connector.redis.connection import RedisStore, RedisUnavailable, fields_of
+from connector.runs.progress import read_reference
 from connector.runs.record import Run, decode_run
 
 # Both steps of a restore must fit within `LINGER_SECONDS`. Otherwise another process could bring
@@ -45,6 +46,14 @@ class RunFinder:
         """From Redis alone, which has every run that is unfinished or has only just ended."""
         raw = self._store.command("GET", self._store.key(keys.RUN, run_id))
         return decode_run(raw) if raw else None
+
+    def has_known_end(self, reference: str) -> bool:
+        """Of a run, or of the run that a step belongs to. False when that cannot be told."""
+        try:
+            found = self.many([read_reference(reference)[0]])
+        except (DatabaseUnavailable, RedisUnavailable):
+            return False
+        return any(run.is_finished and run.status is not RunStatus.UNKNOWN for run in found)
 
     def many(self, run_ids: Sequence[str]) -> list[Run]:
         if not run_ids:

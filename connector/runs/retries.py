@@ -38,7 +38,7 @@ def keep_trying(
     tool = invocation.tool
     outcome = begun() if begun else make(invocation)
     while True:
-        doubtful = doubtful or outcome.status is RunStatus.UNKNOWN
+        doubtful = (doubtful and not outcome.conclusive) or outcome.status is RunStatus.UNKNOWN
         delay = _delay(tool, outcome, attempts, give_up - time.monotonic(), background)
         if delay is not None:
             run_id, call_id = invocation.run_id, invocation.call.id

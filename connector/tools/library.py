@@ -1,7 +1,7 @@
 """One workspace's definitions of every kind, from files and saved, and the checks on a change."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,8 +110,8 @@ class Library:
             if written and (served := self.from_files.get(key))
         )
         after = self._with(today, wanted)
-        for key in wanted.keys() - after.keys():
-            _require_unused(key, today, wanted)
+        for key in today.keys() - after.keys():
+            _require_unused(key, today, after.keys() - wanted.keys())
         # A mistake that another definition had before must not hold this change up.
         old = {(each.kind, each.tool, each.path) for each in _mistakes(today)}
         mistakes = [
@@ -137,6 +137,11 @@ class Library:
         if key in self.from_files and not (new and new.file):
             message = f"The {kind} {name} comes from a file. Change it there."
             raise RequestError(409, "read_only", message)
+        if key in self.built and (giver := self.built[key].written.given_by):
+            message = (
+                f"The {kind} {name} comes with the {giver.kind} {giver.name}. Change it there."
+            )
+            raise RequestError(409, "read_only", message)
         if not (new or old):
             raise RequestError(404, f"unknown_{kind}", f"There is no {kind} named {name[:80]!r}.")
 
@@ -144,7 +149,9 @@ class Library:
         stored = self.saved.all()
         written = {
             key: self.built[key].written
-            if key in self.built and is_same(self._stored.get(key), saved)
+            if key in self.built
+            and not self.built[key].written.given_by
+            and is_same(self._stored.get(key), saved)
             else Written(key, Origin(saved.origin), saved.source)
             for key, saved in stored.items()
         }
@@ -160,11 +167,13 @@ class Library:
 
 
 def _mistakes(built: Mapping[Key, Built]) -> list[Mistake]:
-    return [*(found for each in built.values() for found in each.mistakes), *cross_mistakes(built)]
+    own = (found for each in built.values() for found in each.own_mistakes)
+    return [*own, *cross_mistakes(built)]
 
 
-def _require_unused(key: Key, today: Mapping[Key, Built], wanted: Wanted) -> None:
-    users = [k.name for k, each in today.items() if key in each.references and k not in wanted]
+def _require_unused(key: Key, today: Mapping[Key, Built], unchanged: Container[Key]) -> None:
+    needing = (each.written for each in today.values() if key in each.references)
+    users = {(each.given_by or each.key).name for each in needing if each.key in unchanged}
     if users:
         message = f"{key.name} is needed by {', '.join(sorted(users))}. Change that first."
         raise RequestError(409, "in_use", message)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
+from connector.calendars.service import Calendars
 from connector.connections.requesting import Send, no_connections
 from connector.expressions.templates import Template
 from connector.mcp.replies import CallTool, no_servers
@@ -15,6 +16,7 @@ from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
 from connector.speech.script import Script
 from connector.tools.definition.errors import Mistake
+from connector.workspaces.definitions import Key
 
 
 class Origin(StrEnum):
@@ -71,6 +73,7 @@ class Invocation:
     token: str | None = None  # The attempt's hold on its run, for the host's own tools.
     connections: Send = no_connections
     mcp: CallTool = no_servers
+    calendars: Calendars | None = None
     # Is given the method, URL and body of an HTTP request, for a step's record.
     on_request: Callable[[str, str, bytes | None], None] | None = None
 
@@ -114,6 +117,7 @@ class Tool:
     origin: Origin = Origin.FILE
     workspace: str = DEFAULT_WORKSPACE
     location: str = ""  # "tools/shop.yaml:12"
+    given_by: Key | None = None  # The calendar that it comes with, and is changed in.
     source: Mapping[str, Any] = field(default_factory=dict)  # The definition as plain JSON.
     warnings: tuple[Mistake, ...] = ()  # Probable slips, for the builder. They stop nothing.
 
@@ -150,12 +154,12 @@ class Tool:
             return False
         if self.parts:
             return all(each.runs_in_web and not each.inline for each in self.parts)
-        return self.inline or self.handler.style in ("reply", "http", "mcp", "fail")
+        return self.inline or self.handler.style in ("reply", "http", "mcp", "calendar", "fail")
 
     @property
     def instant(self) -> bool:
         """It ends without waiting on anything, so it is never pending."""
-        return self.runs_in_web and self.handler.style not in ("http", "mcp", "steps")
+        return self.runs_in_web and self.handler.style not in ("http", "mcp", "calendar", "steps")
 
 
 def full_name(workspace: str, tool: str) -> str:

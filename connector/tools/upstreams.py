@@ -3,6 +3,7 @@
 import re
 
 from connector.model import Kind
+from connector.tools.handlers.calendar import CalendarHandler
 from connector.tools.handlers.http import HttpHandler
 from connector.tools.handlers.mcp import McpHandler
 from connector.tools.handlers.zap import ZapHandler
@@ -27,6 +28,8 @@ def upstream_of(tool: Tool, python: PythonSupervisor) -> str | None:
         return f"{handler.url.host}{port[0] if port else ''}"
     if isinstance(handler, McpHandler):
         return handler.authority
+    if isinstance(handler, CalendarHandler):
+        return f"calendar {handler.calendar.place}"
     if handler.style == "python":
         return f"python {python.group_of(tool.full_name).name}"
     return None

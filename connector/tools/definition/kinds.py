@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from connector.calendars.calendar import CALENDAR
 from connector.connections.connection import CONNECTION
 from connector.tools.definition.building import build_tool
+from connector.tools.definition.calendar_tools import tool_names
+from connector.tools.definition.calendars import build_calendar, calendar_conflicts
 from connector.tools.definition.connections import build_connection, hide_credentials
-from connector.tools.definition.errors import KeyPath
+from connector.tools.definition.errors import DefinitionError, KeyPath
 from connector.tools.definition.functions import build_function_tool
 from connector.tools.definition.trigger_conflicts import trigger_conflicts
 from connector.tools.definition.triggers import TRIGGER, build_trigger, shown_trigger
@@ -29,10 +32,16 @@ class DefinitionKind:
     hide: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
     # Any rule about several definitions that is not a reference. It is given all that built.
     conflicts: Callable[[Mapping[Key, Any]], Iterable[Conflict]] = lambda built: ()
+    # The names of the tools that one with this name gives. Once built, it has them in `.tools`.
+    gives: Callable[[str], Iterable[str]] = lambda name: ()
 
 
 def _build_tool(name: str, source: Any, context: Context) -> Tool:
-    if callable(source):
+    if giver := context.written.given_by:
+        if (built := context.use(giver, ())) is None:
+            raise DefinitionError([])
+        tool: Tool = built.tools[name]
+    elif callable(source):
         tool = build_function_tool(source, context.settings)
     else:
         tool = build_tool(
@@ -45,12 +54,15 @@ def _build_tool(name: str, source: Any, context: Context) -> Tool:
         context.refer(Key(TOOL, needed), ("prerequisites", index))
     written = context.written
     warnings = (*written.warnings, *map(written.placed, tool.warnings))
-    return replace(tool, location=written.location, warnings=warnings)
+    return replace(tool, location=written.location, warnings=warnings, given_by=giver)
 
 
 # In the order in which they are built and listed.
 _KINDS = [
     DefinitionKind(CONNECTION, "connections", build_connection, hide_credentials),
+    DefinitionKind(
+        CALENDAR, "calendars", build_calendar, conflicts=calendar_conflicts, gives=tool_names
+    ),
     DefinitionKind(TOOL, "tools", _build_tool, without_secrets),
     DefinitionKind(TRIGGER, "triggers", build_trigger, shown_trigger, trigger_conflicts),
 ]

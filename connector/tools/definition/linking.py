@@ -3,7 +3,7 @@
 import graphlib
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from connector.settings import Settings
@@ -12,7 +12,7 @@ from connector.tools.definition.kinds import KINDS
 from connector.tools.definition.left_out import left_out_mistakes
 from connector.tools.definition.written import Context, Written
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import Key
+from connector.workspaces.definitions import TOOL, Key
 
 LONGEST_CHAIN = 20
 
@@ -26,13 +26,37 @@ class Built:
     used: dict[Key, "Built | None"] = field(default_factory=dict)
     chain: int = 1  # The most definitions, from this one on, of which each uses the next.
 
+    @property
+    def own_mistakes(self) -> list[Mistake]:
+        """A calendar's are told once, and not again for each of its tools."""
+        return [] if self.written.given_by else self.mistakes
+
 
 def build_all(
     written: Mapping[Key, Written], settings: Settings, earlier: Mapping[Key, Built] = {}
 ) -> dict[Key, Built]:
     """Of `earlier`, built with the same settings, only what a change touches is built again."""
+    written = _with_given_tools(written, earlier)
     builder = _Builder(written, settings, earlier)
     return {key: builder.get(key) for kind in KINDS for key in written if key.kind == kind}
+
+
+def _with_given_tools(
+    written: Mapping[Key, Written], earlier: Mapping[Key, Built]
+) -> dict[Key, Written]:
+    """Adds each calendar's tools, so that steps, triggers and prerequisites can name them."""
+    found = {key: each for key, each in written.items() if not each.given_by}
+    for giver in [each for each in found.values() if each.key.kind in KINDS]:
+        for key in (Key(TOOL, name) for name in KINDS[giver.key.kind].gives(giver.key.name)):
+            # Where a tool of that name stays, the giver's `conflicts` reports it.
+            if _may_name(giver, found.get(key)):
+                continue
+            used = earlier[key].used.get(giver.key) if key in earlier else None
+            if used and used.written is giver and earlier[key].written.given_by:
+                found[key] = earlier[key].written
+            else:
+                found[key] = replace(giver, key=key, source={}, warnings=(), given_by=giver.key)
+    return found
 
 
 def cross_mistakes(built: Mapping[Key, Built]) -> Iterator[Mistake]:

@@ -57,7 +57,7 @@ class Files:
 
     def mistakes_in(self, built: Mapping[Key, Built]) -> list[Mistake]:
         ours = {key: each for key, each in built.items() if each.written.origin is Origin.FILE}
-        own = [mistake for each in ours.values() for mistake in each.mistakes]
+        own = [mistake for each in ours.values() for mistake in each.own_mistakes]
         return [*own, *cross_mistakes(ours)] if self._complete else own
 
     def fatal_mistakes(self, built: Mapping[Key, Built], settings: Settings) -> list[Mistake]:

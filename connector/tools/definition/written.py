@@ -30,6 +30,7 @@ class Written:
     line: Callable[[KeyPath], int | None] = lambda path: None
     warnings: tuple[Mistake, ...] = ()  # About how the file is typed.
     workspaces: tuple[str, ...] = ()  # Those that its file names for it.
+    given_by: Key | None = None  # For a tool that comes with another definition.
 
     @property
     def location(self) -> str:

@@ -1,0 +1,1 @@
+"""Calendars: the rules for times, the providers that keep events, and booking without overlap."""
