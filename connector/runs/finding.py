@@ -8,8 +8,8 @@ from connector.database.rows import rows_with
 from connector.database.tables import runs
 from connector.model import RunStatus, id_time
 from connector.redis import keys
-from connector.runs.journal import FLUSH_EVERY, read_lookups
 from connector.redis.connection import RedisStore, RedisUnavailable, fields_of
+from connector.runs.journal import FLUSH_EVERY, read_lookups
 from connector.runs.progress import read_reference
 from connector.runs.record import Run, decode_run
 

@@ -54,13 +54,13 @@ class Page(Struct, rename={"next_link": "@odata.nextLink"}):
 class Microsoft:
     def __init__(self, api: remote.Api, address: str, zone: ZoneInfo) -> None:
         self._api = api
-        self._path = f"/users/{quote(address, safe='@')}/calendar"
+        self._path = f"/users/{quote(address, safe='@')}"
         self._zone = zone
 
     def events(self, span: Span) -> list[Event]:
         start, end = span.widened(ONE_DAY)  # An all-day event has no zone of its own.
         window = {"startDateTime": start.isoformat(), "endDateTime": end.isoformat()}
-        return self._list(f"{self._path}/calendarView", window)
+        return self._list(f"{self._path}/calendar/calendarView", window)
 
     def find(self, field: Field, value: str, since: datetime) -> list[Event]:
         text = value.removeprefix("+").replace("'", "''")
