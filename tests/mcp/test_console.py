@@ -36,7 +36,7 @@ def test_a_tool_is_made_from_the_servers_list_and_works(deployment, server):
         page.get_by_label("phone").check()
         page.get_by_role("button", name="Make a tool from book", exact=True).click()
         assert page.get_by_label("Its tool").first.input_value() == "book"
-        page.get_by_role("button", name="Save", exact=False).last.click()
+        page.get_by_role("button", name="Save tool").last.click()
         page.wait_for_url("**/tools/book")
     saved = saved_definition(deployment, "book")
     arguments = {"slot": "{slot}", "phone": "{phone}"}

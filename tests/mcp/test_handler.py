@@ -39,6 +39,10 @@ OTHERS = """
     description: Book a room.
     deadline: 25
     mcp: {connection: new, tool: book_room}
+  book_room_of_old:
+    description: Book a room.
+    deadline: 25
+    mcp: {connection: sessions, tool: book_room}
   in_region:
     description: Serve from a region.
     deadline: 25
@@ -177,6 +181,7 @@ def test_arguments_that_the_server_wants_in_headers_are_put_there(deployment, se
     ("tool", "cause"),
     [
         ("book_room", "wants to ask a question"),
+        ("book_room_of_old", "wants to ask a question"),
         ("misnamed", "Unknown tool: no_such_tool"),
         ("locked_out", "refused the credentials"),
     ],

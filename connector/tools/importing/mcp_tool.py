@@ -9,8 +9,8 @@ from connector.tools.importing.json_schema import SchemaReader
 
 TAKEN_FOR_ACTION = "It is taken for an action. If it only looks things up, make it a lookup."
 FIX_VALUES = (
-    "The agent fills in every field. For a value that never changes, type it in place of the "
-    "field's placeholder, and remove that parameter."
+    "The agent fills in every field. For one that it must not choose, such as an app or an action, "
+    "type the value under What the server is given, and remove that parameter."
 )
 
 
