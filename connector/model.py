@@ -76,6 +76,15 @@ class AnswerStatus(Choice):
     NEEDS_CONFIRMATION = "needs_confirmation"
 
 
+class Fake(Choice):
+    """How a try pretends that its run ended."""
+
+    SUCCESS = "success"
+    FAILURE = "failure"
+    SLOW = "slow"  # A success, after the deadline.
+    UNKNOWN = "unknown"
+
+
 class ToolError(Exception):
     """Raised by a tool that surely did nothing. The agent may read the message aloud."""
 
@@ -111,6 +120,16 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
+class Trial:
+    """What a builder sets when trying a tool. No platform's request can carry one."""
+
+    at: datetime | None = None  # The time that the tool goes by.
+    fake: Fake | None = None  # With one, nothing is performed:
+    result: Any = None  # the run gives this,
+    seconds: float = 0  # after this long.
+
+
+@dataclass(frozen=True, slots=True)
 class ToolRequest:
     """One tool call as a platform sent it. Reserved keys are already out of `arguments`."""
 
@@ -122,6 +141,11 @@ class ToolRequest:
     progress_message: str | None = None
     invocation_id: str | None = None  # The platform's id for this request, echoed in the reply.
     control_url: str | None = None  # A secret address that speaks into this call.
+    trial: Trial | None = None
+
+    @property
+    def is_pretended(self) -> bool:
+        return self.trial is not None and self.trial.fake is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,41 +1,41 @@
-"""`connector try`: plays one tool call, for real or with a faked outcome."""
+"""`connector try`: plays a call, for real or with a faked outcome."""
 
-import time
-from collections.abc import Sequence
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import click
 import msgspec
 
-from connector.cli.children import wait_for
+from connector.admin.trying.playing import Turn, follow, platform_named, play, read_time
 from connector.cli.deployment import (
     has_stored_data,
     running_process,
     stored_host,
+    stored_process,
     temporary_process,
 )
 from connector.cli.files import FileTools, build_files
 from connector.cli.home import Home, is_set
 from connector.cli.options import workspace_option
-from connector.cli.runs import require_worker, step_text, wait_until_finished
+from connector.cli.runs import require_worker
 from connector.cli.terminal import show, typed
 from connector.cli.timeline import Timeline
 from connector.host import Host
-from connector.model import AnswerStatus, Kind, Rerun, RunStatus, ToolRequest, new_id
-from connector.pipeline.replies import PendingRequest
-from connector.pipeline.stream import Fake, rehearse, stream
+from connector.model import Fake, Kind, Rerun, RunStatus, ToolRequest, new_id
 from connector.platforms.base import Inbound
 from connector.platforms.plain import parse_plain
 from connector.platforms.reading import read_object, read_variables
+from connector.platforms.registry import PLATFORMS
 from connector.settings import load_settings
 from connector.speech.plan import Listener
 from connector.tools.definition.errors import DefinitionError, suggestion
 from connector.tools.tool import Tool
 from connector.workspaces.profile import Profile
 
-RECORDING_SECONDS = 2
-STILL_GOING = (AnswerStatus.PENDING, AnswerStatus.ACCEPTED)
+THEN = "+"
 
 
 @click.command("try")
@@ -48,6 +48,12 @@ STILL_GOING = (AnswerStatus.PENDING, AnswerStatus.ACCEPTED)
     help="Run nothing, and pretend that it ended this way.",
 )
 @click.option("--result", metavar="JSON", type=typed, help="The data of a faked success.")
+@click.option(
+    "--platform",
+    type=click.Choice([platform.name for platform in PLATFORMS], case_sensitive=False),
+    help="Play it as on this platform, with its deadline.",
+)
+@click.option("--at", metavar="TIME", type=typed, help='The time of the call: "Saturday 9pm".')
 @click.option("--agent-spoke", is_flag=True, help="The agent spoke along with the tool call.")
 @click.option("--speech-to-speech", is_flag=True, help="The agent is a speech-to-speech model.")
 @click.option("--caller", metavar="NUMBER", type=typed, help="The caller's number.")
@@ -67,6 +73,8 @@ def try_tool(
     run: bool,
     fake: str | None,
     result: str | None,
+    platform: str | None,
+    at: str | None,
     agent_spoke: bool,
     speech_to_speech: bool,
     caller: str | None,
@@ -76,52 +84,73 @@ def try_tool(
 ) -> None:
     """Show what the caller would hear when the agent calls TOOL.
 
-    ARGUMENTS are name=value pairs, or a JSON object. A lookup really runs; an action is faked
-    unless --run is given. The exit status is 1 if the arguments are refused, or if a real run
-    does not succeed.
+    ARGUMENTS are name=value pairs, or a JSON object. After a `+` comes the next tool of the same
+    call. A lookup really runs; an action is faked unless --run is given. The exit status is 1 if
+    the last tool is refused, or really runs and does not succeed.
     """
     if run and (fake or result is not None):
         raise click.UsageError("--run cannot be used with --fake or --result.")
     if result is not None and fake not in (None, Fake.SUCCESS):
         raise click.UsageError("--result is only for a faked success.")
-    fields = _read_values(arguments)
-    known = read_variables(fields.get("variables", ""), "variables")
-    fields["variables"] = known | _read_values(variables, as_json=True)
-    fields |= {key: value for key, value in (("caller", caller), ("call_id", call_id)) if value}
-    listener = Listener(agent_spoke, speech_to_speech)
-
+    uses = _read_uses(name, arguments)
+    given = _read_values(variables, as_json=True)
+    on_call = {key: value for key, value in (("caller", caller), ("call_id", call_id)) if value}
     is_running = Home.from_environment().adopt_settings()
-    inbound = Inbound({}, msgspec.json.encode(fields))
     files = build_files(load_settings(), workspace)
     profile = files.profiles.get(workspace, Profile())
-    request = parse_plain(inbound, name, "cli", profile.region or load_settings().region)
-    tool, is_saved = _find(name, files, workspace)
-    is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
-    # In a running deployment a made-up call would set off the Zaps that wait for calls.
-    if not request.call.id and (_needs_a_call(tool) or not (is_real and is_running)):
-        request = replace(request, call=replace(request.call, id=new_id("try")))
-    if is_real:
-        if not is_running and (is_saved or tool.uses_zap):
+    region = profile.region or load_settings().region
+    ending = Fake(fake or Fake.SUCCESS)
+    data = None if result is None else _json_or_text(result)
+
+    planned: list[tuple[Tool, ToolRequest, Fake | None]] = []
+    any_saved, made_up_id = False, new_id("try")
+    for tool_name, fields in uses:
+        fields["variables"] = read_variables(fields.get("variables", ""), "variables") | given
+        inbound = Inbound({}, msgspec.json.encode(fields | on_call))
+        request = parse_plain(inbound, tool_name, "cli", region)
+        tool, is_saved = _find(tool_name, files, workspace)
+        is_real = run or (tool.kind is Kind.LOOKUP and not fake and result is None)
+        if is_real and not is_running and (is_saved or tool.uses_zap):
             raise click.ClickException(
-                f"{name} can run only in a running deployment. Start `connector serve`, "
+                f"{tool.name} can run only in a running deployment. Start `connector serve`, "
                 "or use --fake."
             )
-        opened = running_process() if is_running else temporary_process(workspace, profile)
-        with opened as process:
-            host = process.host(workspace)
-            if is_running and not tool.runs_in_web:
-                require_worker(host)
-            process.start()
-            worked = _perform(host, host.catalog.require(name), request, listener)
-    else:
-        ending = Fake(fake or Fake.SUCCESS)
-        hint = " Add --run to perform it." if not fake and result is None else ""
-        show(f"Faked ({ending}): nothing is run.{hint}", fg="yellow")
-        data = None if result is None else _json_or_text(result)
-        answer = Timeline().play(rehearse(tool, request, listener, ending, data))
-        worked = answer.status is not AnswerStatus.INVALID
+        stands_alone = is_real and is_running and len(uses) == 1 and not _needs_a_call(tool)
+        if not (request.call.id or stands_alone):
+            request = replace(request, call=replace(request.call, id=made_up_id))
+        any_saved |= is_saved
+        planned.append((tool, request, None if is_real else ending))
+
+    with _opened(workspace, profile, is_running=is_running, is_saved=any_saved) as host:
+        needs_worker = (not (faked or tool.runs_in_web) for tool, _, faked in planned)
+        if (is_running or any_saved) and any(needs_worker):
+            require_worker(host)
+        listener, timeline = Listener(agent_spoke, speech_to_speech), Timeline()
+        chosen, moment = platform_named(host, platform), read_time(at or "", host.settings)
+        for tool, request, faked in planned:
+            if len(planned) > 1:
+                timeline.entry("tool", tool.name, bold=True)
+            if faked:
+                hint = " Add --run to perform it." if not fake and result is None else ""
+                show(f"Faked ({faked}): nothing is run.{hint}", fg="yellow")
+            served = host.catalog.require(tool.name)
+            turn = Turn(served, request, chosen, listener, moment, faked, data)
+            worked = _play(host, turn, timeline)
     if not worked:
         raise SystemExit(1)
+
+
+def _read_uses(name: str, arguments: Sequence[str]) -> list[tuple[str, dict[str, Any]]]:
+    """Each tool's name and arguments."""
+    uses = [[name]]
+    for word in arguments:
+        if word == THEN:
+            uses.append([])
+        else:
+            uses[-1].append(word)
+    if not all(uses):
+        raise click.UsageError(f"Name the next tool after each {THEN}.")
+    return [(words[0], _read_values(words[1:])) for words in uses]
 
 
 def _read_values(items: Sequence[str], *, as_json: bool = False) -> dict[str, Any]:
@@ -171,25 +200,25 @@ def _needs_a_call(tool: Tool) -> bool:
     return bool(tool.prerequisites) or tool.rerun is Rerun.NEVER or "call_id" in reads
 
 
-def _perform(host: Host, tool: Tool, request: ToolRequest, listener: Listener) -> bool:
-    timeline = Timeline()
-    # `confirmed` counts only once the host has asked, so both turns are played.
-    for turn in (replace(request, confirmed=False), request):
-        pending = PendingRequest(turn, host.runtime, time.monotonic(), allow_internal=True)
-        answer = timeline.play(stream(host.pipeline, host.spawn, tool, pending, listener))
-        if answer.status is not AnswerStatus.NEEDS_CONFIRMATION or not request.confirmed:
-            break
-    if answer.status is AnswerStatus.SUCCEEDED and not tool.parts:
-        return True
-    run_id = answer.run_id or ""
-    # Refusals and quick lookups reach history a moment after their answer.
-    if not (run_id and wait_for(lambda: host.history.get(run_id), RECORDING_SECONDS)):
-        return False
-    run = wait_until_finished(host, run_id)
-    for step in run.steps:
-        timeline.entry("step", step_text(step))
-    if answer.status in STILL_GOING:
-        timeline.ending(run)
-    if run.outcome.detail:
-        timeline.entry("detail", run.outcome.detail, fg="yellow")
-    return run.status is RunStatus.SUCCEEDED
+@contextlib.contextmanager
+def _opened(
+    workspace: str, profile: Profile, *, is_running: bool, is_saved: bool
+) -> Iterator[Host]:
+    if is_running:
+        opened = running_process()
+    else:
+        opened = stored_process() if is_saved else temporary_process(workspace, profile)
+    with opened as process:
+        process.start()
+        yield process.host(workspace)
+
+
+def _play(host: Host, turn: Turn, timeline: Timeline) -> bool:
+    """Whether it went as was asked."""
+    answer = timeline.play(play(host, turn))
+    status = answer.status.value
+    if ended := follow(host, answer, math.inf):
+        timeline.ending(ended)
+        status = ended.run.status if ended.run else status
+    was_pretended = turn.fake and status not in ("invalid", "needs_confirmation")
+    return bool(was_pretended) or status == RunStatus.SUCCEEDED

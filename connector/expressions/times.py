@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
+from connector.expressions.clock import current_time
 from connector.expressions.hours import read_clock, read_hours
 from connector.expressions.texts import whole_number
 
@@ -16,11 +17,11 @@ MOST_SPOKEN = 200
 
 
 def now(zone: tzinfo) -> str:
-    return datetime.now(zone).isoformat(timespec="seconds")
+    return current_time(zone).isoformat(timespec="seconds")
 
 
 def today(zone: tzinfo) -> str:
-    return datetime.now(zone).date().isoformat()
+    return current_time(zone).date().isoformat()
 
 
 def _read(value: Any, zone: tzinfo) -> date | datetime | time:
@@ -30,7 +31,7 @@ def _read(value: Any, zone: tzinfo) -> date | datetime | time:
         clock = time.fromisoformat(text)
         if clock.tzinfo is None:
             return clock
-        return datetime.combine(datetime.now(zone), clock).astimezone(zone).time()
+        return datetime.combine(current_time(zone), clock).astimezone(zone).time()
     if len(text) <= 10:
         return date.fromisoformat(text)
     moment = datetime.fromisoformat(text)
@@ -58,7 +59,7 @@ def _instant(value: Any, zone: tzinfo) -> datetime:
 
 def _spoken_day(day: date, zone: tzinfo) -> str:
     words = f"{day:%A, %B} {day.day}"
-    return words if day.year == datetime.now(zone).year else f"{words}, {day.year}"
+    return words if day.year == current_time(zone).year else f"{words}, {day.year}"
 
 
 def spoken(value: Any, word: Any = "or", *, zone: tzinfo) -> str:
@@ -123,7 +124,7 @@ def is_open(hours: Any, *when: Any, zone: tzinfo) -> bool:
     """Now, or at the date and time that is given."""
     if not isinstance(hours, str):
         raise TypeError
-    moment = datetime.fromisoformat(utc(*when, zone=zone)) if when else datetime.now(UTC)
+    moment = datetime.fromisoformat(utc(*when, zone=zone)) if when else current_time()
     return read_hours(hours).include(moment, zone)
 
 

@@ -5,6 +5,7 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 
 | Metric | Subject | Counts |
 | `runs:<status>`, `unheard` | tool | runs, by the hour in which they were created |
+| `tried` | | tries, which count for nothing else |
 | `from_agent` | | runs that a voice platform asked for |
 | `answers:<status>`, `no_call_id` | tool | what the agent was told |
 | `deadline:<percent>`, `microseconds` | tool | the share of its deadline that an answer used |
@@ -51,10 +52,13 @@ class Totals:
 
     def count_run(self, run: Run, sign: int = 1) -> None:
         amounts, hour, tool = self._amounts, run.created // HOUR_MS, run.tool
+        if run.is_tried:
+            amounts[hour, "tried", ""] += sign
+            return
         self._bill(run.created, f"runs:{run.status}", tool, sign)
         if run.heard == "unheard":
             amounts[hour, "unheard", tool] += sign
-        if run.told_json and run.request.platform not in TRIED:
+        if run.told_json:
             amounts[hour, "from_agent", ""] += sign
         for told in run.told:
             if not told.deadline:
@@ -68,7 +72,7 @@ class Totals:
                 amounts[hour, "no_call_id", tool] += sign
 
     def count_call(self, call: CallRecord, sign: int = 1) -> None:
-        if not call.may_have_rung:
+        if not call.may_have_rung or call.platform in TRIED:
             return
         time, agent = call.created, storable(call.agent_id) or ""
         self._bill(time, "calls", agent, sign)

@@ -86,7 +86,8 @@ class Pipeline:
         tool = self._catalog.require(pending.request.tool)
         if tool.internal and not pending.allow_internal:
             raise unknown_tool(tool.name)
-        self._stale_names.check_arguments(tool, pending.request)
+        if pending.request.trial is None:
+            self._stale_names.check_arguments(tool, pending.request)
         pending.deadline = tool.deadline or pending.platform.default_deadline
         # The platforms that omit a dial's variables do not say whom it rang, either.
         if pending.platform.omits_dial_variables and pending.platform.can(Ability.DIAL):
@@ -111,7 +112,8 @@ class Pipeline:
         opts_out = tool.origin is Origin.BUILT_IN and tool.name == DO_NOT_CALL
         if tool.origin is Origin.BUILT_IN and not opts_out:
             return self._status_check.answer(pending, prepared)
-        stands_alone = opts_out or self._stands_alone(pending, prepared)
+        trial, is_pretended = prepared.request.trial, prepared.request.is_pretended
+        stands_alone = not is_pretended and (opts_out or self._stands_alone(pending, prepared))
         if stands_alone and tool.instant:
             self._begun(pending, prepared)
             given = prepared.cleaned.values, prepared.request.call
@@ -123,7 +125,7 @@ class Pipeline:
         if (crowd := self._waiters.crowd_around(self._store.workspace) - CROWD) > 0:
             pending.lead = min(crowd * LEAD_PER_WAITER, pending.deadline / 4)
         with self._waiters.watch(self._store.workspace, prepared.id) as watch:
-            if stands_alone and not self._preparer.may_be_repeat(prepared):
+            if stands_alone and not (trial or self._preparer.may_be_repeat(prepared)):
                 return self._try_first(pending, prepared, watch)
             return self._admit(pending, prepared, watch)
 
@@ -176,7 +178,8 @@ class Pipeline:
         def run_here(run: Run, *, stored: bool) -> Answer:
             self._started(pending, run)
             self._local.start(tool, run, prepared.context, stored=stored, first=first)
-            return self._replier.reply(pending, watch.until(pending.due) or run, "reply")
+            ended = None if tool.background else watch.until(pending.due)
+            return self._replier.reply(pending, ended or run, "reply")
 
         tool = prepared.tool
         admission = self._admission(pending, prepared)
@@ -204,7 +207,7 @@ class Pipeline:
             return answer
         if decision.verdict is not Verdict.NEW:
             return self._repeat(pending, run, decision.verdict, background=tool.background)
-        if tool.runs_in_web:
+        if admission.owner:
             return run_here(run, stored=True)
         self._started(pending, run)
         if not (tool.background or run.is_finished):
@@ -214,7 +217,11 @@ class Pipeline:
     def _admission(self, pending: PendingRequest, prepared: Prepared) -> Admission:
         tool, request = prepared.tool, prepared.request
         call_id = request.call.id
-        reachable = call_id and pending.platform.can_push(LiveCall(call_id, request.control_url))
+        reachable = call_id and (
+            pending.platform.can_push(LiveCall(call_id, request.control_url))
+            or (request.trial and pending.platform.sends_control_url)
+        )
+        runs_here = tool.runs_in_web or request.is_pretended
         return self._preparer.admission(
             prepared,
             {
@@ -223,7 +230,7 @@ class Pipeline:
             },
             context=prepared.context,
             wait_ms=None if tool.background else round(pending.seconds_left * 1000),
-            owner=self._lifecycle.process if tool.runs_in_web else None,
+            owner=self._lifecycle.process if runs_here else None,
         )
 
     def _repeat(

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from typing import Any
 
+from connector.expressions.clock import current_time
 from connector.expressions.scope import build_scope
 from connector.model import RunStatus, ToolRequest, new_id
 from connector.privacy.masking import Masker
@@ -48,13 +48,21 @@ def prepare(
 ) -> Prepared:
     call, now = request.call, time.time()
     scope = build_scope(call.variables, call.caller, call.id, remembered=remembered)
-    cleaned = tool.parameters.clean(request.arguments, scope, datetime.fromtimestamp(now, UTC))
+    cleaned = tool.parameters.clean(request.arguments, scope, current_time())
     # What was refused is kept as it came, so that the builder can see what the model sent.
     real = [dict(request.arguments) if cleaned.problems else cleaned.values, dict(call.variables)]
     masker = masker.knowing([real, remembered])
     arguments, variables = shown = masker.mask(real)
+    trial = request.trial and replace(request.trial, result=masker.mask(request.trial.result))
     stored = Request(
-        arguments, call.platform, call.id, call.caller, variables, cleaned.warnings, shown != real
+        arguments,
+        call.platform,
+        call.id,
+        call.caller,
+        variables,
+        cleaned.warnings,
+        shown != real,
+        trial,
     )
     return Prepared(
         new_id("run"),

@@ -38,7 +38,11 @@ class Pusher:
         answer = self._replier.finished(run)
         call = LiveCall(run.request.call_id or "", control_url)
         told = None
-        if text := _push(self._platforms[run.request.platform], call, run.tool, answer):
+        if run.is_tried:  # There is no call to speak into. Try shows what would be said.
+            text: str | None = late(run.tool, answer)
+        else:
+            text = _push(self._platforms[run.request.platform], call, run.tool, answer)
+        if text:
             now = round(time.time() * 1000)
             told = Told(now, answer.status, answer.reaction, text, now - run.created, way="push")
         self._lifecycle.end_push(run_id, token, told)
@@ -52,7 +56,12 @@ class Pusher:
             time.sleep(AFTER_THE_REPLY)
             _push(platform, call, tool.name, answer)
 
-        if call.id and platform.stays_silent(tool) and platform.can_push(call):
+        if (
+            call.id
+            and not request.trial
+            and platform.stays_silent(tool)
+            and platform.can_push(call)
+        ):
             self._spawn(push)
 
 

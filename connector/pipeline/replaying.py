@@ -25,6 +25,8 @@ MOST_OF_A_CALLER = 50
 
 def check_replay(tool: Tool, run: Run, history: RunHistory) -> None:
     """Raises `RequestError` if it cannot be run again as it was asked."""
+    if run.is_pretended:
+        raise RequestError(409, "pretended", "This run was only pretended, so it is not replayed.")
     if not run.values and (message := _lost_values(tool, run)):
         raise RequestError(409, "values_not_kept", message)
     if mismatch := mismatch_of(tool, run):
@@ -86,7 +88,7 @@ def _same_caller(run: Run, history: RunHistory) -> Iterator[Run]:
 def _is_rival(other: Run, run: Run) -> bool:
     if other.tool != run.tool or other.first_id == run.first_id:
         return False
-    if other.status is RunStatus.REFUSED or other.replaced_by:
+    if other.status is RunStatus.REFUSED or other.replaced_by or other.is_pretended:
         return False
     # On another call, other details may well be another matter, unless they were acted on then.
     same_matter = bool(run.call and other.call == run.call) or _same_arguments(run, other)

@@ -1,31 +1,17 @@
-"""Plays a tool call as a stream of cues, for real or with a faked outcome."""
+"""Plays a tool call as a stream of cues."""
 
 import queue
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from connector.model import Answer, Choice, Outcome, RunStatus, ToolRequest
+from connector.model import Answer
 from connector.pipeline.answering import Pipeline
-from connector.pipeline.preparing import prepare, speech_scope
 from connector.pipeline.replies import PendingRequest
 from connector.platforms.flowbot import tool_response
 from connector.runs.local import Spawn
-from connector.runs.redaction import redact
-from connector.speech import answers
 from connector.speech.plan import Listener, Opening, agent_speaks, closing, opening
-from connector.tools.maskers import Maskers
 from connector.tools.tool import Tool
-
-FAKE_SECONDS = 0.6
-FAKE_DEADLINE = 2.0
-
-
-class Fake(Choice):
-    SUCCESS = "success"
-    FAILURE = "failure"
-    SLOW = "slow"
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,33 +72,6 @@ def stream(
 
     spawn(answer)
     return moments(take())
-
-
-def rehearse(
-    tool: Tool, request: ToolRequest, listener: Listener, fake: Fake, result: Any = None
-) -> Iterator[StreamEvent]:
-    """What the caller would hear if the tool ended as `fake` says. Nothing is run or stored."""
-    prepared = prepare(tool, request, Maskers([tool], {}).for_tool(tool), {})
-    warnings = prepared.cleaned.warnings
-    if problems := prepared.cleaned.problems:
-        yield from _ending(tool, Opening(), answers.invalid(problems, warnings=warnings), listener)
-        return
-    script, scope = tool.script, speech_scope(prepared.shown)
-    opened = opening(script, scope, listener, request.progress_message)
-    yield from _cues(opened)
-    if tool.background:
-        answer = answers.accepted(script)
-    elif fake is Fake.SLOW:
-        time.sleep(tool.deadline or FAKE_DEADLINE)
-        answer = answers.pending(script, scope, will_push=False)
-    else:
-        time.sleep(FAKE_SECONDS)
-        outcome = Outcome(RunStatus.SUCCEEDED, "(a faked result)" if result is None else result)
-        if fake is Fake.FAILURE:
-            outcome = Outcome(RunStatus.FAILED, error="(a faked failure)")
-        answer = answers.finished(script, redact(outcome, prepared.masker).outcome, scope)
-    answer = replace(answer, warnings=(*warnings, *opened.warnings, *answer.warnings))
-    yield from _ending(tool, opened, answer, listener)
 
 
 def _cues(opened: Opening) -> Iterator[StreamEvent]:

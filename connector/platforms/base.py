@@ -101,6 +101,7 @@ class Platform(ABC):
     # The exported reactions after which the platform itself may keep the model from speaking.
     silencing_reactions: ClassVar[frozenset[Reaction]] = frozenset()
     omits_dial_variables: ClassVar[bool] = False  # Its tool calls lack them, so the host adds them.
+    sends_control_url: ClassVar[bool] = False  # So a result can be pushed without an API key.
     needs_agent: ClassVar[bool] = False  # It drops an incoming call unless it is given an agent.
 
     def __init__(self, settings: Settings, client: Client) -> None:

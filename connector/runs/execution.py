@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
+from connector.expressions.clock import time_set_to
 from connector.logs import log
 from connector.model import Call, Outcome, RunStatus, new_id
 from connector.privacy.encryption import Cipher, WrongKey
@@ -16,6 +17,7 @@ from connector.runs.attempts import UNAVAILABLE
 from connector.runs.definitions import AcceptedDefinitions, CannotRun
 from connector.runs.lifecycle import Ending
 from connector.runs.locks import Suspended
+from connector.runs.pretending import pretended_outcome
 from connector.runs.record import Run
 from connector.runs.redaction import redact
 from connector.runs.retries import in_doubt, keep_trying
@@ -91,6 +93,23 @@ class Executor:
 
         `begun` waits for a first attempt that is under way already.
         """
+        trial = run.request.trial
+        if trial and trial.fake:
+            masker = self._catalog.masker(tool).knowing([arguments, call.variables])
+            return ending_of(tool, pretended_outcome(tool, trial), masker, 1)
+        with time_set_to(trial.at if trial else None):
+            return self._perform(tool, run, token, seconds_left, arguments, call, begun)
+
+    def _perform(
+        self,
+        tool: Tool,
+        run: Run,
+        token: str | None,
+        seconds_left: float,
+        arguments: Mapping[str, Any],
+        call: Call,
+        begun: Callable[[], Outcome] | None,
+    ) -> Ending | None:
         give_up = time.monotonic() + seconds_left
         engine = self._engine
         # Nobody waits on a call's background Zap, unless it is to be announced.

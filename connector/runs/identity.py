@@ -50,7 +50,9 @@ class Fingerprints:
         """Of the raw arguments, then the cleaned ones: "in 20 minutes" matches only as raw."""
         names = tool.parameters.names if tool.same_when is None else tool.same_when
         # Without a call id, the caller's number is all that tells two callers apart.
-        who = None if request.call.id else (request.call.platform, request.call.caller)
+        who: object = None if request.call.id else (request.call.platform, request.call.caller)
+        if request.trial and request.trial.fake:  # What was pretended has not been done.
+            who = (who, request.trial.fake, request.trial.result)
         values = {name: cleaned.get(name) for name in names}
         raw = {name: request.arguments.get(name, values[name]) for name in names}
         if _is_known_as_sent(tool) and (sent := dict(request.arguments)) != raw:

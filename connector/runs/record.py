@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus
+from connector.model import AnswerStatus, Call, Kind, Outcome, Reaction, RunStatus, Trial
 from connector.privacy.encryption import Cipher
 from connector.runs.progress import StepRecord, account_of, as_it_ended
 
@@ -44,6 +44,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True):
     variables: Mapping[str, Any] = {}
     warnings: tuple[str, ...] = ()
     masked: bool = False  # Something is hidden, so the run cannot be replayed from this.
+    trial: Trial | None = None
 
 
 class Input(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -174,6 +175,15 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         """A trigger started it after an event, so nobody is kept waiting by its retries."""
         return self.queue == "background" and self.request.platform == TRIGGERED
 
+    @property
+    def is_tried(self) -> bool:
+        """A builder asked for it, so no caller is behind it."""
+        return self.request.platform in TRIED
+
+    @property
+    def is_pretended(self) -> bool:
+        return self.request.trial is not None and self.request.trial.fake is not None
+
     @cached_property
     def request(self) -> Request:
         return msgspec.json.decode(self.request_json, type=Request)
@@ -224,21 +234,23 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def is_unheard(self) -> bool:
-        return self.was_heard is False and not self.rung_back
+        return self.was_heard is False and not (self.rung_back or self.is_tried)
 
     @property
     def ring_back(self) -> RingBack | None:
         """Why its caller is on the list to ring back. Only `rung_back` takes them off it."""
-        if self.rung_back:
+        if self.rung_back or self.is_tried:
             return None
         if self.heard == "unheard":
             return RingBack.UNHEARD
-        cause = RingBack.UNSURE if self._was_told_unknown else self.misled
-        return cause if cause and self.request.platform not in TRIED else None
+        return RingBack.UNSURE if self._was_told_unknown else self.misled
 
     @property
     def trouble(self) -> RunStatus | None:
         """Its status, while that waits for a person to settle, replay or dismiss it."""
+        # A try that may have done something for real needs a person like any other run.
+        if self.is_pretended or (self.is_tried and self.status is RunStatus.FAILED):
+            return None
         failed_action = self.status in STOPPED and self.kind is Kind.ACTION
         unhandled = failed_action and not (self.replaced_by or self.dismissed)
         return self.status if unhandled or self.status is RunStatus.UNKNOWN else None

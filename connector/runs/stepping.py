@@ -3,6 +3,7 @@
 import queue
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -131,7 +132,7 @@ class Walk:
 
         boxes: list[queue.SimpleQueue[Any]] = [queue.SimpleQueue() for _ in tasks]
         for task, box in zip(tasks, boxes, strict=True):
-            self._engine.spawn(perform, task, box)
+            self._engine.spawn(copy_context().run, perform, task, box)  # With a try's set time.
         ended = [box.get() for box in boxes]
         for each in ended:
             if isinstance(each, Exception):

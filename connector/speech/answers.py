@@ -9,7 +9,7 @@ from typing import Any
 from connector.expressions.language import Scope
 from connector.expressions.scope import with_outcome
 from connector.model import Answer, AnswerStatus, Choice, Kind, Outcome, Reaction, RunStatus, Stage
-from connector.speech.choice import choose_line, choose_prompt
+from connector.speech.choice import choose_line, choose_prompt, note_dropped
 from connector.speech.data import describe, is_empty, one_line, shorten
 from connector.speech.script import Script
 
@@ -176,6 +176,9 @@ def _for_nothing_found(script: Script) -> Script:
     """A line such as "I found your order" would be false. One that reads the result is not."""
     lines = script.messages.get(Stage.SUCCESS, ())
     true_lines = tuple(line for line in lines if "result" in line.names)
+    for line in lines:
+        if line not in true_lines:
+            note_dropped(line, "nothing was found, so it would be untrue.")
     return replace(script, messages={Stage.SUCCESS: true_lines})
 
 

@@ -2,11 +2,27 @@
 
 import random
 from collections.abc import Iterable
+from contextvars import ContextVar
+from typing import NamedTuple
 
 from connector.expressions.language import ExpressionError, MissingVariable, Scope
 from connector.model import Stage
 from connector.speech.data import shorten
 from connector.speech.script import Message, Script
+
+
+class Dropped(NamedTuple):
+    what: str
+    why: str
+
+
+# A try sets this, for its own thread or greenlet, to learn why a line was not used.
+dropped_lines: ContextVar[list[Dropped] | None] = ContextVar("dropped_lines", default=None)
+
+
+def note_dropped(message: Message, why: str, kind: str = "line") -> None:
+    if (dropped := dropped_lines.get()) is not None:
+        dropped.append(Dropped(f'the {kind} "{shorten(message.text.source, 100)}"', why))
 
 
 def choose_line(
@@ -31,8 +47,10 @@ def _eligible(
         try:
             if message.condition is None or message.condition.holds(scope):
                 lines.append(shorten(message.text.render(scope)))
-        except MissingVariable:
-            continue
+            elif dropped_lines.get() is not None:
+                note_dropped(message, f"`{message.condition.source}` was not true.", kind)
+        except MissingVariable as missing:
+            note_dropped(message, f"`{missing.name}` has no value.", kind)
         except ExpressionError as error:
             warnings.append(f'Skipped the {kind} "{shorten(message.text.source, 60)}": {error}')
     return [line for line in lines if line]

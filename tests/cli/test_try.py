@@ -44,7 +44,7 @@ def timeline(done):
     entries = re.findall(r"^ *(\d+\.\d\d) s  (\w+) +(.*)$", done.stdout, re.MULTILINE)
     times = [float(time) for time, _, _ in entries]
     assert times == sorted(times)
-    return [f"{label} {text}" for _, label, text in entries]
+    return [f"{label} {text}" for _, label, text in entries if label != "unused"]
 
 
 def test_an_action_is_faked_unless_asked_for(shop, upstream):
@@ -57,6 +57,7 @@ def test_an_action_is_faked_unless_asked_for(shop, upstream):
         "result succeeded",
         "agent waits for the caller  (reaction: speaks-once)",
     ]
+    assert '"At once.": `vip == true` was not true.' in done.stdout
     assert "Add --run" in shop.run("try", "book", "party=4").stdout
     assert upstream.received() == []
 
@@ -70,7 +71,7 @@ def test_an_action_is_faked_unless_asked_for(shop, upstream):
 )
 def test_other_endings_can_be_faked(shop, fake, line, result):
     entries = timeline(shop.run("try", "book", "party=4", "--fake", fake))
-    assert entries[-3:-1] == [f"say {line}", f"result {result}"]
+    assert entries[2:4] == [f"say {line}", f"result {result}"]
 
 
 def test_the_before_line_follows_the_variables_and_the_agent(shop):

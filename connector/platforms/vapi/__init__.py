@@ -51,6 +51,7 @@ class Vapi(Platform):
     name = "vapi"
     title = "Vapi"
     batches = True
+    sends_control_url = True
     needs_agent = True
     abilities = frozenset(Ability) - {Ability.OVERRIDE_REACTION}
 

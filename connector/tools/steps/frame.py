@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
 
+from connector.expressions.clock import current_time
 from connector.expressions.language import MissingVariable
 from connector.expressions.templates import Template
 from connector.model import Call, Kind, Outcome, RunStatus
@@ -81,7 +81,7 @@ class Frame:
             if not any(each.tool.name == needed and self._says_yes(each) for each in self._ran):
                 raise CannotStart(f"This is not allowed until {needed} has succeeded.")
         inner = replace(own, tool=step.tool, arguments={}, call=self._call_for(step))
-        cleaned = step.tool.parameters.clean(given, scope_of(inner), datetime.now(UTC))
+        cleaned = step.tool.parameters.clean(given, scope_of(inner), current_time())
         if cleaned.problems:
             masker = self.masker_of(step.tool).knowing(dict(given))
             raise CannotStart(masker.refusal(" ".join(cleaned.problems)))

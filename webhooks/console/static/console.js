@@ -38,57 +38,6 @@ function enableToolForm(form) {
   form.querySelector("[aria-invalid]")?.focus();
 }
 
-async function* serverEvents(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const frames = (pending + chunk.value).split("\n\n");
-    pending = frames.pop();
-    for (const frame of frames) yield JSON.parse(frame.slice(frame.indexOf("\ndata:") + 6));
-  }
-}
-
-function enableTrying(form) {
-  const timeline = document.querySelector("[data-timeline]");
-  const progress = document.querySelector("[data-progress]");
-  const aloud = form.querySelector("[data-aloud]");
-  aloud.parentElement.hidden = !window.speechSynthesis;
-  let playing = false;
-
-  async function play() {
-    const response = await fetch(form.action, {
-      method: "POST",
-      body: new URLSearchParams(new FormData(form)),
-      headers: { Accept: "text/event-stream" },
-    });
-    if (!response.ok) {
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      return page.querySelector("main p")?.textContent ?? response.statusText;
-    }
-    for await (const moment of serverEvents(response)) {
-      timeline.insertAdjacentHTML("beforeend", moment.html); // Drawn, and escaped, by the server.
-      if (moment.say && aloud.checked) {
-        speechSynthesis.speak(new SpeechSynthesisUtterance(moment.say));
-      }
-    }
-    return "Finished";
-  }
-
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (playing) return;
-    playing = true;
-    window.speechSynthesis?.cancel();
-    timeline.replaceChildren();
-    progress.textContent = "Playing…";
-    progress.scrollIntoView({ block: "nearest" });
-    progress.textContent = await play().catch(
-      () => "The connection was lost. Look at Runs before you try a real action again.",
-    );
-    playing = false;
-  });
-}
-
 // Reloads once the run has ended, and not before, so that a reader keeps their place.
 async function awaitEnd() {
   const response = await fetch(location.href).catch(() => null);
@@ -99,5 +48,4 @@ async function awaitEnd() {
 
 document.querySelectorAll("[data-copy]").forEach(enableCopying);
 document.querySelectorAll("[data-tool-form]").forEach(enableToolForm);
-document.querySelectorAll("[data-try]").forEach(enableTrying);
 if (document.querySelector("[data-unfinished]")) setTimeout(awaitEnd, UNFINISHED_RELOAD_MS / 2);

@@ -1,0 +1,1 @@
+"""Tries tools as a call would use them: through the pipeline, on a platform, at a set time."""
