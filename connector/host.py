@@ -156,7 +156,7 @@ class Host:
         self.lifecycle = lifecycle = Lifecycle(store, finder, cipher, shared.process_id)
         definitions = AcceptedDefinitions(settings, store, cipher, catalog)
         callback_urls = CallbackUrls(settings)
-        attempts = Attempts(
+        self.attempts = attempts = Attempts(
             self.subscriptions,
             self.client,
             settings.tool_secrets,
