@@ -36,7 +36,7 @@ PLATFORM = "console"
 ARGUMENT = "argument."
 FAKES = {fake.value: fake for fake in Fake}
 OF_THE_CALL = ("call_id", "platform", "caller", "at", "variables", "model")
-LONGEST_KEPT = 600  # Bytes of one field. The call is kept in the session's cookie.
+LONGEST_KEPT = 400  # Bytes of one field. The call is kept in the session's cookie.
 CALL_SECONDS = 1800
 FOLLOW_SECONDS = 25  # A router may end a response that is silent for 30.
 

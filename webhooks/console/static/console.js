@@ -13,24 +13,6 @@ function enableCopying(button) {
 
 function enableToolForm(form) {
   let unsaved = "unsaved" in form.dataset;
-  let nextRow = Date.now();
-
-  form.addEventListener("click", (event) => {
-    const button = event.target.closest("button[name=add], button[name=remove]");
-    if (!button) return;
-    event.preventDefault();
-    unsaved = true;
-    const rows = button.closest(".rows");
-    if (button.name === "remove") {
-      button.closest(".row").remove();
-      rows.querySelector("button[name=add]").focus();
-      return;
-    }
-    const template = rows.querySelector("template");
-    const html = template.innerHTML.replaceAll("NEW", nextRow++);
-    template.insertAdjacentHTML("beforebegin", html);
-    template.previousElementSibling.querySelector("input[type=text]").focus();
-  });
   form.addEventListener("input", () => (unsaved = true));
   form.addEventListener("submit", () => (unsaved = false));
   form.addEventListener("stayed", () => (unsaved = true));
