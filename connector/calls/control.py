@@ -13,6 +13,7 @@ from connector.calls.reports import Reports
 from connector.logs import log
 from connector.model import RequestError, new_id
 from connector.platforms.base import Ability, Inbound, LiveCall, Platform, PlatformError
+from connector.platforms.calling import CallReport
 from connector.runs.call_state import CallState
 from connector.settings import MAX_SPOKEN_CHARACTERS
 
@@ -118,11 +119,13 @@ class Calls:
             log("agents.unlisted", "warning", error=str(failure))
         return [agent for listed in lists if not listed.exception() for agent in listed.result()]
 
-    def receive_event(self, platform: str, inbound: Inbound) -> bool:
-        """Verify and store a platform's event. False for one that tells nothing of a call."""
+    def receive_event(self, platform: str, inbound: Inbound) -> CallReport | None:
+        """Verify and store a platform's event. None for one that tells nothing of a call."""
         sender = self._platform(platform)
         report = sender.read_event(inbound)
-        return bool(report and self._reports.take(sender, report))
+        if report:
+            self._reports.take(sender, report)
+        return report
 
     def _platform(self, name: str) -> Platform:
         wanted = "".join(name.lower().split())
