@@ -29,10 +29,12 @@ from connector.outbound.client import Client
 from connector.outbound.network import Network
 from connector.pipeline.admission import Preparer
 from connector.pipeline.answering import Pipeline
+from connector.pipeline.prefetching import Prefetcher
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.replies import Replier
 from connector.pipeline.runs import Runs
 from connector.pipeline.status_tool import build_status_tool
+from connector.pipeline.warming import CallSignal
 from connector.platforms.registry import build_platforms
 from connector.platforms.runtime import Runtime
 from connector.privacy.encryption import Cipher
@@ -93,6 +95,7 @@ class Host:
         self.database = database = shared.database.for_workspace()
         self.store = store = shared.store.for_workspace(workspace)
         self.client = client = Client(settings.allow_hosts, network=shared.network)
+        self.tool_client = Client(settings.allow_hosts, network=shared.network, warms=True)
         self.scheduler = Scheduler(store)
         cipher, secret_key = shared.cipher, settings.secret_key
 
@@ -100,9 +103,10 @@ class Host:
         self.address = PublicAddress(configuration, settings)
         saved = SavedDefinitions(configuration, cipher)
         self.library = Library(settings, configuration, saved, from_files)
-        self.connections = Connections(store, database, cipher, client, shared.spawn)
+        self.connections = Connections(store, database, cipher, self.tool_client, shared.spawn)
         self.mcp = McpClient(self.connections)
         self.library.on_change(self._define_connections)
+        self.library.on_change(self.tool_client.forget_upstreams)
         self.catalog = Catalog(settings, configuration, self.library, build_status_tool)
         self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
         self.platforms = build_platforms(settings, client)
@@ -158,7 +162,7 @@ class Host:
         callback_urls = CallbackUrls(settings)
         self.attempts = attempts = Attempts(
             self.subscriptions,
-            self.client,
+            self.tool_client,
             settings.tool_secrets,
             callback_urls.url,
             shared.python,
@@ -176,6 +180,9 @@ class Host:
         preparer = Preparer(catalog, definitions, call_state, store, self.budget, cipher, settings)
         replier = Replier(catalog, journal, Workers(store), self.workspace)
         self.pusher = Pusher(lifecycle, replier, self.platforms, self.spawn)
+        self.prefetcher = Prefetcher(
+            catalog, preparer, lifecycle, self.local, self.spawn, CallSignal(store, self.spawn)
+        )
         self.pipeline = Pipeline(
             catalog,
             preparer,
@@ -186,6 +193,7 @@ class Host:
             replier,
             self.pusher,
             store,
+            self.prefetcher,
         )
         self.runs = Runs(
             catalog, preparer, lifecycle, self.history, definitions, cipher, callback_urls

@@ -20,7 +20,9 @@ from connector.jobs.loops import Loop
 from connector.jobs.shares import Shares
 from connector.logs import log
 from connector.model import new_id
+from connector.outbound.client import Client
 from connector.outbound.network import Network
+from connector.pipeline.warming import warm_connections
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore, RedisUnavailable
 from connector.redis.leases import Lease
@@ -92,6 +94,7 @@ class Process:
         keeper = Keeper(store, database, self.archiver, self._history_days, settings.history_mb)
         self._loops = [Loop("configuration", self._refresh), Loop("memory", self._make_room)]
         self._loops += keeper.loops
+        self._loops.append(Loop("warming", lambda: warm_connections(store, self._clients, spawn)))
         if self._is_worker:
             connection_keeper = ConnectionKeeper(
                 lambda: [host.connections for host in self.hosts.loaded()],
@@ -186,6 +189,9 @@ class Process:
         for host in self.hosts.loaded():
             host.connection_alerts.check(host.connections.problems())
         return CHECK_EVERY
+
+    def _clients(self) -> dict[str, Client]:
+        return {host.workspace: host.tool_client for host in self.hosts.loaded()}
 
     def _history_days(self, workspace: str) -> float:
         return self.host(workspace).settings.history_days

@@ -4,6 +4,7 @@ import time
 
 from flask import Blueprint, Response, request
 
+from connector.model import Call
 from connector.platforms.base import Inbound, Platform
 from connector.platforms.reading import unreadable
 from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
@@ -37,5 +38,8 @@ def _greeting(sender: Platform, inbound: Inbound, received: float) -> Response |
     if (incoming := sender.read_incoming(inbound)) is None:
         return None
     received = min(received, time.monotonic() - SocketConnection(request).age())
-    greeting = current_host().greeter.greet(sender, incoming, received)
+    host = current_host()
+    greeting = host.greeter.greet(sender, incoming, received)
+    call = Call(incoming.vendor_id, incoming.caller, greeting.variables, sender.name)
+    host.prefetcher.heard_of(call)
     return json_response(sender.render_greeting(greeting))

@@ -44,6 +44,8 @@ class Run(Schema):
     caller = fields.String(attribute="request.caller", **OR_NULL)
     replaced_by = fields.String(**OR_NULL)
     replay_of = fields.String(**OR_NULL)
+    prefetch = fields.String(**OR_NULL)
+    cached_at = Time(attribute="cached", **OR_NULL)
     created_at = Time(attribute="created", **ALWAYS)
     finished_at = Time(attribute="finished", **OR_NULL)
 

@@ -3,6 +3,7 @@
 import io
 import re
 import time
+from collections.abc import Callable
 from typing import Any
 
 import requests
@@ -12,12 +13,8 @@ from requests.structures import CaseInsensitiveDict
 from connector.outbound.addresses import Guard
 from connector.outbound.messages import READS, Endpoint, OutboundError, basic_authorization, locate
 from connector.outbound.network import Network
-from connector.outbound.pool import LONGEST_IDLE_SECONDS
 
 DEFAULT_SECONDS = 30.0
-# A write on a connection that the server is just closing would end as unknown. Common servers
-# keep an idle one for two seconds or more.
-WRITE_IDLE_SECONDS = 1.0
 
 TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
@@ -32,8 +29,14 @@ DEFAULT_HEADERS = {
 class Adapter(BaseAdapter):
     """Reaches what `guard` permits, or anything when there is none. It raises `OutboundError`."""
 
-    def __init__(self, network: Network, guard: Guard | None) -> None:
+    def __init__(
+        self,
+        network: Network,
+        guard: Guard | None,
+        on_reached: Callable[[tuple[Endpoint, Guard | None]], None] | None = None,
+    ) -> None:
         super().__init__()
+        self._on_reached = on_reached
         self._network = network
         self._guard = guard
 
@@ -58,13 +61,15 @@ class Adapter(BaseAdapter):
             raise OutboundError(f"No time was left to call {endpoint.host}.", transient=True)
 
         pool, key = self._network.pool, (endpoint, self._guard)
-        idle_seconds = LONGEST_IDLE_SECONDS if method in READS else WRITE_IDLE_SECONDS
-        connection = pool.take(key, idle_seconds) or self._network.open(endpoint, self._guard, ends)
+        idle = pool.take(key, to_write=method not in READS)
+        connection = idle or self._network.open(endpoint, self._guard, ends)
         try:
             reply, body = connection.exchange(method, target, headers, request.body, ends)
         except BaseException:
             connection.close()
             raise
+        if self._on_reached:
+            self._on_reached(key)
         if connection.reusable:
             pool.give(key, connection)
         else:

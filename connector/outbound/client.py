@@ -12,6 +12,7 @@ from connector.outbound.adapter import Adapter
 from connector.outbound.addresses import Guard, resolve
 from connector.outbound.messages import READS, OutboundError, Response, locate
 from connector.outbound.network import Network
+from connector.outbound.warming import Warmer
 
 __all__ = ["Client", "OutboundError", "Response"]
 
@@ -36,11 +37,26 @@ class Client:
     connection that only another's hosts allowed.
     """
 
-    def __init__(self, allow_hosts: Sequence[str] = (), network: Network | None = None) -> None:
+    def __init__(
+        self,
+        allow_hosts: Sequence[str] = (),
+        network: Network | None = None,
+        *,
+        warms: bool = False,
+    ) -> None:
+        """With `warms` it notes where it has been, for `warm`."""
         self.network = network or Network()
         self._guard = Guard(allow_hosts)
-        self._guarded = Adapter(self.network, self._guard)
-        self._trusting = Adapter(self.network, None)
+        self._warmer = Warmer(self.network)
+        self.warm = self._warmer.warm
+        self.forget_upstreams = self._warmer.upstreams.clear
+        on_reached = self._warmer.reached if warms else None
+        self._guarded = Adapter(self.network, self._guard, on_reached)
+        self._trusting = Adapter(self.network, None, on_reached)
+
+    @property
+    def has_upstreams(self) -> bool:
+        return bool(self._warmer.upstreams)
 
     def send(
         self,

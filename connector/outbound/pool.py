@@ -8,6 +8,9 @@ from collections.abc import Hashable
 from connector.outbound.connection import Connection
 
 LONGEST_IDLE_SECONDS = 30.0
+# A write on a connection that the server is just closing would end as unknown. Common servers keep
+# an idle one for two seconds or more. An older one will do if others have been seen to last.
+WRITE_IDLE_SECONDS = 1.0
 MOST_IDLE = 2048  # For each endpoint.
 SWEEP_SECONDS = 5.0
 
@@ -15,21 +18,37 @@ SWEEP_SECONDS = 5.0
 class Pool:
     def __init__(self) -> None:
         self._idle: dict[Hashable, deque[Connection]] = {}
+        # The longest that one has been seen to stay open. Servers have one limit for a connection
+        # that has been used, and another for one that has not.
+        self._lasted: dict[Hashable, dict[bool, float]] = {}
         self._lock = threading.Lock()  # Nothing waits while holding it, so greenlets are safe too.
         self._next_sweep = 0.0
 
-    def take(self, key: Hashable, idle_seconds: float) -> Connection | None:
+    def take(self, key: Hashable, *, to_write: bool) -> Connection | None:
         """The most recently used connection that is still open, if it is fresh enough."""
-        oldest = time.monotonic() - idle_seconds
-        while True:
-            with self._lock:
-                idle = self._idle.get(key)
-                if not idle:
-                    return None
-                connection = idle.pop()
-            if connection.idle_since >= oldest and connection.is_quiet():
+        while connection := self._pop(key):
+            longest = LONGEST_IDLE_SECONDS
+            if to_write:
+                lasted = self._lasted.get(key, {}).get(connection.reusable, 0)
+                longest = max(WRITE_IDLE_SECONDS, lasted - WRITE_IDLE_SECONDS)
+            is_fresh = time.monotonic() - connection.idle_since <= longest
+            if self._is_open(key, connection) and is_fresh:
                 return connection
             connection.close()
+        return None
+
+    def count_open(self, key: Hashable, most: int) -> int:
+        """How many of the newest idle connections are still open. It closes those that are not."""
+        found: list[Connection] = []
+        while len(found) < most and (connection := self._pop(key)):
+            is_fresh = time.monotonic() - connection.idle_since <= LONGEST_IDLE_SECONDS
+            if self._is_open(key, connection) and is_fresh:
+                found.append(connection)
+            else:
+                connection.close()
+        with self._lock:
+            self._idle.setdefault(key, deque()).extend(reversed(found))
+        return len(found)
 
     def give(self, key: Hashable, connection: Connection) -> None:
         now = connection.idle_since = time.monotonic()
@@ -52,5 +71,21 @@ class Pool:
                     expired.append(idle.popleft())
                 if not idle:
                     del self._idle[key]
+                    self._lasted.pop(key, None)
         for connection in expired:
             connection.close()
+
+    def _pop(self, key: Hashable) -> Connection | None:
+        with self._lock:
+            idle = self._idle.get(key)
+            return idle.pop() if idle else None
+
+    def _is_open(self, key: Hashable, connection: Connection) -> bool:
+        age, is_open = time.monotonic() - connection.idle_since, connection.is_quiet()
+        lasted = self._lasted.setdefault(key, {})
+        known = lasted.get(connection.reusable, 0)
+        if is_open:
+            lasted[connection.reusable] = max(known, min(age, LONGEST_IDLE_SECONDS))
+        elif age < known:  # The server is not as patient as it was.
+            lasted[connection.reusable] = 0
+        return is_open

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from connector.connections.connection import CONNECTION
 from connector.model import Kind, Rerun, RunStatus, ToolRequest
+from connector.pipeline import reuse
 from connector.pipeline.preparing import Prepared, prepare
 from connector.privacy.encryption import Cipher
 from connector.redis.connection import RedisStore, RedisUnavailable
@@ -12,8 +14,8 @@ from connector.redis.memory import MemoryBudget
 from connector.runs.call_state import CallState
 from connector.runs.definitions import AcceptedDefinitions
 from connector.runs.identity import Fingerprints, key_on_call, ledger_id
-from connector.runs.lifecycle import Admission
-from connector.runs.record import Input
+from connector.runs.lifecycle import Admission, Reuse
+from connector.runs.record import Input, decrypt_variables
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.tool import Tool
@@ -40,6 +42,7 @@ class Preparer:
         self._store = store
         self._budget = budget
         self._cipher = cipher
+        self._secrets = settings.tool_secrets
         self._fingerprints = Fingerprints(settings.secret_key)
 
     def prepare(self, tool: Tool, request: ToolRequest) -> Prepared:
@@ -101,6 +104,10 @@ class Preparer:
             "optional_answer": tool.background and not tool.parts,
             **run_fields,
         }
+        if tool.kind is Kind.ACTION and self._catalog.has_cache and not request.is_pretended:
+            fields["changes"] = reuse.systems_changed(tool)
+        if (tool.cache or tool.prefetch) and not (rules.get("direct") or request.trial):
+            rules["reuse"] = self._reuse(prepared, snapshot.revision)
         key = request.idempotency_key
         key = key and self._fingerprints.digest("key", tool.name, key)
         if key and not rules.get("direct"):
@@ -121,6 +128,30 @@ class Preparer:
             full=gives_way or not self._budget.take_room(self._store.workspace, size),
             paused=self.paused,
             **rules,
+        )
+
+    def _reuse(self, prepared: Prepared, revision: str) -> Reuse | None:
+        tool, context, stored = prepared.tool, prepared.context, None
+        if not self._store.healthy:
+            return None
+        if context and reuse.reads_variables(tool):
+            try:
+                stored = self._call_state.encrypted_variables(context["ledger"], MEMORY_TIMEOUT)
+            except RedisUnavailable:
+                return None
+        values = reuse.values_read(prepared, decrypt_variables(stored or {}, self._cipher))
+        connections = [each.digest for each in self._catalog.library.all(CONNECTION).values()]
+        digest = self._fingerprints.digest(
+            tool.name, revision, dict(self._secrets), connections, values
+        )
+        cache_ms = round(tool.cache * 1000) if tool.cache else None
+        return Reuse(
+            digest,
+            reuse.systems_read(tool),
+            stored,
+            cache_key=f"{digest} {reuse.minute_read(prepared)}" if cache_ms else None,
+            cache_ms=cache_ms,
+            fresh_ms=(cache_ms or reuse.PREFETCH_SECONDS * 1000) if tool.prefetch else None,
         )
 
     def _stands_alone(self, tool: Tool, rules: Mapping[str, Any]) -> bool:

@@ -15,6 +15,7 @@ from connector.model import (
     RunStatus,
 )
 from connector.pipeline.admission import Preparer
+from connector.pipeline.prefetching import Prefetcher
 from connector.pipeline.preparing import Prepared, speech_scope
 from connector.pipeline.pushing import Pusher
 from connector.pipeline.refusals import Refuser
@@ -67,7 +68,9 @@ class Pipeline:
         replier: Replier,
         pusher: Pusher,
         store: RedisStore,
+        prefetcher: Prefetcher,
     ) -> None:
+        self._prefetcher = prefetcher
         self._catalog = catalog
         self._preparer = preparer
         self._lifecycle = lifecycle
@@ -92,6 +95,8 @@ class Pipeline:
         # The platforms that omit a dial's variables do not say whom it rang, either.
         if pending.platform.omits_dial_variables and pending.platform.can(Ability.DIAL):
             pending.request = self._preparer.with_dialled_number(pending.request)
+        if pending.request.trial is None:
+            self._prefetcher.heard_of(pending.request.call, tool.name)
         answer = self._answer(pending, self._preparer.prepare(tool, pending.request))
         if answer.status in QUESTIONS and answer.reaction is Reaction.SPEAKS:
             self._pusher.push_unsaid(pending, tool, answer)
@@ -135,6 +140,8 @@ class Pipeline:
         if not tool.runs_in_web or tool.parts or prepared.request.idempotency_key:
             return False
         if tool.rerun is not Rerun.ALWAYS or tool.confirm or tool.prerequisites or tool.remember:
+            return False
+        if (tool.cache or tool.prefetch) and not tool.instant:
             return False
         if prepared.context is None:
             return True
@@ -205,9 +212,12 @@ class Pipeline:
             if answer.status not in QUESTIONS:
                 self._pusher.push_unsaid(pending, tool, answer)
             return answer
+        if decision.verdict is Verdict.PREFETCHED:
+            self._started(pending, run)
+            return self._replier.reply(pending, self._joined(pending, run), "reply")
         if decision.verdict is not Verdict.NEW:
             return self._repeat(pending, run, decision.verdict, background=tool.background)
-        if admission.owner:
+        if admission.owner and not run.is_finished:
             return run_here(run, stored=True)
         self._started(pending, run)
         if not (tool.background or run.is_finished):
@@ -237,11 +247,17 @@ class Pipeline:
         self, pending: PendingRequest, run: Run, verdict: Verdict, *, background: bool
     ) -> Answer:
         if verdict is Verdict.JOIN and not background:
-            with self._waiters.watch(self._store.workspace, run.id) as watch:
-                self._started(pending, run, repeat=True)
-                self._waiters.catch_up([run.id], pending.seconds_left)
-                run = watch.until(pending.due) or run
+            self._started(pending, run, repeat=True)
+            run = self._joined(pending, run)
         return self._replier.reply(pending, run, "repeat", already_done=verdict is Verdict.DONE)
+
+    def _joined(self, pending: PendingRequest, run: Run) -> Run:
+        """A run that this request did not start, once it has ended or the answer is due."""
+        if run.is_finished:
+            return run
+        with self._waiters.watch(self._store.workspace, run.id) as watch:
+            self._waiters.catch_up([run.id], pending.seconds_left)
+            return watch.until(pending.due) or run
 
     def _begun(self, pending: PendingRequest, prepared: Prepared) -> None:
         if pending.on_start:

@@ -15,9 +15,11 @@ class CallState:
         self._cipher = cipher
 
     def variables(self, ledger: str, timeout: float) -> dict[str, Any]:
+        return decrypt_variables(self.encrypted_variables(ledger, timeout), self._cipher)
+
+    def encrypted_variables(self, ledger: str, timeout: float) -> dict[str, str]:
         key = self._store.key(keys.VARIABLES, ledger)
-        stored = fields_of(self._store.command("HGETALL", key, timeout=timeout))
-        return decrypt_variables(stored, self._cipher)
+        return fields_of(self._store.command("HGETALL", key, timeout=timeout))
 
     def has_any(self, ledger: str, fingerprints: Iterable[str], timeout: float) -> bool:
         key = self._store.key(keys.LEDGER, ledger)

@@ -23,6 +23,7 @@ class Verdict(StrEnum):
     NEW = "new"
     JOIN = "join"  # The same run is in flight.
     CLAIM = "claim"  # It has ended, and nobody has heard how.
+    PREFETCHED = "prefetched"  # It began with its call, and is now this request's own.
     DONE = "done"  # It has ended, and was heard.
     ASK = "ask"
     REFUSE = "refuse"
@@ -31,6 +32,17 @@ class Verdict(StrEnum):
     FULL = "full"
     PAUSED = "paused"
     ARCHIVED = "archived"  # The run that it needs has left Redis.
+
+
+class Reuse(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What lets a lookup be answered by its prefetch, or from the cache."""
+
+    digest: str  # Of its definition, and the values that it reads.
+    depends_on: tuple[str, ...]  # Systems.
+    variables: dict[str, str] | None = None  # What its call remembered then, if it reads any.
+    cache_key: str | None = None
+    cache_ms: int | None = None
+    fresh_ms: int | None = None  # Of a prefetched result.
 
 
 class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -50,6 +62,7 @@ class Admission(msgspec.Struct, frozen=True, omit_defaults=True):
     wait_ms: int | None = None  # How long the request will wait for the outcome.
     owner: str | None = None  # The process that runs it at once, instead of a worker.
     definition: str | None = None  # The tool as it stands, encrypted, for a worker to go by.
+    reuse: Reuse | None = None
     full: bool = False
     paused: bool = False  # A repeat is still answered, and nothing new is run.
 
@@ -73,7 +86,7 @@ class Ending:
     step: int | None = None  # It counts only while this step is open.
 
 
-WITH_RUN = (Verdict.NEW, Verdict.JOIN, Verdict.CLAIM, Verdict.DONE)
+WITH_RUN = (Verdict.NEW, Verdict.JOIN, Verdict.CLAIM, Verdict.PREFETCHED, Verdict.DONE)
 
 
 def _decision(verdict: str, value: str = "", call: str | None = None) -> Decision:

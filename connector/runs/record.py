@@ -114,6 +114,13 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     keep_until: int | None = None  # A repeat with no call id may need it in Redis until then.
     unadmitted: str | None = None  # Set if Redis missed the request: its key's digest, or "".
 
+    # Reusing a lookup's result.
+    prefetch: str | None = None  # It began with its call, and is "waiting" for a request or "used".
+    cached: int | None = None  # Its result is that of an earlier run, which began then.
+    cache_key: str | None = None  # Its success is kept under this,
+    cache_ms: int | None = None  # for this long.
+    changes: tuple[str, ...] = ()  # The systems whose cached results its end puts out of date.
+
     # Executing it.
     queue: str | None = None
     timeout_ms: int = 0

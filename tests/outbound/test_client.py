@@ -5,11 +5,12 @@ import gzip
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import requests
 
-from connector.outbound import adapter
+from connector.outbound import pool
 from connector.outbound.client import Client, OutboundError
 from tests.outbound.servers import OK, failure, raw_server
 from tests.support.upstream import Respond, Upstream
@@ -95,12 +96,20 @@ def test_a_connection_that_the_server_closed_is_not_reused(client):
         assert client.send("POST", url, timeout=5).ok
 
 
-def test_a_write_does_not_reuse_a_connection_that_has_been_idle(client, monkeypatch):
-    monkeypatch.setattr(adapter, "WRITE_IDLE_SECONDS", 0)
+@pytest.mark.parametrize(
+    ("idle_before_read", "idle_before_write", "connections"),
+    [(0, 0.9, 1), (0, 1.1, 2), (10, 8.9, 1), (10, 9.1, 2), (31, 0, 2)],
+)
+def test_a_write_reuses_only_a_connection_that_its_server_is_known_to_keep(
+    client, monkeypatch, idle_before_read, idle_before_write, connections
+):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(pool, "time", clock)
     with raw_server(lambda connection: connection.sendall(OK)) as (url, accepted):
-        for method in ("GET", "GET", "POST"):
+        for idle, method in ((0, "GET"), (idle_before_read, "GET"), (idle_before_write, "POST")):
+            clock.now += idle
             client.send(method, url, timeout=5)
-    assert len(accepted) == 2
+    assert len(accepted) == connections
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]"])

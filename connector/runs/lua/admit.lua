@@ -17,7 +17,22 @@ local function share(verdict, prior)
   return reply(verdict, save_run(prior))
 end
 
-local function start_run(prior)
+local function launch()
+  if request.definition then
+    keep_definition(run, request.definition)
+  end
+  if request.owner then
+    take_run(run, request.owner, run.id)
+  else
+    run.publish = true
+    set_expiry(run, now + run.timeout_ms)
+    queue_run(run)
+  end
+  return reply('new', save_run(run))
+end
+
+-- With the ending that is `cached`, it ends as it starts.
+local function start_run(prior, cached)
   forget_question(request)
   register_run(request)
   run.replay_of = request.replays and prior and (prior.replay_of or prior.id) or request.replays
@@ -28,9 +43,6 @@ local function start_run(prior)
   end
   if run.call then
     add_to_call(run.call, run.id)
-  end
-  if request.definition then
-    keep_definition(run, request.definition)
   end
   if prior and may_run_again(prior) then
     if prior.progress then -- Only the steps that are left will be done.
@@ -44,14 +56,46 @@ local function start_run(prior)
     save_run(prior)
   end
   run.waiting_until = request.wait_ms and now + request.wait_ms
-  if request.owner then
-    take_run(run, request.owner, run.id)
-  else
-    run.publish = true
-    set_expiry(run, now + run.timeout_ms)
-    queue_run(run)
+  if cached then
+    run.cached = cached.read_at
+    return reply('new', finish_run(run, cached))
   end
-  return reply('new', save_run(run))
+  return launch()
+end
+
+local function start_prefetch()
+  local is_wanted = not (request.full or request.paused) and may_reuse(request) and
+    not cached_ending(request.reuse) and is_first_for_tool(run)
+  if not is_wanted then
+    return reply('ignore')
+  end
+  run.call = call_id_of(run.ledger)
+  run.keep_until = now + request.reuse.fresh_ms
+  run.cache_key, run.cache_ms = request.reuse.cache_key, request.reuse.cache_ms
+  add_to_call(run.call, run.id)
+  copy_variables(run, request.ledger)
+  redis.call('HSET', keys.ledger .. run.ledger, 'ahead ' .. request.reuse.digest, run.id)
+  return launch()
+end
+
+-- Answers a lookup from its prefetch or from the cache, where it can.
+local function start_reusing(prior)
+  local reuse = request.reuse
+  if reuse.fresh_ms and run.ledger then
+    is_first_for_tool(run)
+    local ahead = take_over_prefetch(request)
+    if ahead then
+      if not redis.call('LPOS', keys.call_runs .. run.call, ahead.id) then
+        add_to_call(run.call, ahead.id) -- It began before the call had a record.
+      end
+      return reply('prefetched', save_run(ahead))
+    end
+  end
+  local cached = cached_ending(reuse)
+  if not cached then
+    run.cache_key, run.cache_ms = reuse.cache_key, reuse.cache_ms
+  end
+  return start_run(prior, cached)
 end
 
 local _, stored = load_run(run.id)
@@ -74,6 +118,9 @@ if request.context and (not request.full or state_of(call_id_of(request.context.
   end
 end
 request.ledger = run.ledger and open_ledger(run.ledger) or {}
+if run.prefetch then
+  return start_prefetch()
+end
 
 local prior, named, archived = find_prior(request)
 if archived then
@@ -133,5 +180,8 @@ end
 
 if request.full then
   return reply('full')
+end
+if may_reuse(request) then
+  return start_reusing(prior)
 end
 return start_run(prior)

@@ -15,6 +15,7 @@ from connector.tools.arguments.parameters import ParameterCompiler
 from connector.tools.definition.errors import DefinitionError, Mistake, flattened, suggestion
 from connector.tools.definition.findings import Findings, Use
 from connector.tools.definition.placeholders import check_secrets
+from connector.tools.definition.reuse import check_reuse, inputs_of
 from connector.tools.definition.schema import RESERVED_KEYS, ToolSchema
 from connector.tools.definition.speech import compile_script
 from connector.tools.definition.warnings import find_slips
@@ -99,6 +100,7 @@ def build_tool(
     lock = findings.template(keys["lock"], ("lock",)) if "lock" in keys else None
     check_secrets(findings, origin, secrets, settings.workspace)
     _check_rules(name, keys, names, findings)
+    check_reuse(keys, kind, parameters, findings)
     if findings.mistakes or handler is None:
         raise DefinitionError(Mistake(*found, name) for found in dict.fromkeys(findings.mistakes))
 
@@ -121,6 +123,9 @@ def build_tool(
         prerequisites=tuple(keys.get("prerequisites", ())),
         remember=keys.get("remember", {}),
         lock=lock,
+        cache=keys.get("cache"),
+        prefetch=keys.get("prefetch", False),
+        inputs=inputs_of(findings),
         parts=parts,
         warnings=tuple(Mistake(*slip, name) for slip in slips),
     )

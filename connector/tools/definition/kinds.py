@@ -12,6 +12,7 @@ from connector.tools.definition.calendars import build_calendar, calendar_confli
 from connector.tools.definition.connections import build_connection, hide_credentials
 from connector.tools.definition.errors import DefinitionError, KeyPath
 from connector.tools.definition.functions import build_function_tool
+from connector.tools.definition.reuse import prefetch_conflicts
 from connector.tools.definition.trigger_conflicts import trigger_conflicts
 from connector.tools.definition.triggers import TRIGGER, build_trigger, shown_trigger
 from connector.tools.definition.written import Context, Definition
@@ -63,7 +64,7 @@ _KINDS = [
     DefinitionKind(
         CALENDAR, "calendars", build_calendar, conflicts=calendar_conflicts, gives=tool_names
     ),
-    DefinitionKind(TOOL, "tools", _build_tool, without_secrets),
+    DefinitionKind(TOOL, "tools", _build_tool, without_secrets, prefetch_conflicts),
     DefinitionKind(TRIGGER, "triggers", build_trigger, shown_trigger, trigger_conflicts),
 ]
 KINDS = {kind.name: kind for kind in _KINDS}

@@ -48,6 +48,7 @@ KEY_TYPES: Mapping[str, Collection[str]] = {
     "min": ("string", "integer", "number", "date", "time", "datetime", "list"),
     "max": ("string", "integer", "number", "date", "time", "datetime", "list"),
 }
+LONGEST_CACHE = 86400
 LONGEST_TIMEOUT = 7 * 24 * 3600
 STEP_STYLES = ("http", "mcp", "zap", "tool", "fail")
 MOST_STEPS = 20
@@ -290,6 +291,8 @@ class ToolSchema(Section):
     speak_during_execution = Flag()
     deadline = Seconds(MAX_DEADLINE)
     timeout = Seconds(LONGEST_TIMEOUT)
+    cache = Seconds(LONGEST_CACHE)
+    prefetch = Flag()
     wait_for_response = Flag()
     announce_result = Flag()
     idempotent = Flag()

@@ -9,6 +9,11 @@ local function update_ledger(run, ending)
   if run.status ~= 'succeeded' then
     return
   end
+  if run.prefetch == 'waiting' then
+    local found = {remembered = ending.remembered, unlocks = ending.unlocks}
+    redis.call('HSET', keys.ledger .. run.ledger, 'found ' .. run.id, cjson.encode(found))
+    return keep_for_call(keys.ledger .. run.ledger)
+  end
   if run.unlocks and ending.unlocks then
     redis.call('HSET', keys.ledger .. run.ledger, 'ok ' .. run.tool, run.id)
     keep_for_call(keys.ledger .. run.ledger)
@@ -53,6 +58,11 @@ local function finish_run(run, ending)
   if run.ledger then
     update_ledger(run, ending)
   end
+  if run.changes then
+    note_changed_systems(run.changes)
+  elseif run.cache_key and status == 'succeeded' and ending.by ~= 'person' then
+    cache_ending(run, ending)
+  end
 
   if changed then
     run.dismissed = nil
@@ -66,7 +76,7 @@ local function finish_run(run, ending)
   end
   local raw = save_run(run)
 
-  if changed then
+  if changed and run.prefetch ~= 'waiting' then
     emit_run('run.' .. run.status, run, raw)
     if run.follow_up then
       enqueue({queue = 'live', task = run.follow_up, subject = run.id})

@@ -5,6 +5,9 @@
 --   ok <tool>            the run that met this prerequisite
 --   writer <name>        the run that may set this variable
 --   masked <name>        that variable, masked; the real one is encrypted under `keys.variables`
+--   begun <tool>         this tool has been prefetched or asked for
+--   ahead <digest>       a prefetched run that no request has taken over, by the values it reads
+--   found <run id>       what that run would remember and unlock
 --   control, dialled     the call's encrypted control URL, and the number that this host dialled
 
 local function keep_for_call(key, extra_ms)

@@ -1,0 +1,69 @@
+"""Starts what a call is likely to need, as soon as the host hears of the call."""
+
+import contextlib
+from collections.abc import Callable
+
+from connector.database.connection import DatabaseUnavailable
+from connector.model import Call, ToolRequest
+from connector.pipeline.admission import Preparer
+from connector.pipeline.reuse import names_read
+from connector.platforms.calling import CallReport, Direction, Phase
+from connector.redis.connection import RedisUnavailable
+from connector.runs.lifecycle import Lifecycle, Verdict
+from connector.runs.local import LocalRunner, Spawn
+from connector.tools.catalog import Catalog
+from connector.tools.tool import Tool
+
+MOST_REMEMBERED_CALLS = 2000
+
+
+class Prefetcher:
+    def __init__(
+        self,
+        catalog: Catalog,
+        preparer: Preparer,
+        lifecycle: Lifecycle,
+        local: LocalRunner,
+        spawn: Spawn,
+        on_call: Callable[[], object],
+    ) -> None:
+        """`on_call` is told of each sign that a call is under way. It must not wait."""
+        self._catalog = catalog
+        self._preparer = preparer
+        self._lifecycle = lifecycle
+        self._local = local
+        self._spawn = spawn
+        self._on_call = on_call
+        self._heard_of: dict[tuple[str, str, str | None], None] = {}  # Oldest first.
+
+    def reported(self, platform: str, report: CallReport) -> None:
+        """A call that the host dials may ring for long, so its lookups wait for the answer."""
+        is_outbound = report.direction is Direction.OUTBOUND
+        if report.phase is Phase.STARTED or (report.phase is Phase.CREATED and not is_outbound):
+            caller = report.to_number if is_outbound else report.from_number
+            self.heard_of(Call(report.vendor_id, caller, report.variables, platform))
+
+    def heard_of(self, call: Call, asking_for: str | None = None) -> None:
+        """Returns at once. Redis lets each tool begin once a call, in whichever process."""
+        self._on_call()
+        if not (call.id and self._catalog.prefetched) or self._preparer.paused:
+            return
+        if (key := (call.platform, call.id, call.caller)) in self._heard_of:
+            return
+        self._heard_of[key] = None
+        if len(self._heard_of) > MOST_REMEMBERED_CALLS:
+            del self._heard_of[next(iter(self._heard_of))]
+        for tool in self._catalog.prefetched:
+            if tool.name != asking_for and (call.caller or "caller" not in names_read(tool)):
+                self._spawn(self._start, tool, call)
+
+    def _start(self, tool: Tool, call: Call) -> None:
+        prepared = self._preparer.prepare(tool, ToolRequest(tool.name, {}, call))
+        if prepared.cleaned.problems:
+            return
+        owner = self._lifecycle.process if tool.runs_in_web else None
+        admission = self._preparer.admission(prepared, {"prefetch": "waiting"}, owner=owner)
+        with contextlib.suppress(RedisUnavailable, DatabaseUnavailable):
+            decision = self._lifecycle.admit(admission)
+            if owner and decision.run and decision.verdict is Verdict.NEW:
+                self._local.start(tool, decision.run, None, stored=True)

@@ -1,0 +1,63 @@
+"""Says when an earlier result may answer a lookup, and which results an action puts out of date."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from connector.model import Kind
+from connector.pipeline.preparing import Prepared
+from connector.tools.handlers.http import HttpHandler
+from connector.tools.tool import Tool
+
+PREFETCH_SECONDS = 120  # How long a prefetched result is fresh, unless its tool has a `cache`.
+# A Zap or a function may reach any system, so its lookups depend on all and its actions change all.
+ANY_SYSTEM, UNKNOWN_SYSTEM = "any", "unknown"
+REACH_NOTHING = ("reply", "fail", "steps")
+
+
+def reads_variables(tool: Tool) -> bool:
+    return tool.handler.reads != frozenset()
+
+
+def values_read(prepared: Prepared, remembered: Mapping[str, Any]) -> list[Any]:
+    """All that the tool's requests could be made from, apart from the time of day."""
+    tool, call = prepared.tool, prepared.request.call
+    variables = {**call.variables, **remembered}
+    if (reads := tool.handler.reads) is not None:
+        variables = {name: variables.get(name) for name in reads}
+    names = names_read(tool)
+    # A Zap or a function is given the call. It is taken to go by the caller, where there is one.
+    is_given_call = reads is None or any(each.handler.style == "zap" for each in tool.with_parts)
+    caller = call.caller or variables.get("caller") if is_given_call or "caller" in names else None
+    by_call = "call_id" in names or (is_given_call and not caller)
+    today = datetime.fromtimestamp(prepared.created / 1000, tool.timezone).date()
+    whose = (call.id or prepared.id) if by_call else None
+    return [dict(prepared.cleaned.values), variables, caller, whose, today]
+
+
+def minute_read(prepared: Prepared) -> int | None:
+    return prepared.created // 60_000 if "now" in names_read(prepared.tool) else None
+
+
+def names_read(tool: Tool) -> set[str]:
+    return {name for each in tool.with_parts for name in each.inputs | each.parameters.reads}
+
+
+def systems_read(tool: Tool) -> tuple[str, ...]:
+    systems = _systems(tool.with_parts)
+    return (ANY_SYSTEM,) if UNKNOWN_SYSTEM in systems else (*systems, UNKNOWN_SYSTEM)
+
+
+def systems_changed(tool: Tool) -> tuple[str, ...]:
+    return (*_systems([each for each in tool.with_parts if each.kind is Kind.ACTION]), ANY_SYSTEM)
+
+
+def _systems(tools: Iterable[Tool]) -> list[str]:
+    return sorted({_system(each) for each in tools if each.handler.style not in REACH_NOTHING})
+
+
+def _system(tool: Tool) -> str:
+    """By host, since two connections, or a connection and a plain URL, may reach one system."""
+    if isinstance(tool.handler, HttpHandler) and tool.handler.url.host:
+        return f"host {tool.handler.url.host.partition(':')[0]}"
+    return getattr(tool.handler, "system", UNKNOWN_SYSTEM)
