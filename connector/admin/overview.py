@@ -61,7 +61,7 @@ def activity(host: Host, *, week: bool) -> Activity:
 
 
 def has_history(host: Host) -> bool:
-    return _ever(host, *(f"runs:{status}" for status in RunStatus))
+    return _ever(host, "tried", *(f"runs:{status}" for status in RunStatus))
 
 
 def has_heard_from_an_agent(host: Host) -> bool:

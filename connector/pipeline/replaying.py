@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from connector.database.paging import Window
-from connector.database.search import words_of
 from connector.history.blanking import ERASED
 from connector.history.filters import RunFilter
 from connector.history.runs import RunHistory
@@ -79,7 +78,7 @@ def _same_caller(run: Run, history: RunHistory) -> Iterator[Run]:
     if run.call:
         yield from history.of_call(run.call)
     if (caller := run.request.caller) and caller.startswith("+"):  # Not "anonymous".
-        terms = [[word] for word in words_of([caller]).split()]
+        terms = [[caller.removeprefix("+")]]
         since = Window(id_time(run.first_id) or 0)
         found = history.find(RunFilter(tool=run.tool), terms, since, MOST_OF_A_CALLER)
         yield from (other for other in found.items if other.request.caller == caller)

@@ -149,7 +149,7 @@ def test_a_refused_request_is_in_the_story_at_the_local_time(owner, deployment):
 def test_an_unknown_run_is_found_settled_and_replayed_once(owner, deployment, other_system):
     other_system.on("/book", Respond("down", 500), {"booking": "B-2"})
     run = told(deployment, deployment.call("book", {"day": "Friday"}, new_call_id()))
-    assert "1 run Unknown outcomes (" in owner.read("/")
+    assert "Unknown outcomes (1)" in owner.read("/")
     assert run.id in owner.read("/runs", status="unknown", tool="book")
     assert run.id not in owner.read("/runs", status="failed")
     assert "Did it go through?" in owner.follow(owner.get("/calls", q=f" {run.id} "))
@@ -243,7 +243,7 @@ def test_an_event_that_was_given_up_on_needs_a_person(owner, deployment, other_s
     deployment.sql(deliveries.update().where(deliveries.c.id == delivery).values(since=0, tries=30))
     owner.post(f"{path}/redeliver", {"delivery": delivery})
     until(lambda: "Gave up" in owner.read("/zaps/dead"))
-    assert "1 event that never reached a Zap" in owner.read("/")
+    assert "Zaps that are down (1)" in owner.read("/")
 
     other_system.on("/broken", {})
     assert "Sending 1 event again" in owner.follow(owner.post(f"{path}/redeliver"))

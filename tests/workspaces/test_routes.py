@@ -11,6 +11,7 @@ import simple_websocket
 from msgspec import structs
 
 from connector.database.trigger_tables import spells
+from connector.pipeline.stale_names import StaleNames
 from connector.workspaces.definitions import TOOL, Key, Saved
 from connector.workspaces.profile import Token
 from tests.console.visitors import Visitor, signed_in_as
@@ -237,6 +238,10 @@ def test_a_data_connection_follows_its_workspace_until_its_credential_goes(
 def test_a_role_opens_its_pages_and_sees_no_more(deployment, workspaces, pages, name, role):
     """A POST has no CSRF token, so one that its rule lets through is a 400 and changes nothing."""
     own, is_operator = workspaces[name], role == "operator"
+    # Other tests ask this workspace, with its own token, for the tools of the others.
+    asked_for = StaleNames(deployment.process.host(name).store)
+    for tool, _ in asked_for.seen():
+        asked_for.forget(tool)
     visitor = signed_in_as(deployment, is_operator, **({} if is_operator else {name: role}))
     others = [each for each in workspaces.values() if each is not own]
     hidden = [trace for each in others for trace in (*each.traces, f"/w/{each.name}")]

@@ -65,6 +65,8 @@ WORDS = {
         "python": "Python",
         "steps": "Steps",
         "mcp": "MCP tool",
+        "calendar": "Calendar",
+        "table": "Table",
         "tool": "Another tool",
         "fail": "Stop",
     },
