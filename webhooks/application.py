@@ -12,7 +12,16 @@ from connector.process import Process
 from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.maskers import process_masker
-from webhooks import callbacks, data_connection, health, mcp, platform_events, recordings, tools
+from webhooks import (
+    calendar_feeds,
+    callbacks,
+    data_connection,
+    health,
+    mcp,
+    platform_events,
+    recordings,
+    tools,
+)
 from webhooks.api import register_api
 from webhooks.bodies import BoundedRequest
 from webhooks.console import register_console
@@ -33,7 +42,16 @@ def build_app(process: Process) -> Flask:
         "ping_interval": 25,
         "max_message_size": 2 * MAX_ARGUMENT_BYTES,
     }
-    for part in (tools, mcp, data_connection, platform_events, callbacks, recordings, health):
+    for part in (
+        tools,
+        mcp,
+        data_connection,
+        platform_events,
+        callbacks,
+        recordings,
+        calendar_feeds,
+        health,
+    ):
         app.register_blueprint(part.blueprint)
     register_errors(app)
     register_api(app)

@@ -22,6 +22,7 @@ COMMANDS = {
     "inbox": ("inbox", "List what needs a person, or clear it in bulk."),
     "runs": ("runs", "List, search, replay, settle or dismiss runs."),
     "calls": ("calls", "List, search or show calls."),
+    "calendars": ("calendars", "List calendars, or one's bookings."),
     "triggers": ("triggers", "List triggers, what they did, and what is failing."),
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),

@@ -8,6 +8,8 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
+from connector.tools.tool import Origin
+from connector.workspaces.definitions import Key
 from tests.support.deployment import API_KEY, Deployment
 from tests.support.hooks import listed, ok, save_tool, start_run, subscribe
 from tests.support.waiting import until
@@ -50,7 +52,11 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
     trigger = {"on": "call.started", "if": "caller == 'nobody'", "tool": tool}
     ok(host.api("PUT", "/triggers/real", trigger))
     bulk = {"kind": "failed", "action": "dismiss", "ids": [run]}
+    host.host.library.save(Key("calendar", "real"), {"hours": "any"}, Origin.CONSOLE, "a test")
+    block = ok(host.api("POST", "/calendars/real/blocks", {"start": "tomorrow"}), 201)
     real = {
+        "calendar": "real",
+        "booking_id": block["id"],
         "bulk_id": ok(host.api("POST", "/inbox/actions", bulk), 202)["id"],
         "trigger": "real",
         "name": tool,

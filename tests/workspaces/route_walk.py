@@ -37,6 +37,7 @@ CREDENTIALS = {
     "platform_events.receive_event": "platform signature",
     "platform_events.answer_incoming": "platform signature",
     "callbacks.answer_run": "signed address",
+    "calendar_feeds.open_feed": "signed address",
     "recordings.open_recording": "signed address",
 }
 # The console's views that need no role. Any other states VIEWER, EDITOR or OPERATOR.
@@ -49,9 +50,21 @@ WITHOUT_ROLE = {
     "account.show",
 }
 # The arguments of a route that name one workspace's record, which is a 404 in any other.
-IDS = {"connection", "run_id", "bulk_id", "call_id", "subscription_id", "delivery_id", "group"}
+IDS = {
+    "calendar",
+    "booking_id",
+    "connection",
+    "run_id",
+    "bulk_id",
+    "call_id",
+    "subscription_id",
+    "delivery_id",
+    "group",
+}
 # A body that passes validation, so that the route gets as far as looking for its id.
 BODIES = {
+    "bookings": {"start": "tomorrow", "name": "Dana"},
+    "blocks": {"start": "tomorrow"},
     "settle": {"status": "failed"},
     "messages": {"text": "Hello."},
     "callbacks": {"url": "http://127.0.0.1/unused"},
@@ -142,6 +155,10 @@ def furnish(deployment, name, upstream):
     ok(workspace.api("PUT", f"/triggers/trigger_of_{name}", {"on": "call.incoming"}))
     desk = Key(CONNECTION, f"connection_of_{name}")
     connection = host.library.save(desk, {"url": upstream.url}, Origin.CONSOLE, "a test")
+    diary = f"calendar_of_{name}"
+    host.library.save(Key("calendar", diary), {"hours": "any"}, Origin.CONSOLE, "a test")
+    block = ok(workspace.api("POST", f"/calendars/{diary}/blocks", BODIES["blocks"]), 201)
+    host.calendar_feeds.renew(diary)
     subscription = subscribe(workspace, upstream.url + hook, tool, ["run.failed"])
 
     headers = {"Authorization": f"Bearer {token}", "X-Call-Id": f"call_of_{name}"}
@@ -156,6 +173,9 @@ def furnish(deployment, name, upstream):
         "name": tool,
         "kind": "tool",
         "connection": connection.name,
+        "calendar": diary,
+        "booking_id": block["id"],
+        "feed_token": host.calendar_feeds.get(diary),
         "number": 1,
         "recipe": "zap-new-lead",
         "trigger": f"trigger_of_{name}",
@@ -176,6 +196,13 @@ def furnish(deployment, name, upstream):
         "filename": "console.css",
     }
     addresses = [upstream.url.removeprefix("http://"), hook, f"shop_of_{name}"]
-    credentials = [token, key, signing, secret, subscription["secret"]]
+    credentials = [
+        workspace.arguments["feed_token"],
+        token,
+        key,
+        signing,
+        secret,
+        subscription["secret"],
+    ]
     workspace.private = [definition["description"], detail, *addresses, *credentials]
     return workspace

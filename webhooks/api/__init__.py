@@ -6,6 +6,7 @@ from flask import Flask
 from flask_smorest import Api
 
 from webhooks.api import (
+    calendars,
     calls,
     connections,
     deployment,
@@ -52,6 +53,7 @@ def register_api(app: Flask) -> None:
         runs,
         inbox,
         calls,
+        calendars,
         events,
         triggers,
         usage,
