@@ -16,7 +16,8 @@ blueprint = Blueprint("platform_events", __name__)
 @blueprint.post(f"/{ANY_PLATFORM}/events")
 def receive_event(platform: str) -> Response:
     host, inbound, received = current_host(), read_inbound(request), time.monotonic()
-    if host.calls.receive_event(platform, inbound):
+    if report := host.calls.receive_event(platform, inbound):
+        host.prefetcher.reported(platform, report)
         return json_response({"status": "stored"})
     greeting = _greeting(host.platforms[platform], inbound, received)
     return greeting or json_response({"status": "ignored"})
