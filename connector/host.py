@@ -16,6 +16,7 @@ from connector.calls.reports import Reports
 from connector.connections.connection import CONNECTION
 from connector.connections.service import Connections
 from connector.database.connection import Database
+from connector.events.alerts import Part
 from connector.events.deliveries import Deliveries
 from connector.events.subscriptions import Subscriptions
 from connector.history.callbacks import Callbacks
@@ -53,18 +54,21 @@ from connector.runs.locks import Locks
 from connector.runs.stepping import Engine
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
+from connector.tables.service import Tables
+from connector.tables.table import TABLE
 from connector.tools.catalog import Catalog
 from connector.tools.definition.written import Written
+from connector.tools.handlers.table import columns_read
 from connector.tools.library import Library
 from connector.tools.processes.supervisor import PythonSupervisor
-from connector.triggers.connection_alerts import ConnectionAlerts
 from connector.triggers.greeting import Greeter
+from connector.triggers.health_alerts import HealthAlerts
 from connector.triggers.looking_up import Lookups
 from connector.triggers.reporting import Reporter
 from connector.triggers.starting import Starter
 from connector.triggers.workspace import Triggers
 from connector.workspaces.configuration import Configuration
-from connector.workspaces.definitions import Key, SavedDefinitions
+from connector.workspaces.definitions import TOOL, Key, SavedDefinitions
 from connector.workspaces.public_url import PublicAddress
 
 
@@ -107,6 +111,8 @@ class Host:
         self.mcp = McpClient(self.connections)
         self.library.on_change(self._define_connections)
         self.library.on_change(self.tool_client.forget_upstreams)
+        self.tables = Tables(database, client, workspace, settings.region)
+        self.library.on_change(self._define_tables)
         self.catalog = Catalog(settings, configuration, self.library, build_status_tool)
         self.subscriptions = Subscriptions(configuration, store, client, cipher, secret_key)
         self.platforms = build_platforms(settings, client)
@@ -135,6 +141,10 @@ class Host:
         problems = self.library.problems.items()
         broken = {name: problem for (kind, name), problem in problems if kind == CONNECTION}
         self.connections.define(self.library.all(CONNECTION), broken)
+
+    def _define_tables(self) -> None:
+        self.tables.defined = self.library.all(TABLE)
+        self.tables.readers = columns_read(self.library.all(TOOL).values())
 
     def _wire_calls(
         self, shared: Shared, finder: RunFinder, call_state: CallState, directory: Directory
@@ -168,6 +178,7 @@ class Host:
             shared.python,
             self.connections.send,
             self.mcp.call,
+            self.tables,
             calendars=self.calendars,
         )
         locks = Locks(lifecycle, settings.secret_key)
@@ -204,7 +215,8 @@ class Host:
         settings, store, catalog, journal = self.settings, self.store, self.catalog, shared.journal
         self.triggers = Triggers(self.library, self.database, self.workspace)
         self.reporter = reporter = Reporter(store, self.budget, catalog)
-        self.connection_alerts = ConnectionAlerts(self.triggers, reporter)
+        self.connection_alerts = HealthAlerts(self.triggers, reporter, Part.CONNECTION)
+        self.table_alerts = HealthAlerts(self.triggers, reporter, Part.TABLE)
         self.starter = Starter(
             settings, store, catalog, preparer, self.lifecycle, self.history, journal
         )

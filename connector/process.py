@@ -32,11 +32,12 @@ from connector.runs.local import Spawn
 from connector.runs.redaction import ABANDONED
 from connector.runs.waiting import Waiters
 from connector.settings import DEFAULT_WORKSPACE, Settings
+from connector.tables.keeper import TableKeeper
 from connector.tools.definition.loading import Files
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.upstreams import upstream_of
-from connector.triggers.connection_alerts import CHECK_EVERY
 from connector.triggers.firer import Firer
+from connector.triggers.health_alerts import CHECK_EVERY
 from connector.upgrade.upgrader import Upgrader
 from connector.workspaces.removal import Remover
 
@@ -126,6 +127,13 @@ class Process:
         if self._is_worker:
             self._loops.append(Loop("removal", self.remover.step))
             self._loops.append(Loop("alerts", self._check_connections))
+            table_keeper = TableKeeper(
+                lambda: [(host.tables, host.table_alerts.check) for host in self.hosts.loaded()],
+                database,
+                Lease(store, "tables", self.id, 2 * LEASE_SECONDS),
+                spawn,
+            )
+            self._loops.append(Loop("tables", table_keeper.step))
         lease = Lease(store, "triggers", self.id, LEASE_SECONDS) if self._is_worker else None
         self._firer = Firer(database, self.hosts.loaded, lease)
         self._loops += [] if role == "cli" else [self._firer.loop]

@@ -24,6 +24,7 @@ class Part(StrEnum):
     CONNECTION = "connection"
     SUBSCRIBER = "subscriber"
     GREETING = "greeting"
+    TABLE = "table"
 
 
 class Cause(StrEnum):
@@ -32,6 +33,7 @@ class Cause(StrEnum):
     UNKNOWN_TOOL = "unknown_tool"
     CONNECTION = "connection"
     SUBSCRIBER = "subscriber"
+    TABLE = "table"
     UNANSWERED_CALL = "unanswered_call"
 
 

@@ -40,6 +40,9 @@ from connector.redis.connection import RedisStore
 from connector.runs.finding import RunFinder
 from connector.runs.record import Run, decode_run, to_json
 from connector.runs.redaction import ABANDONED
+from connector.tables.erasing import erase_rows
+from connector.tables.replacing import sweep
+from connector.tables.table import Cells
 
 PAGE = 100
 CATCH_UP_SECONDS = 60
@@ -51,6 +54,7 @@ class Found:
     calls: set[str] = field(default_factory=set)
     runs: set[str] = field(default_factory=set)
     mentions: set[str] = field(default_factory=set)  # Other callers' runs and calls.
+    rows: int = 0  # Of tables.
     in_flight: set[str] = field(default_factory=set)  # Those that are erased once they end.
 
 
@@ -86,6 +90,7 @@ class Eraser:
         for call_id in found.calls:
             found.runs.update(self._runs_of(call_id))
         found.mentions -= found.calls | found.runs
+        found.rows = self._erase_rows(spellings, dry_run=True)
         return found
 
     def erase(self, number: str) -> Found:
@@ -104,7 +109,10 @@ class Eraser:
             is_ours = entry.workspace == self._store.workspace
             if is_ours and spellings.found_in(" ".join(entry.fields)):
                 self._store.command("XDEL", keys.SET_ASIDE, entry.id)
-        if requests:
+        if found.rows:
+            self._erase_rows(spellings, dry_run=False)
+        sweep(self._database, self._store.workspace)  # Replaced rows may hold the number too.
+        if requests or found.rows:
             self._clear_traces()
         log("history.erased", calls=len(found.calls), runs=len(found.runs))
         return found
@@ -119,6 +127,17 @@ class Eraser:
             else:
                 continue
             self._store.command("SREM", self._requests, request)
+
+    def _erase_rows(self, spellings: Spellings, *, dry_run: bool) -> int:
+        """A table's row with the number as a cell is theirs. Any other only loses the number."""
+
+        def cleaned(cells: Cells) -> Cells | None:
+            if not spellings.found_in("|".join(cells)):
+                return cells
+            is_theirs = spellings.stands_alone_in(cells)
+            return None if is_theirs else tuple(spellings.removed_from(cells))
+
+        return erase_rows(self._database, self._store.workspace, cleaned, dry_run=dry_run)
 
     def _is_theirs(self, run: Run, spellings: Spellings) -> bool:
         """A run from another number stays its caller's, if this one is only part of some text."""

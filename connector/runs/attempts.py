@@ -14,6 +14,7 @@ from connector.mcp.replies import CallTool
 from connector.model import Call, Kind, Outcome, RunStatus
 from connector.outbound.client import Client
 from connector.runs.breaker import Breaker
+from connector.tables.service import Tables
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.processes.supervisor import PythonSupervisor
 from connector.tools.tool import Invocation, Tool
@@ -31,6 +32,7 @@ class Attempts:
         python: PythonSupervisor,
         connections: Send,
         mcp: CallTool,
+        tables: Tables,
         calendars: Calendars | None = None,
     ) -> None:
         self._subscriptions = subscriptions
@@ -40,6 +42,7 @@ class Attempts:
         self._python = python
         self._connections = connections
         self._mcp = mcp
+        self._tables = tables
         self._calendars = calendars
         self._breaker = Breaker()
 
@@ -65,6 +68,7 @@ class Attempts:
             token=token,
             connections=self._connections,
             mcp=self._mcp,
+            tables=self._tables,
             calendars=self._calendars,
         )
 

@@ -55,7 +55,7 @@ class Search:
             if not written:
                 self.unknown.add(place)
         anywhere = BitMap.union(rows[whole], *(level for each in found.values() for level in each))
-        # Rows that have the same words form a group. Each word splits the groups, and the best stay.
+        # Rows that have the same words form a group. Each word splits them, and the best stay.
         groups = [(0.0, anywhere if within is None else anywhere & within)]
         splits = [(self.weights[place], each) for place, each in found.items()]
         for weight, by_level in [(1.0, [rows[whole]]), *sorted(splits, key=lambda s: -s[0])]:

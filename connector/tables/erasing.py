@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 from connector.database.connection import Database
 from connector.sheets.pacing import paced
 from connector.tables import storage
-from connector.tables.replacing import sweep
 from connector.tables.table import Cells
 
 PAGE = 1000
@@ -35,8 +34,6 @@ def erase_rows(database: Database, workspace: str, clean: Clean, *, dry_run: boo
             if theirs and not dry_run:
                 erase = partial(_erase, workspace, name, theirs, clean)
                 database.write(erase, storage.lock_of(workspace, name))
-    if not dry_run:
-        sweep(database, workspace)
     return count
 
 

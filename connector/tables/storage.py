@@ -86,7 +86,7 @@ def checked_rows(
 ) -> Iterator[tuple[int, Cells]]:
     """Those of `numbers` that do match, read `batch` at a time."""
     for start in range(0, len(numbers), batch):
-        rows = rows_numbered(sql, version, numbers[start : start + batch])
+        rows = rows_numbered(sql, version, list(numbers[start : start + batch]))
         yield from (row for row in rows.items() if matches(row[1], conditions, region))
 
 
@@ -112,4 +112,5 @@ def change_rows(
 
 def _state(row: Row[Any]) -> State:
     values = {field.name: row._mapping[field.name] for field in fields(State)}
-    return State(**values | {"columns": _cells(values["columns"])})
+    values["columns"] = _cells(values["columns"])
+    return State(**values)

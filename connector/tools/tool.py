@@ -15,8 +15,11 @@ from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
 from connector.speech.script import Script
+from connector.tables.service import Tables
 from connector.tools.definition.errors import Mistake
 from connector.workspaces.definitions import Key
+
+WAITING_STYLES = ("http", "mcp", "calendar", "table")  # Our own handlers that wait on a system.
 
 
 class Origin(StrEnum):
@@ -73,6 +76,7 @@ class Invocation:
     token: str | None = None  # The attempt's hold on its run, for the host's own tools.
     connections: Send = no_connections
     mcp: CallTool = no_servers
+    tables: Tables | None = None
     calendars: Calendars | None = None
     # Is given the method, URL and body of an HTTP request, for a step's record.
     on_request: Callable[[str, str, bytes | None], None] | None = None
@@ -81,7 +85,7 @@ class Invocation:
 class Handler(Protocol):
     @property
     def style(self) -> str:
-        """`reply`, `http`, `mcp`, `zap`, `python` or `steps`, or for one step `fail`."""
+        """`reply`, `http`, `mcp`, `table`, `zap`, `python` or `steps`, or for one step `fail`."""
 
     @property
     def reads(self) -> frozenset[str] | None:
@@ -159,12 +163,12 @@ class Tool:
             return False
         if self.parts:
             return all(each.runs_in_web and not each.inline for each in self.parts)
-        return self.inline or self.handler.style in ("reply", "http", "mcp", "calendar", "fail")
+        return self.inline or self.handler.style in ("reply", "fail", *WAITING_STYLES)
 
     @property
     def instant(self) -> bool:
         """It ends without waiting on anything, so it is never pending."""
-        return self.runs_in_web and self.handler.style not in ("http", "mcp", "calendar", "steps")
+        return self.runs_in_web and self.handler.style not in (*WAITING_STYLES, "steps")
 
 
 def full_name(workspace: str, tool: str) -> str:

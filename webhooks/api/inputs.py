@@ -61,7 +61,7 @@ class Paging(Input):
 
 
 class ToolFilter(Paging):
-    style = OneOf(("reply", "http", "mcp", "zap", "python", "steps", "calendar"))
+    style = OneOf(("reply", "http", "mcp", "table", "zap", "python", "steps", "calendar"))
 
 
 class HistoryFilter(Input):

@@ -24,6 +24,7 @@ from connector.tools.handlers.http import compile_http
 from connector.tools.handlers.mcp import compile_mcp
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
+from connector.tools.handlers.table import compile_table
 from connector.tools.handlers.urls import compile_url
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.steps.compiling import StepCompiler, inherited_keys
@@ -32,7 +33,7 @@ from connector.tools.tool import Handler, Origin, Tool
 __all__ = ["RESERVED_KEYS", "build_tool"]
 
 TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-STYLES = ("steps", "reply", "http", "mcp", "zap")
+STYLES = ("steps", "reply", "http", "mcp", "table", "zap")
 USUAL_TIMEOUT = 30
 LONG_TIMEOUT = 600
 
@@ -94,7 +95,7 @@ def build_tool(
         ).compile()
         keys = inherited_keys(keys, steps)
         parts = tuple(each for step in steps.steps for each in step.tool.with_parts)
-    kind = Kind(keys.get("kind", Kind.ACTION))
+    kind = Kind(keys.get("kind", Kind.LOOKUP if "table" in keys else Kind.ACTION))
     script = compile_script(keys, kind, findings)
     handler = handler or _handler(keys, kind, findings, secrets)
     lock = findings.template(keys["lock"], ("lock",)) if "lock" in keys else None
@@ -184,6 +185,8 @@ def _handler(
     if "http" in keys:
         waits = keys.get("wait_for_response", True) or keys.get("announce_result", False)
         return compile_http(keys["http"], kind, findings, secrets, waits=waits)
+    if "table" in keys:
+        return compile_table(keys["table"], kind, findings)
     if "mcp" in keys:
         return compile_mcp(keys["mcp"], findings)
     if "reply" in keys:

@@ -260,6 +260,8 @@ def plain_value(text: str, path: KeyPath) -> Any:
 def _holds_text(path: KeyPath) -> bool:
     if path[2:3] == ("steps",):
         return path[4:5] == ("with",) or _holds_text((*path[:2], *path[4:]))
+    if path[:1] == ("tables",) or path[2:3] == ("table",):
+        return True
     if path[:1] == ("connections",):
         return True
     if path[2:3] == ("parameters",):

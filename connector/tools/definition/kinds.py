@@ -6,6 +6,7 @@ from typing import Any
 
 from connector.calendars.calendar import CALENDAR
 from connector.connections.connection import CONNECTION
+from connector.tables.table import TABLE
 from connector.tools.definition.building import build_tool
 from connector.tools.definition.calendar_tools import tool_names
 from connector.tools.definition.calendars import build_calendar, calendar_conflicts
@@ -13,6 +14,7 @@ from connector.tools.definition.connections import build_connection, hide_creden
 from connector.tools.definition.errors import DefinitionError, KeyPath
 from connector.tools.definition.functions import build_function_tool
 from connector.tools.definition.reuse import prefetch_conflicts
+from connector.tools.definition.tables import build_table, shown_table
 from connector.tools.definition.trigger_conflicts import trigger_conflicts
 from connector.tools.definition.triggers import TRIGGER, build_trigger, shown_trigger
 from connector.tools.definition.written import Context, Definition
@@ -64,6 +66,7 @@ _KINDS = [
     DefinitionKind(
         CALENDAR, "calendars", build_calendar, conflicts=calendar_conflicts, gives=tool_names
     ),
+    DefinitionKind(TABLE, "tables", build_table, shown_table),
     DefinitionKind(TOOL, "tools", _build_tool, without_secrets, prefetch_conflicts),
     DefinitionKind(TRIGGER, "triggers", build_trigger, shown_trigger, trigger_conflicts),
 ]

@@ -27,6 +27,7 @@ from connector.tools.definition.fields import (
     Status,
     Text,
 )
+from connector.tools.definition.table_schema import LookupSchema
 from connector.tools.handlers.picking import listed_fields
 from connector.tools.handlers.refusals import WORDING_KEY
 
@@ -50,7 +51,7 @@ KEY_TYPES: Mapping[str, Collection[str]] = {
 }
 LONGEST_CACHE = 86400
 LONGEST_TIMEOUT = 7 * 24 * 3600
-STEP_STYLES = ("http", "mcp", "zap", "tool", "fail")
+STEP_STYLES = ("http", "mcp", "table", "zap", "tool", "fail")
 MOST_STEPS = 20
 
 variable_name = validate.Regexp(
@@ -207,6 +208,7 @@ class StepSchema(Section):
     timeout = Seconds(LONGEST_TIMEOUT)
     http = fields.Nested(HttpSchema)
     mcp = fields.Nested(McpSchema)
+    table = fields.Nested(LookupSchema)
     zap = fields.Nested(ZapSchema)
     tool = Text()
     fail = Text()
@@ -277,6 +279,7 @@ class ToolSchema(Section):
     reply = fields.Raw()
     http = fields.Nested(HttpSchema)
     mcp = fields.Nested(McpSchema)
+    table = fields.Nested(LookupSchema)
     zap = fields.Nested(ZapSchema)
     steps = Many(
         fields.Nested(StepSchema),
@@ -309,6 +312,8 @@ class ToolSchema(Section):
 
     def load(self, data: Any, **options: Any) -> Any:
         bare_zap = isinstance(data, Mapping) and data.get("zap", {}) is None
-        if bare_zap and all(data.get(other) is None for other in ("http", "mcp", "reply", "steps")):
+        if bare_zap and all(
+            data.get(other) is None for other in ("http", "mcp", "table", "reply", "steps")
+        ):
             data = {**data, "zap": {}}
         return super().load(data, **options)

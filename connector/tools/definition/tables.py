@@ -3,40 +3,22 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from marshmallow import ValidationError, fields, validate
+from marshmallow import ValidationError
 
-from connector.sheets.limits import MAX_COLUMNS, MAX_NAME_CHARACTERS
 from connector.tables.table import Table
 from connector.tools.definition.errors import DefinitionError, Mistake, flattened
-from connector.tools.definition.fields import Many, Section, Text
 from connector.tools.definition.findings import Findings
 from connector.tools.definition.placeholders import check_secrets
+from connector.tools.definition.table_schema import TableSchema
 from connector.tools.definition.written import Context
 from connector.tools.handlers.urls import compile_url
 from connector.tools.tool import Origin
 from connector.tools.typed_secrets import without_secrets
 
 TABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-MINUTES = "Write a number of minutes, from 1 to 10080."
 URL = ("http", "url")  # As which a table's address is checked, since secrets may be sent there.
-
-column_name = validate.Length(1, MAX_NAME_CHARACTERS, error="Write the name of a column.")
-
-
-class TableSchema(Section):
-    synonyms: ClassVar = {"path": "file", "sheet": "tab", "refresh": "refresh_minutes"}
-
-    key = Text(validate=column_name)
-    columns = Many(Text(validate=column_name), validate=validate.Length(max=MAX_COLUMNS - 1))
-    file = Text()
-    url = Text()
-    tab = Text()
-    refresh_minutes = fields.Integer(
-        validate=validate.Range(1, 10080, error=MINUTES), error_messages={"invalid": MINUTES}
-    )
-
 
 _schema = TableSchema()
 

@@ -1,18 +1,19 @@
 """The handler that answers from one of the workspace's tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from connector.database.connection import DatabaseUnavailable
 from connector.expressions.templates import Template, as_text
 from connector.model import Kind, Outcome, RequestError, RunStatus
+from connector.sheets import column_key
 from connector.tables.finding import Query
 from connector.tables.table import TABLE
 from connector.tools.definition.findings import Findings
 from connector.tools.handlers.outcomes import BROKEN, DOWN, remembered, unfilled
 from connector.tools.handlers.rendering import HOST_NAMES, Renderer
-from connector.tools.tool import Invocation
+from connector.tools.tool import Invocation, Tool
 from connector.workspaces.definitions import Key
 
 USUAL_LIMIT = 20
@@ -51,6 +52,9 @@ class TableHandler:
                 return Outcome(RunStatus.FAILED, error=NOT_LOADED, detail=detail)
             return Outcome(RunStatus.SUCCEEDED, warnings=(detail,))
         rows = list(found.rows.values())
+        if not self.columns:  # So that templates outlive a sheet that spells its names anew.
+            names = [column_key(name).replace(" ", "_") for name in found.columns]
+            rows = [dict(zip(names, row.values(), strict=True)) for row in rows]
         data = (rows[0] if self.limit == 1 else rows) if rows else None
         return Outcome(
             RunStatus.SUCCEEDED,
@@ -68,6 +72,17 @@ class TableHandler:
         if (self.where or self.search) and not (where or search):
             return None
         return Query(where, search, self.columns, self.limit, region=invocation.tool.region)
+
+
+def columns_read(tools: Iterable[Tool]) -> dict[str, dict[str, str]]:
+    """For each table, the columns that tools name, each with one of those tools."""
+    read: dict[str, dict[str, str]] = {}
+    for tool in tools:
+        for handler in (part.handler for part in tool.with_parts):
+            if isinstance(handler, TableHandler):
+                columns = dict.fromkeys((*handler.where, *handler.columns), tool.name)
+                read.setdefault(handler.table, {}).update(columns)
+    return read
 
 
 def compile_table(spec: Mapping[str, Any], kind: Kind, findings: Findings) -> TableHandler:

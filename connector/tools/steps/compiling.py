@@ -107,7 +107,7 @@ class StepCompiler:
         )
 
     def _own_tool(self, name: str, style: str, spec: Spec, own: Findings) -> Tool | None:
-        only_reads = style == "fail" or spec.get("http", {}).get("method") == "GET"
+        only_reads = style in ("fail", "table") or spec.get("http", {}).get("method") == "GET"
         usual = Kind.LOOKUP if only_reads or self.keys.get("kind") == Kind.LOOKUP else Kind.ACTION
         kind = Kind(spec.get("kind", usual))
         waiting = {key: self.keys[key] for key in self.keys.keys() & WAITING_KEYS}
