@@ -1,14 +1,23 @@
 """Chooses among a tool's messages and prompts."""
 
 import random
+import re
 from collections.abc import Iterable
 from contextvars import ContextVar
+from datetime import tzinfo
 from typing import NamedTuple
 
 from connector.expressions.language import ExpressionError, MissingVariable, Scope
+from connector.expressions.times import spoken
 from connector.model import Stage
 from connector.speech.data import shorten
 from connector.speech.script import Message, Script
+
+# After a space, `09:00-10:00` is a span of time and no offset, so it is left as it is.
+TIMESTAMP = re.compile(
+    r"(?<![\w/-])\d{4}-\d\d-\d\d(?:T\d\d:\d\d| \d\d:\d\d(?!-))(?::\d\d(?:\.\d+)?)?+"
+    r"(?:Z|[+-]\d\d:?\d\d)?(?![\w+-]| ?[AaPp]\.?[Mm]\b)"
+)
 
 
 class Dropped(NamedTuple):
@@ -30,13 +39,25 @@ def choose_line(
 ) -> str | None:
     """One of the stage's eligible messages, at random. Faults are added to `warnings`."""
     lines = _eligible(script.messages.get(stage, ()), f"{stage} message", scope, warnings)
-    return (rng or random).choice(lines) if lines else None
+    return _in_words((rng or random).choice(lines), script.zone) if lines else None
 
 
 def choose_prompt(script: Script, stage: Stage, scope: Scope, warnings: list[str]) -> str | None:
     """Every eligible prompt, in order: instructions add up, where spoken lines compete."""
     prompts = [prompt for prompt in script.prompts if prompt.stage in (None, stage)]
     return shorten(" ".join(_eligible(prompts, "post-call prompt", scope, warnings))) or None
+
+
+def _in_words(line: str, zone: tzinfo) -> str:
+    """A line is said as it stands, and a timestamp would be read out sign by sign."""
+
+    def said(found: re.Match[str]) -> str:
+        try:
+            return spoken(found[0], zone=zone)
+        except (ValueError, OverflowError):
+            return found[0]
+
+    return TIMESTAMP.sub(said, line)
 
 
 def _eligible(

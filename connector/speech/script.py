@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 from itertools import chain
 
 from connector.expressions.language import Expression
@@ -33,6 +34,7 @@ class Script:
     background: bool = False
     kind: Kind | None = None  # None for a run whose tool is gone.
     parameters: tuple[str, ...] = ()
+    zone: tzinfo = UTC  # In which its lines say times.
 
     @property
     def default_reaction(self) -> Reaction:

@@ -40,6 +40,11 @@ class DefinitionKind:
 
 
 def _build_tool(name: str, source: Any, context: Context) -> Tool:
+    # Before it is built, so that a tool with a mistake still holds on to what it needs.
+    listed = source.get("prerequisites") if isinstance(source, Mapping) else None
+    for index, needed in enumerate(listed if isinstance(listed, list) else ()):
+        if isinstance(needed, str):
+            context.refer(Key(TOOL, needed.strip()), ("prerequisites", index))
     if giver := context.written.given_by:
         if (built := context.use(giver, ())) is None:
             raise DefinitionError([])

@@ -25,6 +25,7 @@ def compile_script(keys: Mapping[str, Any], kind: Kind, findings: Findings) -> S
         background=not keys.get("wait_for_response", True),
         kind=kind,
         parameters=findings.parameters,
+        zone=findings.zone,
     )
 
 
