@@ -208,12 +208,14 @@ class Writer:
         ended = [(run, run.finished or run.created) for run, _ in lookups]
         for event, record in self._unseen(emitted, ids):
             run = None if event.is_of_call else decode_run(record)
+            if run and (run.is_pretended or (run.is_tried and event.type == "run.unheard")):
+                continue  # Nothing was done, or nobody was on the line.
             targets = listeners.of(event.type, event.time, run.tool if run else None)
             entries.append(Entry(event.time, event.type, event.subject, record, targets))
             if run and event.type in ENDINGS:
                 ended.append((run, event.time))
         for run, raw in lookups:
-            if run.status is RunStatus.SUCCEEDED:
+            if run.status is RunStatus.SUCCEEDED and not run.is_pretended:
                 time = run.finished or run.created
                 targets = listeners.of("run.succeeded", time, run.tool)
                 snapshot = raw if targets else None

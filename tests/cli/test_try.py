@@ -71,7 +71,7 @@ def test_an_action_is_faked_unless_asked_for(shop, upstream):
 )
 def test_other_endings_can_be_faked(shop, fake, line, result):
     entries = timeline(shop.run("try", "book", "party=4", "--fake", fake))
-    assert entries[2:4] == [f"say {line}", f"result {result}"]
+    assert entries[entries.index(f"say {line}") + 1] == f"result {result}"
 
 
 def test_the_before_line_follows_the_variables_and_the_agent(shop):
@@ -172,3 +172,26 @@ def test_a_real_run_uses_the_running_deployment_and_invents_no_call(served):
     assert (run["arguments"], run["platform"]) == ({"note": "From the terminal"}, "cli")
     assert run["call"] is None
     assert run["id"] in served.servers[0].output
+
+
+CALL = """
+tools:
+  log_in: {description: A., reply: {id: 7}, remember: {member: id}}
+  pay: {description: B., prerequisites: [log_in], confirm: true, reply: Paid.}
+  when:
+    description: C.
+    kind: lookup
+    parameters: {day: date}
+    sound: typing-1
+    reply: "{day} for {member}"
+"""
+
+
+def test_several_tools_are_one_call_on_a_platform_at_a_set_time(project):
+    project.write("tools/call.yaml", CALL)
+    assert "log_in must succeed first" in project.run("try", "pay", status=1).stdout
+    uses = ("log_in", "+", "pay", "confirmed=true", "+", "when", "day=tomorrow")
+    done = project.run("try", *uses, "--run", "--at", "2001-03-05 9pm", "--platform", "vapi")
+    results = [entry.split()[1] for entry in timeline(done) if entry.startswith("result")]
+    assert results == ["succeeded", "needs_confirmation", "succeeded", "succeeded"]
+    assert "2001-03-06 for 7" in done.stdout and "Vapi cannot play one" in done.stdout

@@ -122,3 +122,10 @@ def test_a_name_without_its_braces_is_a_warning(tmp_path):
     printed = CliRunner().invoke(check, [str(tmp_path)]).output
     assert "a.yaml:2" in printed
     assert 'write "{call.summary}"' in printed
+
+
+def test_a_misspelt_default_is_a_warning_and_a_fixed_one_is_not(tmp_path):
+    keys = 'variables: {number: "{caller}"}, defaults: {numbr: none, shop: Acme}'
+    (tmp_path / "a.yaml").write_text(f"triggers:\n  greet: {{on: call.incoming, {keys}}}\n{TOOLS}")
+    printed = CliRunner().invoke(check, [str(tmp_path)]).output
+    assert "Did you mean 'number'?" in printed and "defaults.shop" not in printed

@@ -175,13 +175,18 @@ def _check_keys(trigger: Trigger, findings: Findings) -> None:
             findings.add(("defaults", name), "A default is fixed. Put this under `variables`.")
 
 
-def _names_of(trigger: Trigger) -> tuple[str, ...]:
-    return NAMES.get(trigger.on) or NAMES[trigger.on.partition(".")[0]]
+def names_for(event_type: str) -> tuple[str, ...]:
+    return NAMES.get(event_type) or NAMES[event_type.partition(".")[0]]
 
 
 def _slips(trigger: Trigger) -> Slips:
-    """A name without its braces is sent as that very text."""
-    fields = [f"{owner}.{key}" for owner in _names_of(trigger) for key in FIELDS.get(owner, ())]
+    # A default with no variable is a fixed value, unless it is nearly the name of one.
+    lacking = [name for name in trigger.variables if name not in trigger.defaults]
+    for name in (name for name in trigger.defaults if name not in trigger.variables):
+        if near := suggestion(name, lacking, otherwise=" ").strip():
+            yield ("defaults", name), f"No variable has this name, so it is always sent. {near}"
+    # A name without its braces is sent as that very text.
+    fields = [f"{owner}.{key}" for owner in names_for(trigger.on) for key in FIELDS.get(owner, ())]
     for key in ("with", "variables"):
         for name, value in trigger.source.get(key, {}).items():
             if value in (*fields, "caller") or str(value).startswith("result."):
@@ -206,7 +211,7 @@ def _check_words(expression: Expression, path: KeyPath, findings: Findings) -> N
 
 
 def _check_names(trigger: Trigger, findings: Findings) -> None:
-    usual = _names_of(trigger)
+    usual = names_for(trigger.on)
     for path, expression in findings.expressions:
         _check_words(expression, path, findings)
         has_result = trigger.tool and path[0] in GREETING_KEYS
