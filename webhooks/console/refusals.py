@@ -28,7 +28,9 @@ from webhooks.console.rules import may
 
 PRESS_COOKIE = "connector_press"
 ANSWER_COOKIE = "connector_answer"
-LONGEST_MESSAGE = 800  # In bytes. Encoded, it must fit in the 4 KiB that a proxy allows for headers.
+LONGEST_MESSAGE = (
+    800  # In bytes. Encoded, it must fit in the 4 KiB that a proxy allows for headers.
+)
 LARGEST_FORM = 2 * MIB
 TITLES = {
     401: "You were signed out",

@@ -1,0 +1,290 @@
+"""`cache` and `prefetch` save a trip to the upstream, and never give another's or a stale result."""
+
+import threading
+import time
+import uuid
+
+import pytest
+
+from connector.redis import keys
+from connector.tools.definition.errors import DefinitionError
+from connector.tools.tool import Origin
+from tests.support.deployment import TOOL_TOKEN, Deployment, Workspace, new_call_id
+from tests.support.replies import data, run_id, status
+from tests.support.upstream import Respond, Upstream
+from tests.support.waiting import until
+
+TOOLS = """
+tools:
+  price:
+    description: A price.
+    kind: lookup
+    cache: 600
+    parameters: {item: string}
+    http: {url: "UPSTREAM/price/{item}"}
+  brief_price:
+    description: A price that soon changes.
+    kind: lookup
+    cache: 0.3
+    parameters: {item: string}
+    http: {url: "UPSTREAM/price/{item}"}
+  two_prices:
+    description: A price in two steps.
+    cache: 600
+    parameters: {item: string}
+    steps:
+      - http: {method: GET, url: "UPSTREAM/price/{item}"}
+      - http: {method: GET, url: "UPSTREAM/price/{item}", query: {for: "{caller}"}}
+  sign_in:
+    description: Sign in.
+    kind: lookup
+    parameters: {who: string}
+    http: {url: "UPSTREAM/sign-in/{who}"}
+    remember: {session_token: session_token}
+  balance:
+    description: A balance.
+    kind: lookup
+    cache: 600
+    prerequisites: [sign_in]
+    http: {url: "UPSTREAM/balance", headers: {X-Session: "{session_token}"}}
+  reprice:
+    description: Change a price.
+    parameters: {item: string}
+    http: {url: "UPSTREAM/reprice"}
+  elsewhere:
+    description: Act on another system.
+    http: {url: "ELSEWHERE/note"}
+  account:
+    description: The caller's account.
+    kind: lookup
+    prefetch: true
+    deadline: 10
+    http: {url: "UPSTREAM/account/{caller}"}
+    remember: {account_id: id}
+  plan:
+    description: The account's plan.
+    kind: lookup
+    prerequisites: [account]
+    reply: "The plan of {account_id}."
+"""
+
+
+@pytest.fixture(scope="module")
+def upstream():
+    with Upstream() as server:
+        server.on("/", lambda _: {"id": uuid.uuid4().hex})
+        server.on("/sign-in/", lambda got: {"session_token": f"session-of-{got.path[9:]}"})
+        server.on("/balance", lambda got: {"whose": got.headers["X-Session"][11:]})
+        yield server
+
+
+@pytest.fixture(scope="module")
+def host(upstream):
+    elsewhere = upstream.url.replace("127.0.0.1", "localhost")
+    tools = TOOLS.replace("UPSTREAM", upstream.url).replace("ELSEWHERE", elsewhere)
+    with Deployment(
+        {"tools.yaml": tools}, {"VAPI_WEBHOOK_SECRET": TOOL_TOKEN}, webs=2
+    ) as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def item():
+    return {"item": uuid.uuid4().hex}
+
+
+class Caller:
+    """One Vapi call, from a number of its own."""
+
+    numbers = iter(range(100, 200))
+
+    def __init__(self, host, upstream):
+        self.host, self.upstream = host, upstream
+        self.id, self.number = new_call_id(), f"+12025550{next(self.numbers)}"
+        self.path = f"/account/%2B{self.number[1:]}"
+
+    def send(self, path, **message):
+        call = {"id": self.id, "type": "inboundPhoneCall", "customer": {"number": self.number}}
+        reply = self.host.call("", {"message": {"call": call, **message}}, path=f"/vapi/{path}")
+        assert reply.status_code == 200
+        return reply.json()
+
+    def begin(self):
+        self.send("events", type="status-update", status="in-progress")
+
+    def ask(self, tool, **arguments):
+        asked = {"id": "1", "type": "function", "function": {"name": tool, "arguments": arguments}}
+        [answer] = self.send("tools", type="tool-calls", toolCallList=[asked])["results"]
+        return answer.get("result") or answer["error"]
+
+    @property
+    def fetches(self):
+        return len(self.upstream.received(self.path))
+
+    def runs(self):
+        runs = self.host.host.history.page(tool="account", limit=100).items
+        return [run for run in runs if run.request.call_id == self.id]
+
+    def prefetched(self):
+        return until(lambda: [run for run in self.runs() if run.is_finished])[0]
+
+
+@pytest.fixture
+def caller(host, upstream):
+    return Caller(host, upstream)
+
+
+def test_another_call_is_answered_from_the_cache_and_has_a_run_of_its_own(host, upstream, item):
+    first, second = (host.call("price", item, new_call_id()) for _ in range(2))
+
+    assert data(first) == data(second) and len(upstream.received(f"/price/{item['item']}")) == 1
+    shown = [host.api("GET", f"/runs/{run_id(each)}").json() for each in (first, second)]
+    assert shown[0]["cached_at"] is None and shown[1]["cached_at"] <= shown[1]["created_at"]
+    assert until(lambda: host.run(second).was_heard)
+    assert data(host.call("price", {"item": "other"})) != data(first)
+
+
+def test_a_cached_result_expires(host, item):
+    first = data(host.call("brief_price", item))
+    time.sleep(0.35)
+    assert data(host.call("brief_price", item)) != first
+
+
+def test_a_failure_is_not_kept(host, upstream, item):
+    upstream.on(f"/price/{item['item']}", Respond({"error": "No."}, 422), {"amount": 5})
+    assert [status(host.call("price", item)) for _ in range(2)] == ["failed", "succeeded"]
+
+
+def test_an_action_empties_the_cache_of_its_own_system_alone(host, item):
+    first = data(host.call("price", item))
+    assert status(host.call("elsewhere", {}, new_call_id())) == "succeeded"
+    assert data(host.call("price", item)) == first
+    assert status(host.call("reprice", item, new_call_id())) == "succeeded"
+    assert data(host.call("price", item)) != first
+
+
+def test_a_result_that_was_read_before_an_action_ended_is_not_used(host, upstream, item):
+    gate, path = threading.Event(), f"/price/{item['item']}"
+    upstream.on(path, Respond({"amount": 5}, gate=gate), {"amount": 6})
+    slow = host.call("price", item, new_call_id())
+    assert status(host.call("reprice", item, new_call_id())) == "succeeded"
+    gate.set()
+    assert host.finished(slow).outcome.data == {"amount": 5}
+    assert data(host.call("price", item)) == {"amount": 6}
+
+
+def test_a_call_that_has_done_any_action_skips_the_cache(host, item):
+    call_id, first = new_call_id(), data(host.call("price", item))
+    host.call("elsewhere", {}, call_id)
+    assert data(host.call("price", item, call_id)) != first
+
+
+def test_callers_share_nothing_that_a_step_read_by_their_number(host, upstream, item):
+    one, other = Caller(host, upstream), Caller(host, upstream)
+    first = one.ask("two_prices", **item)
+    assert one.ask("two_prices", **item) == first != other.ask("two_prices", **item)
+
+
+def test_prerequisites_come_first_and_a_masked_login_still_tells_callers_apart(host, upstream):
+    def balance_of(who):
+        call_id = new_call_id()
+        host.call("sign_in", {"who": who}, call_id)
+        return data(host.call("balance", {}, call_id))["whose"]
+
+    assert [balance_of(who) for who in ("first", "second", "first")] == ["first", "second", "first"]
+    assert len(upstream.received("/balance")) == 2
+    assert status(host.call("balance", {}, new_call_id())) == "invalid"
+
+
+def test_workspaces_and_revisions_have_caches_of_their_own(host, upstream):
+    tool = {"description": "A rate.", "kind": "lookup", "cache": 600}
+    tool["http"] = {"url": f"{upstream.url}/rate"}
+    one, other = (Workspace(host, name, {"rate": tool}) for name in ("one", "other"))
+    first = data(one.call("rate"))
+    assert data(one.call("rate")) == first != data(other.call("rate"))
+    one.host.catalog.save("rate", tool | {"timeout": 9}, Origin.CONSOLE, "a test")
+    until(lambda: data(one.call("rate")) != first)
+
+
+def test_large_results_cannot_fill_redis(host, upstream):
+    upstream.on("/price/large", {"text": "word " * 12_000})
+    for number in range(50):
+        assert status(host.call("price", {"item": f"large{number}"})) == "succeeded"
+    until(lambda: 30 < host.redis.client.zcard(keys.CACHE_ENDS) < 40)
+    assert host.redis.client.memory_usage(keys.CACHE, samples=0) < 3 * 2**20
+
+
+def test_erasing_a_caller_empties_the_cache(host, caller, item):
+    caller.ask("two_prices", **item)
+    until(lambda: host.redis.client.exists(keys.CACHE_ENDS))
+    caller.send("events", type="end-of-call-report", endedReason="customer-ended-call")
+    assert host.api("POST", "/erasures", {"number": caller.number}).ok
+    until(lambda: not host.redis.client.exists(keys.CACHE_ENDS), 30)
+
+
+def test_a_request_claims_its_prefetch_which_only_then_remembers_and_unlocks(host, caller):
+    caller.begin()
+    caller.begin()
+    run = caller.prefetched()
+    assert (run.prefetch, run.was_heard, host.events_of(run.id)) == ("waiting", None, [])
+    assert "The plan of" not in caller.ask("plan")
+
+    assert run.outcome.data["id"] in caller.ask("account")
+
+    assert caller.fetches == 1
+    assert f"The plan of {run.outcome.data['id']}" in caller.ask("plan")
+    assert until(lambda: host.events_of(run.id)) == ["run.succeeded"]
+    assert until(lambda: host.run(run.id).was_heard) and host.run(run.id).prefetch == "used"
+    assert run.outcome.data["id"] not in caller.ask("account")
+
+
+def test_a_request_joins_a_prefetch_that_is_under_way(upstream, caller):
+    upstream.on(caller.path, Respond({"id": "A-7"}, delay=1))
+    caller.begin()
+    until(lambda: caller.fetches)
+
+    assert "A-7" in caller.ask("account") and caller.fetches == 1
+    assert "The plan of A-7" in caller.ask("plan")
+
+
+def test_the_first_request_of_a_call_starts_the_prefetch(caller, item):
+    caller.ask("price", **item)
+    assert caller.prefetched().outcome.data["id"] in caller.ask("account")
+
+
+def test_a_prefetch_that_failed_is_run_again_and_is_never_unheard(host, upstream, caller):
+    upstream.on(caller.path, Respond({"error": "No."}, 422), {"id": "A-8"})
+    caller.begin()
+    failed = caller.prefetched()
+
+    assert "A-8" in caller.ask("account")
+    assert (failed.status, failed.needs_person, host.events_of(failed.id)) == ("failed", False, [])
+
+
+def test_a_prefetch_is_not_used_after_an_action_or_for_another_number(host, upstream, caller):
+    caller.begin()
+    stale = caller.prefetched().outcome.data["id"]
+    number, caller.number = caller.number, Caller(host, upstream).number
+    assert stale not in caller.ask("account")
+    caller.number = number
+    caller.ask("elsewhere")
+    assert stale not in caller.ask("account")
+
+
+@pytest.mark.parametrize(
+    ("changes", "mistake"),
+    [
+        ({"kind": "action", "cache": 5}, "only for a lookup"),
+        ({"kind": "action", "prefetch": True}, "only for a lookup"),
+        ({"cache": 86401}, "at most 86400"),
+        ({"prefetch": True, "parameters": {"day": "date"}}, "cannot need 'day'"),
+        ({"prefetch": True, "prerequisites": ["sign_in"]}, "cannot have `prerequisites`"),
+        ({"prefetch": True, "reply": "{order_id}"}, "cannot read the remembered 'order_id'"),
+    ],
+)
+def test_what_cannot_be_reused_is_a_mistake_at_save(host, changes, mistake):
+    source = {"description": "A test.", "kind": "lookup", "reply": "Yes."}
+    finder = source | {"remember": {"order_id": "id"}}
+    host.host.catalog.save("find_order", finder, Origin.CONSOLE, "a test")
+    with pytest.raises(DefinitionError, match=mistake):
+        host.host.catalog.save("wrong", source | changes, Origin.CONSOLE, "a test")
