@@ -11,6 +11,7 @@ import requests
 from tests.mcp.sdk_server import TOKEN, Events, SdkServer
 from tests.support.deployment import ROOT, Deployment, new_call_id
 from tests.support.vendors.mcp import NEW, OLD, check
+from tests.support.waiting import until
 
 SERVERS = {
     "new": {},
@@ -35,6 +36,13 @@ TOOLS = """
     mcp: {connection: NAME, tool: book, arguments: {slot: "{when}", phone: "{caller}"}}
 """
 OTHERS = """
+  find_cached:
+    description: Find an order.
+    kind: lookup
+    deadline: 25
+    cache: 600
+    parameters: {order_id: string}
+    mcp: {connection: new, tool: find_order}
   book_room:
     description: Book a room.
     deadline: 25
@@ -133,6 +141,18 @@ def test_a_refusal_fails_with_its_reason_and_a_crash_is_unknown(deployment, serv
     for _ in range(2):
         assert ask(deployment, f"book_{era}", call_id, when=slot)[0] == "unknown"
     assert servers[era].done.count(slot) == 1
+
+
+def test_a_cached_lookup_is_asked_again_after_an_action_on_its_server(deployment, servers):
+    def is_cached():
+        before = len(servers["new"].log)
+        assert ask(deployment, "find_cached", order_id="7")[0] == "succeeded"
+        return len(servers["new"].log) == before
+
+    assert not is_cached()
+    until(is_cached)
+    assert ask(deployment, "book_new", when=fresh())[0] == "succeeded"
+    assert not is_cached()
 
 
 def test_calls_that_meet_a_new_server_together_share_one_handshake(deployment, servers):
