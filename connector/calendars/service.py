@@ -3,7 +3,7 @@
 import hmac
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC
 
 from connector.calendars.calendar import BUILT_IN, GOOGLE, Calendar
 from connector.calendars.desk import Desk
@@ -16,7 +16,7 @@ from connector.calendars.providers.microsoft import Microsoft
 from connector.calendars.providers.remote import Api
 from connector.connections.requesting import Send
 from connector.database.connection import Database
-from connector.expressions import times
+from connector.expressions.clock import current_time
 from connector.redis.connection import RedisStore
 
 USUAL_SECONDS = 15
@@ -46,7 +46,7 @@ class Calendars:
             self._provider(calendar, time.monotonic() + seconds),
             Holds(self._store, calendar.place, self._is_over),
             self.digest,
-            datetime.fromisoformat(times.now(UTC)),
+            current_time(UTC).replace(microsecond=0),
         )
 
     def digest(self, text: str) -> str:

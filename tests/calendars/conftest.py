@@ -1,0 +1,40 @@
+import pytest
+
+from tests.calendars.diary import PROVIDERS, Diary, connect
+from tests.calendars.google import Google
+from tests.calendars.microsoft import Microsoft
+from tests.support.deployment import Deployment
+
+
+@pytest.fixture(scope="package")
+def mocks():
+    with Google() as google, Microsoft() as microsoft:
+        yield {"google": google, "microsoft": microsoft}
+
+
+@pytest.fixture(scope="package")
+def deployment(mocks):
+    with Deployment() as running:
+        connect(running, mocks)
+        yield running
+
+
+@pytest.fixture
+def make(deployment, mocks):
+    """Makes a calendar. The test fails if a mock saw its contract broken."""
+    yield lambda provider="built-in", **keys: Diary(
+        deployment, provider, mocks.get(provider), **keys
+    )
+    for mock in mocks.values():
+        faults, mock.faults = mock.faults, []
+        assert not faults, faults[0]
+
+
+@pytest.fixture(params=PROVIDERS)
+def provider(request):
+    return request.param
+
+
+@pytest.fixture
+def diary(make, provider):
+    return make(provider)
