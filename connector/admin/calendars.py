@@ -111,10 +111,13 @@ def bookings_in(
     since: str | None = None,
     until: str | None = None,
     phone: str | None = None,
+    day: str | None = None,
 ) -> list[Event]:
     """The bookings and blocks that were made through it, by default in the next 30 days."""
     number = phone and read_number(phone, host.settings.region)
     with desk_of(host, calendar) as desk:
+        if day:
+            since = until = read_day(desk, day).isoformat()
         start = _moment(desk, since) if since else desk.now
         end = _moment(desk, until, is_end=True) if until else start + timedelta(USUAL_DAYS)
         if number and not until:

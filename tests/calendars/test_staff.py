@@ -1,5 +1,6 @@
 """The API, the command, the console, the feed, erasure and backups."""
 
+import gzip
 import html
 import json
 import re
@@ -17,9 +18,8 @@ from connector.calendars.rules import Span
 from connector.workspaces.definitions import Key
 from tests.calendars.diary import Diary
 from tests.console.visitors import hidden, signed_in_as
-from tests.support.deployment import Deployment, new_call_id
+from tests.support.deployment import Deployment
 from tests.support.hooks import listed, ok, refusal, unique
-from tests.support.replies import result, status
 from tests.support.upstream import Respond
 
 HOSTILE = "Eve\r\nEND:VEVENT\r\nBEGIN:VALARM;x,\\N <b>"
@@ -162,3 +162,25 @@ def test_any_name_stays_text_in_the_feed(name):
     assert set(event) == {"UID", "DTSTAMP", "DTSTART", "DTEND", "SUMMARY"}
     assert event["SUMMARY"] == "\n".join(name.splitlines()).replace("\0", "")
     assert all(len(line) <= 75 and line.decode() for line in feed.split(b"\r\n")[:-1])
+
+
+def test_bookings_are_backed_up_and_erased_by_number(new_database, tmp_path):
+    backup = str(tmp_path / "backup")
+    with Deployment(environment={"DATABASE_URL": new_database()}) as own:
+        diary = Diary(own, "built-in")
+        dana, lee = diary.caller(), diary.caller()
+        dana.books(diary.at("10:00"), email="dana@example.com")
+        lee.books(diary.at("11:00"), name="Lee", notes=f"Or ring {dana.number[2:]}.")
+        lee.confirms("move", start=diary.at("11:00"), new_start=diary.at("11:15"))
+        assert own.cli("backup", backup).returncode == 0
+
+        erased = own.cli("erase", dana.number, "--yes")
+        first, second = listed(own, f"/calendars/{diary.name}/bookings")
+
+    assert "2 bookings" in erased.stdout, erased.stdout + erased.stderr
+    assert (first["phone"], first["email"], first["code"]) == (None, None, None)
+    assert (first["name"] == "Dana", first["start"]) == (False, diary.at("10:00").isoformat())
+    assert (second["name"], second["start"]) == ("Lee", diary.at("11:15").isoformat())
+    assert second["notes"].startswith("Or ring") and dana.number[-4:] not in second["notes"]
+    with gzip.open(backup, "rt") as file:
+        assert any('"bookings"' in part and "dana@example.com" in part for part in file)

@@ -25,6 +25,7 @@ routes = Routes("Calendars", "Staff may book outside a calendar's hours, but nev
 class BookingFilter(inputs.Paging):
     since = Text(metadata=DAY_OR_TIME)
     until = Text(metadata=DAY_OR_TIME)
+    day = Text(metadata={"description": "In place of `since` and `until`: one whole day."})
     phone = Text()
 
 
