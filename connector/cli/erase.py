@@ -35,7 +35,8 @@ def erase(number: str, yes: bool, workspace: str) -> None:
 
 
 def _counted(found: Found) -> str:
-    counts = {"call": len(found.calls), "run": len(found.runs), "mention": len(found.mentions)}
-    calls, runs, mentions = (f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
-    rows = f"{found.rows} table {'row' if found.rows == 1 else 'rows'}, " if found.rows else ""
-    return f"{calls}, {runs}, {rows}".removesuffix(", ") + f" and {mentions}"
+    usual = {"call": len(found.calls), "run": len(found.runs)}
+    others = {"table row": found.rows, "booking": len(found.bookings)}
+    counts = usual | {noun: n for noun, n in others.items() if n} | {"mention": len(found.mentions)}
+    *most, last = (f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
+    return f"{', '.join(most)} and {last}"

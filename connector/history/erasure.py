@@ -29,6 +29,7 @@ from connector.history.blanking import (
     read_number,
     run_without,
 )
+from connector.history.bookings import Blanks, erase_bookings, find_bookings
 from connector.history.changes import Changes, entries_set_aside
 from connector.history.lost import pages
 from connector.history.retention import delete_about, names_of
@@ -55,6 +56,7 @@ class Found:
     runs: set[str] = field(default_factory=set)
     mentions: set[str] = field(default_factory=set)  # Other callers' runs and calls.
     rows: int = 0  # Of tables.
+    bookings: Blanks = field(default_factory=dict)
     in_flight: set[str] = field(default_factory=set)  # Those that are erased once they end.
 
 
@@ -89,6 +91,7 @@ class Eraser:
             found.mentions.update(row.subject for row in self._mentioning(table, spellings))
         for call_id in found.calls:
             found.runs.update(self._runs_of(call_id))
+        found.bookings = find_bookings(self._database, self._store.workspace, number)
         found.mentions -= found.calls | found.runs
         found.rows = self._erase_rows(spellings, dry_run=True)
         return found
@@ -112,7 +115,8 @@ class Eraser:
         if found.rows:
             self._erase_rows(spellings, dry_run=False)
         sweep(self._database, self._store.workspace)  # Replaced rows may hold the number too.
-        if requests or found.rows:
+        erase_bookings(self._database, self._store.workspace, found.bookings)
+        if requests or found.rows or found.bookings:
             self._clear_traces()
         log("history.erased", calls=len(found.calls), runs=len(found.runs))
         return found

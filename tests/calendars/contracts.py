@@ -1,4 +1,4 @@
-"""Checks requests and replies against what Google and Microsoft publish, with unknown keys refused."""
+"""Checks requests and replies against what Google and Microsoft publish. Unknown keys fail."""
 
 import json
 import re

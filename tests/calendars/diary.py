@@ -46,9 +46,8 @@ class Diary:
     def put(self, start, end, *, all_day=False, weeks=1, state="busy"):
         """An event that staff made where the calendar is kept."""
         if self.mock:
-            return self.mock.put(
-                self.address, start, end, all_day=all_day, weeks=weeks, state=state
-            )
+            self.mock.put(self.address, start, end, all_day=all_day, weeks=weeks, state=state)
+            return
         days = {"start": str(start.date()), "end": str(end.date() - timedelta(1))}
         times = days if all_day else {"start": start.isoformat(), "end": end.isoformat()}
         block = ok(self.api("POST", "/blocks", times | {"weeks": weeks}), 201)
