@@ -25,6 +25,7 @@ module.exports = {
     ...require("./dropdowns/inbox"),
     require("./dropdowns/agents"),
     require("./dropdowns/runs"),
+    require("./dropdowns/calendars"),
   ]),
   creates: byKey([
     require("./creates/answer_tool_call"),
@@ -35,10 +36,12 @@ module.exports = {
     require("./creates/send_message"),
     require("./creates/end_call"),
     require("./creates/erase_caller"),
+    require("./creates/block_time"),
   ]),
   searches: byKey([
     require("./searches/find_run"),
     require("./searches/find_call"),
+    require("./searches/find_bookings"),
     require("./searches/find_inbox_items"),
   ]),
 };
