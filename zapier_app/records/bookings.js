@@ -17,7 +17,7 @@ const sample = {
 
 const outputFields = fixedOutputs(sample, {
   id: "Booking ID",
-  spoken: "Start in Words",
+  spoken: "Spoken Time",
   code: "Confirmation Code",
 });
 
