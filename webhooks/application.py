@@ -26,6 +26,7 @@ from webhooks.api import register_api
 from webhooks.bodies import BoundedRequest
 from webhooks.console import register_console
 from webhooks.errors import register_errors
+from webhooks.fast_path import with_fast_path
 from webhooks.workspace_routing import with_workspaces
 
 BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
@@ -35,7 +36,7 @@ YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked 
 def build_app(process: Process) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.extensions["process"] = process
-    app.wsgi_app = with_workspaces(app.wsgi_app)  # type: ignore[assignment]
+    app.wsgi_app = with_workspaces(with_fast_path(app, process))  # type: ignore[assignment]
     app.request_class = BoundedRequest
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.config["SOCK_SERVER_OPTIONS"] = {

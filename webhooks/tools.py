@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterable, Iterator
 
 import msgspec
-from flask import Blueprint, Response, request
+from flask import Blueprint, Request, Response, request
 
+from connector.host import Host
 from connector.model import RequestError
 from connector.pipeline.batches import answer_all
 from connector.pipeline.exports import exported_tools
 from connector.pipeline.replies import PendingRequest
 from connector.pipeline.stream import StreamEvent, stream
+from connector.platforms.base import Reply
 from connector.platforms.cmnd import Cmnd
 from connector.speech.plan import Listener
 from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
@@ -33,10 +35,16 @@ SWITCHES = {
 @blueprint.post(f"/{ANY_PLATFORM}/tools/<name>")
 @blueprint.post("/<any(vapi):platform>/tools")
 @blueprint.post("/<any(cmnd):platform>/run-cmnd-tool")
-def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
-    host = current_host()
+def call_tool(**path: str) -> Response:
+    reply = answer_tool_call(current_host(), request, **path)
+    return json_response(reply.body, headers=reply.headers)
+
+
+def answer_tool_call(
+    host: Host, incoming: Request, platform: str = "flowbot", name: str | None = None
+) -> Reply:
+    """It needs no Flask context, so that `fast_path` can call it."""
     sender = host.platforms[platform]
-    incoming = request._get_current_object()  # type: ignore[attr-defined]
     inbound = read_inbound(incoming)
     received, connection = time.monotonic(), SocketConnection(incoming)
     sender.authenticate(inbound)
@@ -48,8 +56,7 @@ def call_tool(platform: str = "flowbot", name: str | None = None) -> Response:
     finally:
         for pending in requests:
             host.reporter.requested(pending.request.tool)
-    reply = sender.render(answered)
-    return json_response(reply.body, headers=reply.headers)
+    return sender.render(answered)
 
 
 @blueprint.get("/cmnd/cmnd-tools")

@@ -1,4 +1,4 @@
-"""`cache` and `prefetch` save a trip to the upstream, and never give another's or a stale result."""
+"""`cache` and `prefetch` save a round trip, and never give a stale result or another caller's."""
 
 import threading
 import time
