@@ -16,14 +16,20 @@ MOST_RELATED = 500  # For each page.
 LONGEST_CALL = 24 * 3600 * 1_000_000  # In positions: how long after its call a run may begin.
 
 
+def calls_with(
+    connection: Connection, workspace: str, number: str, window: Window, most: int
+) -> set[str]:
+    """Each id that a run may know them by, of the newest calls that have this other party."""
+    query = select(calls.c.id, calls.c.ledger).filter_by(workspace=workspace, number=number)
+    query = query.where(calls.c.number.is_not(None), calls.c.position < window.end)
+    found = connection.execute(query.order_by(calls.c.position.desc()).limit(most))
+    return {each for call in found for each in (call.id, f"call_{call.ledger}")}
+
+
 def runs_on_calls_with(
     connection: Connection, workspace: str, number: str, window: Window
 ) -> list[Row[Any]]:
-    """The runs of the newest calls that have this other party."""
-    query = select(calls.c.id, calls.c.ledger).filter_by(workspace=workspace, number=number)
-    query = query.where(calls.c.number.is_not(None), calls.c.position < window.end)
-    found = connection.execute(query.order_by(calls.c.position.desc()).limit(MOST_RELATED))
-    ids = {each for call in found for each in (call.id, f"call_{call.ledger}")}
+    ids = calls_with(connection, workspace, number, window, MOST_RELATED)
     return _rows(connection, runs.c.call, ids, workspace)
 
 

@@ -8,11 +8,12 @@ from sqlalchemy import Connection, Row
 from connector.calls.directory import Directory
 from connector.database.connection import Database
 from connector.database.paging import Page, Window, newest, page_matching
+from connector.database.rows import rows_with
 from connector.database.search import Terms
 from connector.database.tables import runs
 from connector.history.filters import RunFilter
 from connector.history.indexing import HEARD, NEEDS_PERSON, UNHEARD, run_tag, run_words
-from connector.history.related import runs_on_calls_with, with_related
+from connector.history.related import calls_with, runs_on_calls_with, with_related
 from connector.model import RunStatus, id_time
 from connector.runs.finding import RunFinder
 from connector.runs.record import Run, decode_run
@@ -70,6 +71,16 @@ class RunHistory:
         """Oldest first, refusals included."""
         call = self._directory.get(call_id)
         return self.many(call.runs) if call else []
+
+    def of_caller(self, number: str, tool: str, most_calls: int) -> list[Run]:
+        """A tool's runs on the newest calls with this other party."""
+        wanted = (runs.c.workspace == self._workspace) & (runs.c.tool == tool)
+
+        def read(connection: Connection) -> list[Row[Any]]:
+            ids = calls_with(connection, self._workspace, number, Window(), most_calls)
+            return rows_with(connection, runs.c.call, ids, runs.c.record, where=wanted)
+
+        return [decode_run(row.record) for row in self._database.read(read)]
 
     def _tags(self, wanted: RunFilter) -> Terms:
         statuses = [RunStatus(status) for status in wanted.status or RAN]

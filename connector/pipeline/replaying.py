@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from connector.database.paging import Window
 from connector.history.blanking import ERASED
-from connector.history.filters import RunFilter
+from connector.history.filters import E164, RunFilter
 from connector.history.runs import RunHistory
 from connector.model import Kind, RequestError, Rerun, RunStatus, id_time
 from connector.privacy.masking import MASK
@@ -77,10 +77,14 @@ def _lost_values(tool: Tool, run: Run) -> str | None:
 def _same_caller(run: Run, history: RunHistory) -> Iterator[Run]:
     if run.call:
         yield from history.of_call(run.call)
-    if (caller := run.request.caller) and caller.startswith("+"):  # Not "anonymous".
-        terms = [[caller.removeprefix("+")]]
+    caller = run.request.caller or ""
+    if not E164.fullmatch(caller):  # "anonymous" is many people.
+        return
+    if run.call:
+        yield from history.of_caller(caller, run.tool, MOST_OF_A_CALLER)
+    else:  # Its platform sends no call ids, so it takes a search, which is slower.
         since = Window(id_time(run.first_id) or 0)
-        found = history.find(RunFilter(tool=run.tool), terms, since, MOST_OF_A_CALLER)
+        found = history.find(RunFilter(tool=run.tool), [[caller[1:]]], since, MOST_OF_A_CALLER)
         yield from (other for other in found.items if other.request.caller == caller)
 
 

@@ -122,6 +122,17 @@ def test_a_request_that_the_caller_made_again_is_left_out(office):
     assert (office.finished(again["id"]).status, again["replay_of"]) == ("succeeded", rebooked.id)
 
 
+def test_a_caller_with_no_call_id_who_then_booked_is_left_out(office):
+    caller = {"X-Caller": next(NUMBERS)}
+    for day, reply in (("Monday", DOWN), ("Tuesday", BOOKED)):
+        office.system.on("/book", reply)
+        office.finished(office.call("book", {"day": day}, None, caller))
+
+    assert [each["code"] for each in office.clear("failed", "replay")["left_out"]] == [
+        "asked_again"
+    ]
+
+
 def test_a_run_that_needs_a_login_says_that_it_has_gone(office):
     call = new_call_id()
     office.system.on("/login", {"access_token": "tok-9f8e7d6c5b"})
