@@ -7,6 +7,8 @@ from functools import partial
 from connector.calendars.feed import FeedTokens
 from connector.calendars.service import Calendars
 from connector.call_lists.clearing import clear_contact
+from connector.call_lists.lists import CallLists
+from connector.call_lists.working import ListWorker
 from connector.calls.control import Calls
 from connector.calls.dialling import Dialler
 from connector.calls.directory import Directory
@@ -163,6 +165,8 @@ class Host:
         self.calls = Calls(
             platforms, directory, self.dialler, self.call_reports, call_state, settings.region
         )
+        self.call_lists = CallLists(settings, self.database, catalog, cipher, self.calls, opt_outs)
+        self.list_worker = ListWorker(settings, store, self.database, cipher, self.dialler)
 
     def _wire_runs(self, shared: Shared, finder: RunFinder, call_state: CallState) -> Preparer:
         settings, store, catalog, cipher = self.settings, self.store, self.catalog, shared.cipher

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from connector.call_lists.feeder import Feeder
+from connector.call_lists.working import ListWorker
 from connector.connections.keeper import ConnectionKeeper
 from connector.database.connection import DaemonThreads, Database, DatabaseUnavailable, NewExecutor
 from connector.database.opening import open_database
@@ -125,6 +127,7 @@ class Process:
         )
         self.remover = Remover(self.hosts.registry, database, store)
         if self._is_worker:
+            self._loops.append(Loop("call_lists", Feeder(database, self._list_worker).step))
             self._loops.append(Loop("removal", self.remover.step))
             self._loops.append(Loop("alerts", self._check_connections))
             table_keeper = TableKeeper(
@@ -200,6 +203,10 @@ class Process:
 
     def _clients(self) -> dict[str, Client]:
         return {host.workspace: host.tool_client for host in self.hosts.loaded()}
+
+    def _list_worker(self, workspace: str) -> ListWorker | None:
+        host = self.hosts.known(workspace)
+        return host.list_worker if host else None
 
     def _history_days(self, workspace: str) -> float:
         return self.host(workspace).settings.history_days

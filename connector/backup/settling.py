@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
+from connector.call_lists.results import settle_restored
 from connector.calls.directory import decode_fields
 from connector.database.rows import chunks, rows_with
 from connector.database.tables import calls, deliveries, has_status, runs, workspaces
@@ -48,6 +49,7 @@ def settle(connection: Connection, recent_ids: Collection[str], now: int) -> Set
     for workspace in connection.scalars(select(workspaces.c.name)).all():
         _store(connection, workspace, untold.get(workspace, []), "run.unheard")
         _settle_workspace(connection, workspace, settled, now)
+    settle_restored(connection, now)
     pass_over_all_events(connection)
     settled.deliveries_made = _hold_deliveries(connection)
     return settled

@@ -74,7 +74,7 @@ class Dialler:
         """The id of the new call, or of the one that `key` already started."""
         now = datetime.now(UTC)
         due = order.due(now)
-        if due > now and self._has_opted_out(order.to):
+        if due > now and (order.contact or self._has_opted_out(order.to)):
             due = now  # So that it is refused at once, and whoever waits for it learns that.
         shown = shown_fields(variables, self._catalog.masker(None).knowing(variables))
         fields = {
@@ -133,10 +133,10 @@ class Dialler:
             }
             self._store.insist("dial", arguments)
 
-    def spare_lines(self, platform: str) -> int:
-        """How many more calls a list may start."""
+    def spare_lines(self, platform: str) -> int | None:
+        """How many more calls a list may start. None if the platform has no API key."""
         pool = pool_of(self._platforms[platform])
-        return int(self._store.script("spare_lines", pool)) if pool else 0
+        return int(self._store.script("spare_lines", pool)) if pool else None
 
     def _open(self, arguments: Mapping[str, Any]) -> tuple[str, str]:
         try:

@@ -4,6 +4,7 @@ SQL has it. An opt-out that comes during a call is noted in Redis, so that no ca
 and a job moves it from there. A number in either place is not dialled.
 """
 
+import contextlib
 import re
 import time
 from collections.abc import Collection, Mapping
@@ -81,7 +82,7 @@ class DoNotCall:
         return bool(found)
 
     def read_number(self, text: str) -> str:
-        return read_callee(text.strip(), self._region, "`number`")
+        return read_callee(text.strip(), self._region, "The number")
 
     def add(self, text: str, source: Source) -> OptOut:
         """A number that is there already keeps its first entry."""
@@ -116,6 +117,12 @@ class DoNotCall:
             again = datetime.now(UTC) + STORE_AGAIN
             Scheduler(self._store).run_at(Job("store_opt_outs", "all", "live"), again)
 
+    def catch_up(self) -> None:
+        """Before SQL alone is read. With Redis away, that misses at most the last few seconds."""
+        if self._store.healthy:
+            with contextlib.suppress(RedisUnavailable):
+                self.store_noted()
+
     def remove(self, text: str) -> str:
         number = self.read_number(text)
         was_noted = self._store.command("HDEL", self._noted, number)
@@ -129,8 +136,7 @@ class DoNotCall:
         self, cursor: str | None = None, limit: int = 50, number: str | None = None
     ) -> Page[OptOut]:
         """Newest first."""
-        if self._store.healthy:
-            self.store_noted()
+        self.catch_up()
         order = (opt_outs.c.created, opt_outs.c.number)
         query = select(opt_outs).where(self._ours).order_by(*(each.desc() for each in order))
         if number:

@@ -32,6 +32,9 @@ def merged(first: Fields, later: Fields) -> Fields:
 def with_reports(record: Fields, other: Fields) -> Fields:
     """`record`, with what the platform reported in `other`."""
     if _stage(other) > _stage(record):
+        if "presumed" in record and "ended_at" in _reports(other):  # Its true end is known.
+            guessed = ("presumed", "outcome", "end_reason")
+            record = {name: value for name, value in record.items() if name not in guessed}
         return {**record, **_reports(other), **_ours(record)}
     return {**_reports(other), **record}
 

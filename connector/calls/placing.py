@@ -35,7 +35,7 @@ ON_PLATFORMS_LIST = re.compile(r"\bdo[ _-]not[ _-]call\b|\bdnc\b", re.IGNORECASE
 LONGEST_RETRY_AFTER = 3600
 # The attempt is over, and the script that ended it has said what becomes of the run.
 HANDED_BACK = Outcome(RunStatus.WAITING)
-CLOSED = Outcome(RunStatus.FAILED, error="The call was already placed, or is closed.")
+CLOSED = Outcome(RunStatus.FAILED, error="Its worker stalled, or the call was already closed.")
 AWAITS_LINE = 2  # What dial.lua answers.
 
 Step = Callable[..., int]  # Runs a step of dial.lua for this attempt.

@@ -23,6 +23,8 @@ COMMANDS = {
     "runs": ("runs", "List, search, replay, settle or dismiss runs."),
     "calls": ("calls", "List, search or show calls."),
     "calendars": ("calendars", "List calendars, or one's bookings."),
+    "call-lists": ("call_lists", "Make, fill, start or pause a list of people to ring."),
+    "do-not-call": ("do_not_call", "List, add or remove numbers that are never dialled."),
     "triggers": ("triggers", "List triggers, what they did, and what is failing."),
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),

@@ -37,6 +37,7 @@ def erase(number: str, yes: bool, workspace: str) -> None:
 def _counted(found: Found) -> str:
     usual = {"call": len(found.calls), "run": len(found.runs)}
     others = {"table row": found.rows, "booking": len(found.bookings)}
+    others["contact"] = len(found.contacts)
     counts = usual | {noun: n for noun, n in others.items() if n} | {"mention": len(found.mentions)}
     *most, last = (f"{n} {noun}{'' if n == 1 else 's'}" for noun, n in counts.items())
     return f"{', '.join(most)} and {last}"

@@ -6,7 +6,8 @@ from typing import Self
 RUN_EVENTS = ("run.succeeded", "run.failed", "run.partial", "run.unknown", "run.unheard")
 CALL_EVENTS = ("call.started", "call.ended")
 FAILING, RECOVERED = "tool.failing", "tool.recovered"
-EVENT_TYPES = (*RUN_EVENTS, *CALL_EVENTS, FAILING, RECOVERED)
+CONTACT_FINISHED = "contact.finished"
+EVENT_TYPES = (*RUN_EVENTS, *CALL_EVENTS, CONTACT_FINISHED, FAILING, RECOVERED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,10 @@ class Event:
     @property
     def is_of_call(self) -> bool:
         return self.type.startswith("call.")
+
+    @property
+    def is_of_run(self) -> bool:
+        return self.type in RUN_EVENTS
 
     @property
     def is_alert(self) -> bool:

@@ -39,7 +39,7 @@ def as_csv(
         return [_cell(shown[name]) for name in names]
 
     def pieces(page: Page[Any]) -> Iterator[bytes]:
-        yield BYTE_ORDER_MARK.encode() + _lines([names, *map(row, page.items)])
+        yield BYTE_ORDER_MARK.encode() + _lines([list(map(_cell, names)), *map(row, page.items)])
         while page.next_cursor:
             page = read_page(page.next_cursor)
             yield _lines(map(row, page.items))

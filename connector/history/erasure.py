@@ -31,6 +31,7 @@ from connector.history.blanking import (
 )
 from connector.history.bookings import Blanks, erase_bookings, find_bookings
 from connector.history.changes import Changes, entries_set_aside
+from connector.history.contacts import contact_without, contacts_with, erase_contact
 from connector.history.lost import pages
 from connector.history.retention import delete_about, names_of
 from connector.history.writing import Writer
@@ -57,6 +58,7 @@ class Found:
     mentions: set[str] = field(default_factory=set)  # Other callers' runs and calls.
     rows: int = 0  # Of tables.
     bookings: Blanks = field(default_factory=dict)
+    contacts: list[Row[Any]] = field(default_factory=list)  # Rows of call lists.
     in_flight: set[str] = field(default_factory=set)  # Those that are erased once they end.
 
 
@@ -93,12 +95,19 @@ class Eraser:
             found.runs.update(self._runs_of(call_id))
         found.bookings = find_bookings(self._database, self._store.workspace, number)
         found.mentions -= found.calls | found.runs
+        found.contacts = list(contacts_with(self._database, self._store.workspace, spellings))
         found.rows = self._erase_rows(spellings, dry_run=True)
         return found
 
     def erase(self, number: str) -> Found:
         """`number` is E.164. A dial that is still held is cancelled."""
-        found, spellings = self.find(number), Spellings(number)
+        spellings = Spellings(number)
+        # First, so that no list rings them, or takes in a result, while history is searched.
+        rows = list(contacts_with(self._database, self._store.workspace, spellings))
+        for row in rows:
+            erase_contact(self._database, row, spellings)
+        found = self.find(number)
+        found.contacts = rows
         for call_id in found.calls:
             self._store.script("dial", {"id": call_id, "step": "cancel", "cancelled": CANCELLED})
         self._catch_up()
@@ -116,7 +125,7 @@ class Eraser:
             self._erase_rows(spellings, dry_run=False)
         sweep(self._database, self._store.workspace)  # Replaced rows may hold the number too.
         erase_bookings(self._database, self._store.workspace, found.bookings)
-        if requests or found.rows or found.bookings:
+        if requests or found.rows or found.bookings or rows:
             self._clear_traces()
         log("history.erased", calls=len(found.calls), runs=len(found.runs))
         return found
@@ -157,6 +166,9 @@ class Eraser:
         """False while its subject is in flight."""
         subject, _, number = request.partition(" ")
         mention = Spellings(number) if number else None
+        if mention and subject.startswith("contact_"):
+            self._erase_copies({subject}, mention, partial(contact_without, mention))
+            return True
         if subject.startswith("run_"):
             return self._erase_run(subject, mention)
         their_runs = [] if mention else self._runs_of(subject)

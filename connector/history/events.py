@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection
 
 from connector.calls.directory import decode_fields
@@ -12,7 +13,7 @@ from connector.database.paging import Page, newest
 from connector.database.rows import rows_with
 from connector.database.tables import events, runs
 from connector.events.alerts import decode_alert
-from connector.events.event import EVENT_TYPES, Event
+from connector.events.event import CONTACT_FINISHED, EVENT_TYPES, Event
 from connector.events.schemas import dump_alert
 from connector.history.schemas import dump_call, dump_run
 from connector.runs.record import decode_run
@@ -22,6 +23,8 @@ def present(event: Event, record: str) -> Any:
     """The data of an event, from its subject's record as it was stored."""
     if event.is_alert:
         return dump_alert(decode_alert(record))
+    if event.type == CONTACT_FINISHED:
+        return msgspec.json.decode(record)
     if event.is_of_call:
         return dump_call(read_call(event.subject, decode_fields(record)))
     return dump_run(decode_run(record))

@@ -1,6 +1,7 @@
 """Every kind of inbox item. A kind that is listed here gets its page, counts, API and command."""
 
 from connector.host import Host
+from connector.inbox.call_lists import STOPPED_LISTS
 from connector.inbox.kind import Kind
 from connector.inbox.runs import FAILED, PARTIAL, RING_BACK, UNKNOWN
 from connector.inbox.set_up import CONNECTIONS, DEFINITIONS, STALE_NAMES
@@ -13,6 +14,7 @@ KINDS = (
     DEFINITIONS,
     SUBSCRIBERS,
     STALE_NAMES,
+    STOPPED_LISTS,
     UNKNOWN,
     PARTIAL,
     FAILED,

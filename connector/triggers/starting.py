@@ -60,7 +60,7 @@ class Starter:
         if pending.record is None:
             return None
         scope = event_scope(event, present(event, pending.record))
-        cause = None if event.is_of_call or event.is_alert else decode_run(pending.record)
+        cause = decode_run(pending.record) if event.is_of_run else None
         if cause and cause.tool == DIAL_TOOL:
             return None
         chain = _chain_of(cause)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from connector.events.event import Event
+from connector.events.event import CONTACT_FINISHED, Event
 from connector.expressions.language import ExpressionError, MissingVariable, Scope
 from connector.expressions.templates import Template
 from connector.model import iso_time
@@ -19,6 +19,8 @@ def event_scope(event: Event, data: Mapping[str, Any]) -> dict[str, Any]:
     scope = {"event": {"id": event.id, "type": event.type, "timestamp": iso_time(event.time)}}
     if event.is_alert:
         return {**data, **scope}
+    if event.type == CONTACT_FINISHED:
+        return {**scope, "contact": data, "caller": data["number"]}
     if event.is_of_call:
         caller = data["to" if data["direction"] == "outbound" else "from"]
         return {**scope, "call": data, "caller": caller}

@@ -54,6 +54,8 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
     bulk = {"kind": "failed", "action": "dismiss", "ids": [run]}
     host.host.library.save(Key("calendar", "real"), {"hours": "any"}, Origin.CONSOLE, "a test")
     block = ok(host.api("POST", "/calendars/real/blocks", {"start": "tomorrow"}), 201)
+    call_list = {name: order[name] for name in ("platform", "agent_id", "from")}
+    call_list |= {"name": "Real", "consent": True}
     real = {
         "calendar": "real",
         "booking_id": block["id"],
@@ -61,6 +63,8 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
         "trigger": "real",
         "name": tool,
         "run_id": run,
+        "list_id": ok(host.api("POST", "/call-lists", call_list), 201)["id"],
+        "phone": ok(host.api("POST", "/do-not-call", {"number": "+12025550199"}), 201)["number"],
         "call_id": ok(host.api("POST", "/calls", order), 202)["id"],
         "subscription_id": subscription,
         "delivery_id": delivery["id"],

@@ -228,8 +228,9 @@ class CallMachine(Simulation):
     @rule(was_only_frozen=st.booleans())
     def lose_the_worker(self, was_only_frozen):
         process = self.deployment.process.id
-        begun = set(self.redis.get(keys.DIALLING, ()))
-        self.fates |= dict.fromkeys(begun, "request lost")
+        for call_id, record in self.records.items():
+            if "dial" in record and "unsent" not in record:
+                self.fates[call_id] = "request lost"  # It was with the platform, or already over.
         self.host.store.script("leave", {"process": process, "outcomes": ABANDONED})
         while self.under_way and not was_only_frozen:
             self.under_way.pop().throw()
@@ -333,12 +334,24 @@ class CallMachine(Simulation):
 
     def _let_everything_end(self):
         self.is_night = self.sql_is_away = False
-        for seconds in (*[2 * HOUR] * (2 + 2 * len(self.dials)), 49 * HOUR, 49 * HOUR, 49 * HOUR):
+        for seconds in (
+            *self._hours_while_calls_wait(),
+            2 * HOUR,
+            2 * HOUR,
+            49 * HOUR,
+            49 * HOUR,
+            49 * HOUR,
+        ):
             while self.jobs() or self.under_way:
                 self.answer_a_dial(0) if self.under_way else self.perform_job(0, "accepted", None)
             self.archive_all()
             self.advance(seconds)
         self.assert_redis_is_empty()
+
+    def _hours_while_calls_wait(self):
+        for _ in range(6 * (len(self.dials) + len(self.lines))):
+            if any("unsent" in call and "closed" not in call for call in self.records.values()):
+                yield 2 * HOUR
 
     def _check_history(self):
         self.sql_has_each_call_once_with_its_latest_report()

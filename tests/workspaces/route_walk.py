@@ -1,6 +1,7 @@
 """What test_routes.py walks with: each route's rule, and workspaces full of real things."""
 
 import re
+import zlib
 from dataclasses import dataclass
 
 import pytest
@@ -55,6 +56,8 @@ IDS = {
     "booking_id",
     "connection",
     "run_id",
+    "list_id",
+    "phone",
     "bulk_id",
     "call_id",
     "subscription_id",
@@ -169,6 +172,9 @@ def furnish(deployment, name, upstream):
     detail = host.history.get(run_id).outcome.detail
 
     report = CallReport("the-same-call", Phase.ENDED, recording_url="x", recording_expires=True)
+    call_list = {"name": f"list_of_{name}", "platform": "retell", "agent_id": "a", "consent": True}
+    call_list = ok(workspace.api("POST", "/call-lists", call_list | {"from": "+12025550100"}), 201)
+    phone = f"+1202556{zlib.crc32(name.encode()) % 10_000:04}"
     workspace.arguments = {
         "name": tool,
         "kind": "tool",
@@ -180,6 +186,8 @@ def furnish(deployment, name, upstream):
         "recipe": "zap-new-lead",
         "trigger": f"trigger_of_{name}",
         "run_id": run_id,
+        "list_id": call_list["id"],
+        "phone": ok(workspace.api("POST", "/do-not-call", {"number": phone}), 201)["number"][1:],
         "bulk_id": bulk.start(host, "failed", "dismiss", [run_id]).id,
         "call_id": call["id"],
         "subscription_id": subscription["id"],

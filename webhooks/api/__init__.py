@@ -7,6 +7,7 @@ from flask_smorest import Api
 
 from webhooks.api import (
     calendars,
+    call_lists,
     calls,
     connections,
     deployment,
@@ -53,6 +54,7 @@ def register_api(app: Flask) -> None:
         runs,
         inbox,
         calls,
+        call_lists,
         calendars,
         events,
         triggers,

@@ -107,7 +107,7 @@ class Routes(Blueprint):  # type: ignore[misc]
         def register(view: View) -> View:
             @wraps(view)
             def respond(**filters: Any) -> Response:
-                return csv_response(name, view(**filters))
+                return csv_response(name.rpartition("/")[2], view(**filters))
 
             served = self.response(200, {"type": "string"}, content_type="text/csv")(respond)
             served = self.doc(operationId=view.__name__)(served)

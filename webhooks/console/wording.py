@@ -97,6 +97,7 @@ WORDS = {
         "run.unheard": "Result not heard",
         "call.started": "Call started",
         "call.ended": "Call ended",
+        "contact.finished": "Contact of a call list finished",
         "call.incoming": "Call is ringing",
         "tool.failing": "Tool failing",
         "tool.recovered": "Tool recovered",

@@ -6,18 +6,17 @@ const { isRehearsal, readUniqueKey, testForReal, uniqueKey } = require("../field
 const { isYes, text, withoutBlanks } = require("../fields/values");
 const calls = require("../records/calls");
 
+/** @type {unknown[]} */
+const CALLED_OFF = ["cancelled", "do_not_call"];
+const LONGEST_WAIT_MS = 25 * 86_400_000; // Zapier gives up on a paused Zap after 30 days.
+
 /** @param {Fields} inputData */
 const readCall = (inputData) => {
-  const names = ["platform", "agent_id", "to", "from", "calling_hours", "timezone"];
+  const names = ["platform", "agent_id", "to", "from", "call_at", "calling_hours", "timezone"];
   return withoutBlanks({
     ...Object.fromEntries(names.map((name) => [name, text(inputData[name])])),
     reference: text(inputData.reference) || text(inputData.unique_key),
-    variables: Object.fromEntries(
-      // A blank one is kept, or the agent would read its placeholder aloud.
-      Object.entries(inputData.variables || {})
-        .filter(([name]) => text(name))
-        .map(([name, value]) => [text(name), value ?? ""]),
-    ),
+    variables: calls.readVariables(inputData.variables),
   });
 };
 
@@ -25,12 +24,17 @@ const readCall = (inputData) => {
 const isUnderWay = (call) => call.status !== "dialling" || call.platform_call_id !== null;
 
 /**
- * A call that nobody answers has an outcome. One that the platform refused is an error.
+ * A call that nobody answers has an outcome, and so has one that was called off. One that the
+ * platform refused is an error.
  * @param {Z} z
  * @param {Call} call
  */
 const placed = (z, call) => {
-  if (call.outcome === "failed" && !call.platform_call_id && call.end_reason !== "cancelled") {
+  if (
+    call.outcome === "failed" &&
+    !call.platform_call_id &&
+    !CALLED_OFF.includes(call.end_reason)
+  ) {
     throw new z.errors.Error(`Nobody was dialled (${call.id}). ${call.end_reason}`, "not_dialled");
   }
   return call;
@@ -41,6 +45,13 @@ const perform = async (z, bundle) => {
   const body = readCall(bundle.inputData);
   const once = readUniqueKey(z, bundle, ["call", body.platform, body.agent_id], true);
   const waits = isYes(bundle.inputData.wait, true);
+  if (waits && Date.parse(body.call_at) > Date.now() + LONGEST_WAIT_MS) {
+    throw new z.errors.Error(
+      "A Zap cannot wait for a call that is over 25 days away, so nobody was dialled. " +
+        "Set Wait for the Outcome to No, and use the trigger Call Ended.",
+      "too_far_off",
+    );
+  }
   if (isRehearsal(bundle)) {
     const { platform, agent_id, to, reference, variables } = body;
     const { extracted } = await calls.agentsOwn(z, bundle);
@@ -115,9 +126,15 @@ module.exports = {
         helpText: "Your own label, for Find Call and Call Ended. The default is the Unique Key.",
       },
       {
+        key: "call_at",
+        label: "Time to Call at",
+        type: "datetime",
+        helpText: "The call is held until then, and still keeps to its hours. Empty means now.",
+      },
+      {
         key: "calling_hours",
         label: "Calling Hours",
-        helpText: "Such as `9am-5:30pm`, or `any`. The call is held until then. Default: 8am-9pm.",
+        helpText: "Such as `Mon-Fri 9am-5pm`, or `any`. The call waits for them. Default: 8am-9pm.",
       },
       {
         key: "timezone",

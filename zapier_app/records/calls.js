@@ -42,6 +42,26 @@ const started = {
   recording_url: null,
 };
 
+/**
+ * A step's Variables. A blank one is kept, or the agent would read its placeholder aloud.
+ * @param {Fields | "" | null | undefined} given
+ */
+const readVariables = (given) =>
+  Object.fromEntries(
+    Object.entries(given || {})
+      .filter(([name]) => text(name))
+      .map(([name, value]) => [text(name), value ?? ""]),
+  );
+
+const OUTCOMES = {
+  completed: "Completed",
+  voicemail: "Voicemail",
+  no_answer: "No Answer",
+  busy: "Busy",
+  failed: "Failed",
+  unknown: "Unknown",
+};
+
 /** @param {Call} call */
 const hasEnded = (call) => call.status === "ended";
 
@@ -81,4 +101,14 @@ const outputFields = fixedOutputs(ended, {
   warnings: "Warnings",
 });
 
-module.exports = { agentOutputs, agentsOwn, ended, hasEnded, matches, outputFields, started };
+module.exports = {
+  OUTCOMES,
+  readVariables,
+  agentOutputs,
+  agentsOwn,
+  ended,
+  hasEnded,
+  matches,
+  outputFields,
+  started,
+};

@@ -18,14 +18,7 @@ module.exports = {
       {
         key: "outcome",
         label: "Outcome",
-        choices: {
-          completed: "Completed",
-          voicemail: "Voicemail",
-          no_answer: "No Answer",
-          busy: "Busy",
-          failed: "Failed",
-          unknown: "Unknown",
-        },
+        choices: calls.OUTCOMES,
         helpText: "Leave this empty for every outcome.",
       },
     ],

@@ -72,7 +72,7 @@ def _circle_from(start: Trigger, followers: Mapping[str, list[Trigger]]) -> list
 
 def _may_follow(trigger: Trigger, tool: str) -> bool:
     """Whether a trigger's run of `tool` could cause an event that this trigger takes."""
-    if trigger.on.startswith("call.") or trigger.on == "run.unheard":
+    if trigger.on.startswith(("call.", "contact.")) or trigger.on == "run.unheard":
         return False
     return trigger.condition is None or _truth(trigger.condition.tree, tool) is not False
 

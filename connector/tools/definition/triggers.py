@@ -44,6 +44,7 @@ VARIABLE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 NAMES = {
     "run": ("event", "run", "tool", "caller"),
     "call": ("event", "call", "caller"),
+    "contact": ("event", "contact", "caller"),
     "tool": ("event", "tool", "message", "cause", "name", "since"),
     INCOMING: ("caller", "called", "call_id", "platform", "agent_id", *BUILT_IN_VARIABLES),
 }
@@ -55,6 +56,11 @@ FIELDS = {
         *("attempts", "platform", "call_id", "call", "caller", "replaced_by", "created_at"),
         *("finished_at",),
         "steps",
+    ),
+    "contact": (
+        *("id", "list_id", "list_name", "row", "number", "status", "outcome", "reason", "attempts"),
+        *("next_attempt_at", "finished_at", "call", "duration_seconds", "summary"),
+        *("recording_url", "extracted", "variables"),
     ),
     "call": (
         *("id", "platform", "platform_call_id", "agent_id", "reference", "status", "direction"),
