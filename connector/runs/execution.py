@@ -28,6 +28,7 @@ from connector.tools.handlers.outcomes import unlocks
 from connector.tools.steps.plan import StepsHandler
 from connector.tools.tool import Tool
 
+LOOK_AGAIN_SECONDS = 0.2
 STALLED = "Its worker stalled before it began, so nothing was run."
 
 
@@ -68,6 +69,10 @@ class Executor:
             tool = self._definitions.tool_for(run)
             arguments, call = run.real_values(self._cipher, with_secrets=tool.may_read_secrets)
         except (CannotRun, WrongKey, RedisUnavailable) as error:
+            if not run.is_finished and self._catalog.may_soon_build(run.tool, run.created):
+                attempts = run.attempts - 1
+                self._lifecycle.suspend(run_id, token, attempts, run.doubtful, LOOK_AGAIN_SECONDS)
+                return
             status = RunStatus.UNKNOWN if run.doubtful else RunStatus.FAILED
             not_run = Outcome(status, error=UNAVAILABLE, detail=str(error))
             ending: Ending | None = ending_of(None, not_run, self._catalog.masker(None))

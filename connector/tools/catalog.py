@@ -1,5 +1,6 @@
 """One workspace's tools: those of its library, and the built-in ones."""
 
+import time
 from collections.abc import Callable, Container, Mapping
 from typing import Any
 
@@ -14,6 +15,8 @@ from connector.tools.maskers import Maskers, own_secrets
 from connector.tools.tool import Origin, Tool
 from connector.workspaces.configuration import Configuration
 from connector.workspaces.definitions import TOOL, Changes, Key
+
+CATCH_UP_MS = 5000
 
 
 class Catalog:
@@ -58,6 +61,10 @@ class Catalog:
             except DatabaseUnavailable:
                 return None
         return self._tools.get(name)
+
+    def may_soon_build(self, name: str, asked_ms: int) -> bool:
+        """A process can read a new tool a moment before it learns of the secret that it needs."""
+        return name in self.broken and time.time() * 1000 - asked_ms < CATCH_UP_MS
 
     def require(self, name: str) -> Tool:
         if tool := self.get(name):

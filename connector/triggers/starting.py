@@ -31,7 +31,7 @@ WOULD_LOOP = "This trigger itself led to that run."
 
 
 class NoRoom(Exception):
-    """Redis takes no new run now, so the event must wait."""
+    """Redis takes no new run now, or the tool is not ready, so the event must wait."""
 
 
 class Starter:
@@ -72,6 +72,8 @@ class Starter:
         try:
             if reason := self._why_not(trigger, cause, scope):
                 return Firing(trigger.name, event.id, FiringStatus.SKIPPED, reason)
+            if self._catalog.may_soon_build(trigger.tool or "", event.time):
+                raise NoRoom
             arguments = filled(trigger.arguments, scope)
         except ExpressionError as error:
             problem: str | None = self._fail(trigger, call, call_id, {}, str(error))
