@@ -10,6 +10,7 @@ from connector.cli.terminal import show, tolerate_any_locale
 # Each command's module, which holds a function of the same name, and its line in the help.
 COMMANDS = {
     "init": ("init", "Write starter tools."),
+    "add": ("add", "Add a recipe: ready-made tools for a service."),
     "check": ("check", "Find the mistakes in tool files."),
     "try": ("try_tool", "Show what the caller would hear from a tool."),
     "serve": ("serve", "Run everything on this machine."),

@@ -1,6 +1,24 @@
-# A Zap opens a ticket, and the agent reads its number back. The Zap's steps are in docs/recipes.md.
+recipe:
+  service: Zapier
+  title: Open a ticket in any help desk
+  summary: A Zap opens a ticket, and the agent reads its number back.
+  name: open_ticket
+  before:
+    - Connect the Voice Connector app in Zapier. The console's Zaps page shows how.
+  next:
+    - Start a Zap with Voice Connector's trigger Agent Calls a Tool, and choose `$name`.
+    - Add your help desk's Create Ticket, with the name, problem, urgency and phone from step 1.
+    - Add Voice Connector's Answer Tool Call. Give it step 1's Run ID, and the result field `ticket` with step 2's number.
+    - Switch the Zap on, and give your agent `$name`.
+  limits:
+    - A Zap can take longer than a caller waits. To reach those who hang up, add the Twilio recipe, or a Zap on Result Not Heard.
+  checked:
+    - Tests run steps 1 and 3 in Zapier's own runtime.
+  inferred:
+    - That your help desk's step gives the ticket's number.
+
 tools:
-  open_ticket:
+  $name:
     description: Open a support ticket for a caller who rings after hours.
     parameters:
       name: {description: The caller's name.}
