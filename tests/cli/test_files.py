@@ -30,8 +30,8 @@ def test_help_lists_every_command_without_loading_the_engine(project):
 
 def test_init_writes_tools_that_pass_check(starter):
     listed = starter.run("check").stdout
-    assert "quote_cleaning  lookup" in listed
-    assert listed.endswith("3 tools, no mistakes.\n")
+    assert ["quote_cleaning", "lookup"] in [line.split()[:2] for line in listed.splitlines()]
+    assert listed.endswith("10 tools, no mistakes.\n")
 
 
 def test_init_never_overwrites(project):
