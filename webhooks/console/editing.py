@@ -1,19 +1,27 @@
-"""Creating, changing and deleting a tool."""
+"""Creating, changing, copying and deleting a tool."""
 
 import hashlib
 from typing import Any
 
 import msgspec
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
+from connector.admin.renames import save_renamed
+from connector.admin.tools import current_tool
 from connector.database.connection import DatabaseUnavailable
 from connector.host import Host
-from connector.model import RequestError, Sound
+from connector.model import RequestError
 from connector.tools.definition.errors import DefinitionError
-from connector.tools.tool import Origin
+from connector.tools.definition.left_out import leave_out
+from connector.tools.definition.pasted_keys import take_keys
+from connector.tools.tool import Origin, Tool
+from connector.tools.typed_secrets import without_secrets
 from connector.workspaces.definitions import TOOL, Key, Outdated, Saved
-from webhooks.console.editor.style import step_styles, tool_styles
+from webhooks.console.editor.checking import check
+from webhooks.console.editor.names import as_saved, renamed_since_saved
+from webhooks.console.editor.page import Editor
+from webhooks.console.editor.style import tool_styles
 from webhooks.console.rules import Rule, allow, current_person
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
@@ -31,12 +39,14 @@ NOT_STORED = "The database is unavailable, so the tool may not have been saved. 
 @allow(Rule.EDITOR)
 def create() -> ResponseReturnValue:
     if request.method == "POST":
-        return _submit(current_host(), None)
+        return _submit(None)
+    if original := request.args.get("copy"):
+        return Editor(_copy_of(current_tool(current_host(), original))).page()
     style = request.args.get("style", "")
     form = ToolForm.showing("", {style if style in tool_styles() else "zap": None})
     form.values["more"] = ""
     form.add_parameter()
-    return _page(form, None)
+    return Editor(form).page()
 
 
 @blueprint.route("/tools/<name>/edit", methods=["GET", "POST"])
@@ -44,19 +54,20 @@ def create() -> ResponseReturnValue:
 def edit(name: str) -> ResponseReturnValue:
     host = current_host()
     if request.method == "POST":
-        return _submit(host, name)
+        return _submit(name)
     saved = _saved(host, name)
     if saved is None:
         if problem := host.catalog.broken.get(name):
             flash(problem, "bad")
             return redirect(url_for("tools.index"))
-        host.catalog.require(name)
+        if giver := host.catalog.require(name).given_by:
+            return redirect(url_for("calendar_form.edit", calendar=giver.name))
         flash("This tool cannot be changed in the console.", "warn")
         return redirect(url_for("tools.show", name=name))
     form = ToolForm.showing(name, saved.source)
     form.values["version"] = _version(saved)
-    _check(host, name, form)  # A secret that it reads may have gone since it was saved.
-    return _page(form, name)
+    check(host, name, form, form.definition())  # A secret that it reads may have gone since.
+    return Editor(form, name, saved).page()
 
 
 @blueprint.post("/tools/<name>/delete")
@@ -67,63 +78,80 @@ def delete(name: str) -> ResponseReturnValue:
     return redirect(url_for("tools.index"), 303)
 
 
-def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
-    form = ToolForm.posted(request.form)
-    # Without JavaScript, rows come and go by way of the server.
-    if (focus := _change_rows(form)) is not None:
-        return _page(form, existing, focus=focus)
+def _copy_of(tool: Tool) -> ToolForm:
+    source = dict(tool.source)
+    if source.keys().isdisjoint(tool_styles()):
+        raise RequestError(409, "not_copied", f"{tool.name} is code, so it cannot be copied here.")
+    if tool.origin is Origin.FILE:  # No link may show a key that is typed in a file.
+        source = leave_out(source, without_secrets(source))
+    return ToolForm.showing(f"{tool.name[:59]}_copy", source)
 
-    name = existing or form.text("name")
-    source = _check(host, name, form)
+
+def _submit(existing: str | None) -> ResponseReturnValue:
+    form = ToolForm.posted(request.form)
+    form.values.setdefault("name", existing or "")
+    editor = Editor(form, existing)
     try:
-        stored = _saved(host, name)
-        known = host.catalog.known(name)
-        if not existing and (stored is not None or (known and known.origin is not Origin.BUILT_IN)):
-            form.errors["name"] = [NAME_TAKEN]
-        if form.errors:
-            return _page(form, existing), 422
-        if existing and form.text("version") != _version(stored):
-            form.values["version"] = _version(stored)
-            return _page(form, existing, problem=CHANGED_MEANWHILE), 409
-        host.catalog.save(
-            name, source, Origin.CONSOLE, current_person().name, {Key(TOOL, name): stored}
-        )
+        editor.saved = _saved(editor.host, existing) if existing else None
+        source = editor.read()
+        if editor.press():
+            return editor.page(with_errors=False)
+        return _save(editor, source)
     except Outdated:
-        if not existing:
-            form.errors["name"] = [NAME_TAKEN]
-            return _page(form, existing), 422
-        return _page(form, existing, problem=CHANGED_MEANWHILE), 409
+        if existing:
+            return editor.page(CHANGED_MEANWHILE), 409
+        form.errors["name"] = [NAME_TAKEN]
+        return editor.page(), 422
     except DefinitionError as error:
-        form.blame(error.mistakes)
-        return _page(form, existing), 422
+        own = [
+            each for each in error.mistakes if (each.kind, each.tool) == (TOOL, form.text("name"))
+        ]
+        form.blame(own)
+        others = " ".join(str(each) for each in error.mistakes if each not in own)
+        return editor.page(others and f"This would break something else: {others}"), 422
     except RequestError as error:
-        return _page(form, existing, problem=error.message), error.status
+        return editor.page(error.message), error.status
     except DatabaseUnavailable:
-        return _page(form, existing, problem=NOT_STORED), 503
-    flash(f"{name} was saved, and is live.", "good")
+        return editor.page(NOT_STORED), 503
+
+
+def _save(editor: Editor, source: dict[str, Any]) -> ResponseReturnValue:
+    form, existing, stored = editor.form, editor.name, editor.saved
+    name = form.text("name")
+    tool = check(editor.host, name, form, source)
+    if name != existing and _is_taken(editor.host, name):
+        form.errors["name"] = [NAME_TAKEN]
+    if form.errors or tool is None:
+        return editor.page(), 422
+    if existing and form.text("version") != _version(stored):
+        form.values["version"] = _version(stored)
+        return editor.page(CHANGED_MEANWHILE), 409
+    source = as_saved(form, tool, source, stored and stored.source)
+    source, keys = take_keys(name, source, editor.host.settings.tool_secrets)
+    editor.set_secrets(keys)
+    old, renamed = (existing or name, renamed_since_saved(form)) if stored else (name, {})
+    author = current_person().name
+    followers = save_renamed(editor.host, old, name, source, renamed, author, stored)
+    flash(" ".join([f"{name} was saved, and is live.", *editor.notes]), "good")
+    if old != name or renamed:
+        flash(_after_renaming(tool, old, renamed, followers), "warn")
     return redirect(url_for("tools.show", name=name), 303)
 
 
-def _change_rows(form: ToolForm) -> str | None:
-    for button, by in (("remove", None), ("up", -1), ("down", 1)):
-        if button in request.form:
-            form.move_row(request.form[button], by)
-            return ""
-    if "add" not in request.form:
-        return "" if "refresh" in request.form else None
-    group, _, style = request.form["add"].partition(":")
-    return form.add_parameter() if group == "parameters" else form.add_row(group, style=style)
+def _after_renaming(tool: Tool, old: str, renamed: dict[str, str], followers: list[str]) -> str:
+    pairs = [*([(old, tool.name)] if old != tool.name else []), *renamed.items()]
+    words = [f"Renamed: {', '.join(f'`{was}` to `{now}`' for was, now in pairs[:8])}."]
+    if followers:
+        words.append(f"These now use the new names too: {', '.join(followers[:8])}.")
+    if not tool.internal:
+        words.append("Update the agent now, from the Connect tab: it still uses the old names.")
+    if tool.handler.style == "zap":
+        words.append("Update its Zap too, which is now sent the new names.")
+    return " ".join(words)
 
 
-def _check(host: Host, name: str, form: ToolForm) -> dict[str, Any]:
-    """Finds every mistake at once, even where some field could not be read."""
-    source = form.definition()
-    try:
-        tool = host.library.build(Key(TOOL, name), source, Origin.CONSOLE)
-        form.warnings = tool.warnings
-    except DefinitionError as error:
-        form.blame(error.mistakes)
-    return source
+def _is_taken(host: Host, name: str) -> bool:
+    return Key(TOOL, name) in host.library.built or _saved(host, name) is not None
 
 
 def _saved(host: Host, name: str) -> Saved | None:
@@ -134,18 +162,3 @@ def _saved(host: Host, name: str) -> Saved | None:
 
 def _version(saved: Saved | None) -> str:
     return hashlib.sha256(msgspec.json.encode(saved and saved.source)).hexdigest()[:16]
-
-
-def _page(form: ToolForm, name: str | None, focus: str = "", problem: str = "") -> str:
-    form.add_parameter("parameters.NEW0.")  # The row that the page's script copies.
-    form.values["focus"] = focus
-    return render_template(
-        "tool_form.html",
-        form=form,
-        name=name,
-        problem=problem,
-        host=current_host(),
-        tool_styles=tool_styles(),
-        step_styles=step_styles(),
-        sounds=[sound.value for sound in Sound],
-    )

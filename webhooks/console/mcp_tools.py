@@ -7,6 +7,7 @@ from connector.mcp.listing import ListedTool
 from connector.model import RequestError
 from connector.tools.importing.mcp_tool import draft_of
 from webhooks.console import editing
+from webhooks.console.editor.page import Editor
 from webhooks.console.rules import Rule, allow
 from webhooks.console.tool_form import ToolForm
 from webhooks.context import current_host
@@ -36,7 +37,7 @@ def draft(connection: str) -> ResponseReturnValue:
     taken = {tool.name for tool in current_host().catalog.all()}
     drafted = draft_of(connection, listed, request.args.getlist("field"), taken)
     flash(" ".join(["Check this over, then save it.", *drafted.notes]), "warn")
-    return editing._page(ToolForm.showing(drafted.name, drafted.source), None)
+    return Editor(ToolForm.showing(drafted.name, drafted.source)).page()
 
 
 def _listing(connection: str) -> tuple[list[ListedTool], str]:

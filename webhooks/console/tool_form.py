@@ -94,6 +94,8 @@ PARTS: tuple[Part, ...] = (
     switch("confirm"),
     switch("internal"),
     switch("idempotent"),
+    number("cache"),
+    switch("prefetch"),
     Field("rerun"),
     listed("same_when"),
     Items("prerequisites"),

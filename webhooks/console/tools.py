@@ -90,9 +90,6 @@ def yaml(name: str) -> str:
 @blueprint.post("/tools/<name>/sample")
 @allow(Rule.EDITOR)
 def sample(name: str) -> ResponseReturnValue:
-    try:
-        send_sample(current_host(), name)
-        flash("The sample was sent. In the Zap editor, test the trigger to see it.", "good")
-    except RequestError as error:
-        flash(error.message, "bad")
+    send_sample(current_host(), name)
+    flash("The sample was sent. In the Zap editor, test the trigger to see it.", "good")
     return redirect(url_for(".show", name=name), 303)

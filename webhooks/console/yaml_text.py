@@ -9,14 +9,14 @@ from connector.tools.definition.documents import parse_document
 from connector.tools.definition.errors import DefinitionError, KeyPath
 
 
-def read_yaml(text: str, under: KeyPath = ()) -> dict[str, Any]:
+def read_yaml(text: str, under: KeyPath = (), start: KeyPath = ("tools", "tool")) -> dict[str, Any]:
     """Keys of a definition, read as they would be at `under` in a tool file. Raises ValueError."""
     if not text.strip():
         return {}
-    path = ("tools", "tool", *under)
+    path = (*start, *under)
     for key in reversed(path):
-        start = "-" if isinstance(key, int) else f"{msgspec.json.encode(key).decode()}:"
-        text = f"{start}\n{textwrap.indent(text, '  ', lambda line: True)}"
+        line_above = "-" if isinstance(key, int) else f"{msgspec.json.encode(key).decode()}:"
+        text = f"{line_above}\n{textwrap.indent(text, '  ', lambda line: True)}"
     try:
         document = parse_document(text.encode())
         mistakes = tuple(document.mistakes)

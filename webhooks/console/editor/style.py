@@ -34,6 +34,11 @@ class Style:
     # It has no effect but one HTTP request, so it can be performed against a stand-in to show that.
     only_sends: bool = False
 
+    @property
+    def keeps_reply(self) -> bool:
+        """A test's raw reply is kept, and is judged again whenever the form changes."""
+        return self.testable and self.only_sends
+
 
 @cache
 def all_styles() -> dict[str, Style]:
