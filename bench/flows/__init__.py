@@ -7,6 +7,7 @@ from bench.figures import Figure, Finding, Target, judge
 from bench.flows import (
     answers,
     background,
+    call_lists,
     footprint,
     history,
     interfaces,
@@ -129,6 +130,15 @@ FLOWS = (
         "Lists, searches and console pages on PostgreSQL: 1,000,000 runs over 100,000",
         history.on_postgresql,
         (Target(history.WORST, None, 2, at_most=True),),
+    ),
+    Flow(
+        "call-lists",
+        "Loading a call list: the time for each row at 100,000 rows, over that at 10,000",
+        call_lists.loading,
+        (
+            Target(call_lists.LARGE, call_lists.SMALL, 1.2, at_most=True),
+            Target(call_lists.KEYS, None, 0, at_most=True),
+        ),
     ),
     Flow(
         "interfaces",

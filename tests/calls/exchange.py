@@ -20,7 +20,7 @@ class Exchange:
         self.when_full = Respond({"message": "Too many requests."}, 429)
         self.turned_away = self.most_live = 0
         self.rung_at = {}
-        self._live = {}
+        self.live = {}
         self._lock, self._stopped = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._hang_up, daemon=True)
 
@@ -44,20 +44,20 @@ class Exchange:
             return self.vendor.serve_api(request)
         arrived = time.time()
         with self._lock:
-            if len(self._live) >= self.lines:
+            if len(self.live) >= self.lines:
                 self.turned_away += 1
                 return self.when_full
             before = len(self.vendor.dialled)
             reply = self.vendor.serve_api(request)
             for call in self.vendor.dialled[before:]:
-                self._live[call.id], self.rung_at[call.id] = call, arrived
-            self.most_live = max(self.most_live, len(self._live))
+                self.live[call.id], self.rung_at[call.id] = call, arrived
+            self.most_live = max(self.most_live, len(self.live))
         return reply
 
     def _hang_up(self):
         while not self._stopped.wait(0.02):
             with self._lock:
-                live = list(self._live.values())
+                live = list(self.live.values())
             for call in live:
                 if time.time() - self.rung_at[call.id] < self.seconds:
                     continue
@@ -67,7 +67,7 @@ class Exchange:
     def _end(self, call, outcome):
         with self._lock:
             call.finish(outcome, extracted=call.extracted)
-            del self._live[call.id]
+            del self.live[call.id]
         for sent in self.vendor.end_events(call):
             with contextlib.suppress(requests.RequestException):  # The host then has to ask.
                 requests.post(self.url + sent.path, sent.body, headers=sent.headers, timeout=10)

@@ -10,7 +10,7 @@ from collections import Counter
 
 import click
 
-from tests.drill import drill, volume
+from tests.drill import calling, drill, volume
 from tests.support.postgres import PostgresServer
 
 OPEN_FILES = 4096
@@ -26,7 +26,12 @@ MOST_SHOWN = 20
     type=click.IntRange(min=100),
     help="Instead, make this many calls on a 25 MB Redis, with the subscriber down.",
 )
-def main(actions, seed, faults, calls):
+@click.option(
+    "--contacts",
+    type=click.IntRange(min=20),
+    help="Instead, work a call list of this many on a ten-line platform, with faults.",
+)
+def main(actions, seed, faults, calls, contacts):
     """Send two workspaces' actions and repeats through two web processes and two workers, while
     web, worker, Redis and PostgreSQL are killed and paused. Each upstream's own log judges the
     result. All is on loopback.
@@ -42,11 +47,13 @@ def main(actions, seed, faults, calls):
         print(f"Seed: {seed}", flush=True)
     # A deployment prints the end of its log.
     with contextlib.redirect_stdout(io.StringIO()), PostgresServer() as postgres:
-        if calls:
+        if contacts:
+            report = calling.run_calling(contacts, seed, postgres)
+        elif calls:
             report = volume.run_volume(calls, postgres.new_database())
         else:
             report = drill.run_drill(actions, seed, postgres, with_faults=faults)
-    _show(report, volume.KINDS if calls else drill.KINDS)
+    _show(report, calling.KINDS if contacts else volume.KINDS if calls else drill.KINDS)
     sys.exit(1 if report.violations else 0)
 
 
