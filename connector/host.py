@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from connector.calendars.calendar import CALENDAR
 from connector.calendars.feed import FeedTokens
 from connector.calendars.service import Calendars
 from connector.call_lists.clearing import clear_contact
@@ -53,6 +54,7 @@ from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle
 from connector.runs.local import LocalRunner, Spawn
 from connector.runs.locks import Locks
+from connector.runs.record import TRIED
 from connector.runs.stepping import Engine
 from connector.runs.waiting import Waiters
 from connector.settings import Settings
@@ -129,8 +131,15 @@ class Host:
         self.callbacks = Callbacks(database, workspace, client, cipher, secret_key)
         self.calendar_feeds = FeedTokens(database, workspace, cipher)
         self.calendars = Calendars(
-            store, database, self.connections.send, secret_key, finder.has_known_end
+            store,
+            database,
+            self.connections.send,
+            secret_key,
+            finder.has_known_end,
+            self.spawn,
+            TRIED,
         )
+        self.library.on_change(lambda: self.calendars.define(self.library.all(CALENDAR).values()))
 
         self._wire_calls(shared, finder, call_state, directory)
         self._wire_triggers(shared, directory, self._wire_runs(shared, finder, call_state))
@@ -196,7 +205,13 @@ class Host:
         replier = Replier(catalog, journal, Workers(store), self.workspace)
         self.pusher = Pusher(lifecycle, replier, self.platforms, self.spawn)
         self.prefetcher = Prefetcher(
-            catalog, preparer, lifecycle, self.local, self.spawn, CallSignal(store, self.spawn)
+            catalog,
+            preparer,
+            lifecycle,
+            self.local,
+            self.spawn,
+            CallSignal(store, self.spawn),
+            self.calendars,
         )
         self.pipeline = Pipeline(
             catalog,

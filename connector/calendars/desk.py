@@ -11,7 +11,8 @@ from datetime import date, datetime, time, timedelta
 from itertools import count
 
 from connector.calendars.calendar import Calendar, Event, Refused, Unavailable
-from connector.calendars.holds import Holds
+from connector.calendars.holds import Hold, Holds
+from connector.calendars.prefetched import Prefetched
 from connector.calendars.providers.base import Field, Provider
 from connector.calendars.rules import OFFERED, Busy, Obstacle, Span, spread, whole_days
 
@@ -29,10 +30,26 @@ class Desk:
     holds: Holds
     digest: Callable[[str], str]  # Keyed, in hexadecimal.
     now: datetime
+    prefetched: Prefetched | None = None
 
     def busy_times(self, span: Span) -> list[Span]:
-        """All that offers know of the provider. A booking never relies on it: it asks again."""
-        return [event.span for event in self.provider.events(span) if event.is_busy]
+        """All that offers go by. A booking never relies on it: it asks the provider again."""
+        snapshot = self.prefetched.get() if self.prefetched else None
+        holds: list[Hold] = []
+        try:
+            holds = list(self.holds.read().values())
+        except Unavailable:  # Without Redis, the provider can still tell the times.
+            snapshot = None
+        if (busy := snapshot.busy_times(span, holds) if snapshot else None) is None:
+            busy = [event.span for event in self.provider.events(span) if event.is_busy]
+        return [*busy, *(hold.span for hold in holds if hold.blocks)]
+
+    def prefetch(self) -> None:
+        if self.prefetched:
+            rules = self.calendar.rules
+            # A day more, so that it still covers everything just after midnight.
+            days = rules.day_of(self.now), rules.last_day(self.now) + timedelta(1)
+            self.prefetched.refresh(self._around(*days), self.provider.events)
 
     def free_days(
         self, first: date, last: date, after: time | None = None, before: time | None = None
@@ -41,12 +58,8 @@ class Desk:
         rules = self.calendar.rules
         first, last = max(first, rules.day_of(self.now)), min(last, rules.last_day(self.now))
         days = [first + timedelta(offset) for offset in range((last - first).days + 1)]
-        held: list[Span] = []
-        with contextlib.suppress(Unavailable):  # Without Redis, times can still be told.
-            held = [hold.span for hold in self.holds.read().values() if hold.blocks]
         for part in filter(None, (days[:FIRST_DAYS], days[FIRST_DAYS:])):
-            span = whole_days(part[0], part[-1], rules.zone).widened(rules.length + rules.buffer)
-            busy = Busy([*self.busy_times(span), *held])
+            busy = Busy(self.busy_times(self._around(part[0], part[-1])))
             found = (rules.free_times(day, busy, self.now, after, before) for day in part)
             yield from filter(None, found)
 
@@ -124,6 +137,8 @@ class Desk:
                 written = next((e for e in near if (e.id, e.span) == (event.id, span)), None)
                 others = Busy(each.span for each in near if each.is_busy and each.id != event.id)
                 if not (written or rules.is_free(span, others)):
+                    if self.prefetched:  # It may lack that event, and others.
+                        self.prefetched.forget()
                     raise Refused(Obstacle.TAKEN.value)
                 yield written
         except Refused as refusal:
@@ -132,6 +147,11 @@ class Desk:
                 refusal.instead = self.offer(day if day <= rules.last_day(self.now) else None)
             raise
 
+    def _around(self, first: date, last: date) -> Span:
+        """All the time that could touch an appointment on those days."""
+        rules = self.calendar.rules
+        return whole_days(first, last, rules.zone).widened(rules.length + rules.buffer)
+
     def _id_for(self, run: str) -> str:
         return self.digest(f"booking {self.owner} {run}")
 
@@ -139,7 +159,12 @@ class Desk:
         lowest = 10 ** (CODE_DIGITS - 1)  # A leading zero would be lost in a JSON number.
         numbers = (int(self.digest(f"code {booking} {attempt}"), 16) for attempt in count())
         codes = (str(lowest + number % (9 * lowest)) for number in numbers)
-        return next(c for c in codes if all(each.id == booking for each in self.find("code", c)))
+        return next(
+            code
+            for code in codes
+            if (self.prefetched and self.prefetched.lacks_code(code))
+            or all(each.id == booking for each in self.find("code", code))
+        )
 
 
 def _in_order(events: Iterator[Event]) -> list[Event]:

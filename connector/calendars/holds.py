@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from connector.calendars.calendar import Refused, Unavailable
 from connector.calendars.rules import Obstacle, Span
 from connector.redis.connection import RedisStore, RedisUnavailable
 
+LAG_MS = 60_000  # After a write, until the provider's listings surely show it.
 REFUSALS = {
     "taken": Obstacle.TAKEN.value,
     "changing": "Another change to that booking has not been confirmed yet.",
@@ -25,11 +26,11 @@ class Hold(msgspec.Struct, omit_defaults=True):
     workspace: str
     token: str  # Only the attempt that knows it may release the hold.
     blocks: bool  # Afterwards it is kept only to tell a retry what its run has done.
-    written: int | None = None
+    written: int | None = None  # In milliseconds, by Redis's clock.
 
     @property
     def span(self) -> Span:
-        return Span(*(datetime.fromtimestamp(each, UTC) for each in (self.starts, self.ends)))
+        return Span.of_seconds(self.starts, self.ends)
 
 
 class Holds:
@@ -52,8 +53,7 @@ class Holds:
     @contextlib.contextmanager
     def holding(self, run: str, booking: str, span: Span, buffer: timedelta) -> Iterator[None]:
         """Around a check and a write. After an unclear end, the time stays held."""
-        starts, ends = (round(each.timestamp()) for each in span)
-        hold = Hold(booking, starts, ends, self._store.workspace, secrets.token_hex(8), True)
+        hold = Hold(booking, *span.seconds, self._store.workspace, secrets.token_hex(8), True)
         verdict = self._step("take", id=run, hold=hold, buffer=buffer.total_seconds())
         if verdict in REFUSALS:
             raise Refused(REFUSALS[verdict])
@@ -70,7 +70,7 @@ class Holds:
     def _step(self, step: str, **arguments: Any) -> str:
         try:
             reply = self._store.script(
-                "hold_time", {"place": self._place, "step": step, **arguments}
+                "hold_time", {"place": self._place, "step": step, "lag": LAG_MS, **arguments}
             )
         except RedisUnavailable as error:
             raise Unavailable(str(error)) from None

@@ -18,6 +18,15 @@ class Span(NamedTuple):
     start: datetime
     end: datetime
 
+    @classmethod
+    def of_seconds(cls, start: float, end: float) -> "Span":
+        return cls(datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC))
+
+    @property
+    def seconds(self) -> tuple[int, int]:
+        """Since the epoch."""
+        return round(self.start.timestamp()), round(self.end.timestamp())
+
     def widened(self, margin: timedelta) -> "Span":
         return Span(self.start - margin, self.end + margin)
 

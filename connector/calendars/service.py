@@ -2,13 +2,15 @@
 
 import hmac
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from datetime import UTC
+from typing import Any
 
 from connector.calendars.calendar import BUILT_IN, GOOGLE, Calendar
 from connector.calendars.desk import Desk
 from connector.calendars.guesses import Guesses
 from connector.calendars.holds import Holds
+from connector.calendars.prefetched import Prefetched
 from connector.calendars.providers.base import Provider
 from connector.calendars.providers.built_in import BuiltIn
 from connector.calendars.providers.google import Google
@@ -17,6 +19,7 @@ from connector.calendars.providers.remote import Api
 from connector.connections.requesting import Send
 from connector.database.connection import Database
 from connector.expressions.clock import current_time
+from connector.model import Call
 from connector.redis.connection import RedisStore
 
 USUAL_SECONDS = 15
@@ -30,16 +33,40 @@ class Calendars:
         send: Send,
         secret_key: str,
         is_over: Callable[[str], bool],
+        spawn: Callable[..., Any],
+        tried: Container[str],
     ) -> None:
+        """`tried` has the platforms of requests that a builder is only trying."""
+        self._tried = tried
         self._store = store
         self._database = database
         self._send = send
         self._key = secret_key.encode()
         self._is_over = is_over
+        self._spawn = spawn
         self.guesses = Guesses(store, self.digest)
+        self.remote: list[Calendar] = []  # Those whose busy times are worth fetching ahead.
 
-    def desk(self, calendar: Calendar, seconds: float = USUAL_SECONDS) -> Desk:
-        """All that is asked of it shares `seconds`."""
+    def define(self, calendars: Iterable[Calendar]) -> None:
+        self.remote = [each for each in calendars if each.provider != BUILT_IN]
+
+    def prefetch(self) -> None:
+        """Returns at once."""
+        for calendar in self.remote:
+            self._spawn(lambda each: self.desk(each, for_call=True).prefetch(), calendar)
+
+    def is_live(self, call: Call) -> bool:
+        return call.id is not None and call.platform not in self._tried
+
+    def desk(
+        self, calendar: Calendar, seconds: float = USUAL_SECONDS, *, for_call: bool = False
+    ) -> Desk:
+        """All that is asked of it shares `seconds`. Only a call's offers use prefetched times."""
+        prefetched = None
+        if for_call and calendar.provider != BUILT_IN:
+            # Days begin at other moments in another zone, and another login may see other events.
+            key = f"{calendar.name} {calendar.place} {calendar.rules.zone} {calendar.connection}"
+            prefetched = Prefetched(self._store, self.digest(key), self.digest)
         return Desk(
             calendar,
             f"{self._store.workspace}/{calendar.name}",
@@ -47,6 +74,7 @@ class Calendars:
             Holds(self._store, calendar.place, self._is_over),
             self.digest,
             current_time(UTC).replace(microsecond=0),
+            prefetched,
         )
 
     def digest(self, text: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
+from connector.calendars.service import Calendars
 from connector.database.connection import DatabaseUnavailable
 from connector.model import Call, ToolRequest
 from connector.pipeline.admission import Preparer
@@ -26,6 +27,7 @@ class Prefetcher:
         local: LocalRunner,
         spawn: Spawn,
         on_call: Callable[[], object],
+        calendars: Calendars,
     ) -> None:
         """`on_call` is told of each sign that a call is under way. It must not wait."""
         self._catalog = catalog
@@ -34,6 +36,7 @@ class Prefetcher:
         self._local = local
         self._spawn = spawn
         self._on_call = on_call
+        self._calendars = calendars
         self._heard_of: dict[tuple[str, str, str | None], None] = {}  # Oldest first.
 
     def reported(self, platform: str, report: CallReport) -> None:
@@ -46,13 +49,15 @@ class Prefetcher:
     def heard_of(self, call: Call, asking_for: str | None = None) -> None:
         """Returns at once. Redis lets each tool begin once a call, in whichever process."""
         self._on_call()
-        if not (call.id and self._catalog.prefetched) or self._preparer.paused:
+        has_work = self._catalog.prefetched or self._calendars.remote
+        if not (call.id and has_work) or self._preparer.paused:
             return
         if (key := (call.platform, call.id, call.caller)) in self._heard_of:
             return
         self._heard_of[key] = None
         if len(self._heard_of) > MOST_REMEMBERED_CALLS:
             del self._heard_of[next(iter(self._heard_of))]
+        self._calendars.prefetch()
         for tool in self._catalog.prefetched:
             if tool.name != asking_for and (call.caller or "caller" not in names_read(tool)):
                 self._spawn(self._start, tool, call)

@@ -1,5 +1,6 @@
 import pytest
 
+from connector.workspaces.definitions import Key
 from tests.calendars.diary import PROVIDERS, Diary, connect
 from tests.calendars.google import Google
 from tests.calendars.microsoft import Microsoft
@@ -22,9 +23,16 @@ def deployment(mocks):
 @pytest.fixture
 def make(deployment, mocks):
     """Makes a calendar. The test fails if a mock saw its contract broken."""
-    yield lambda provider="built-in", **keys: Diary(
-        deployment, provider, mocks.get(provider), **keys
-    )
+    made = []
+
+    def make_one(provider="built-in", **keys):
+        made.append(Diary(deployment, provider, mocks.get(provider), **keys))
+        return made[-1]
+
+    yield make_one
+    # Or every later call would fetch their busy times.
+    remote = {Key("calendar", each.name): None for each in made if each.mock}
+    deployment.host.library.change(remote, "a test")
     for mock in mocks.values():
         faults, mock.faults = mock.faults, []
         assert not faults, faults[0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from connector.admin import calendars
@@ -54,7 +54,7 @@ def index() -> str:
 def show(calendar: str) -> str:
     host = current_host()
     found = current_calendar(host, calendar)
-    desk = host.calendars.desk(found)
+    desk, g.zone = host.calendars.desk(found), found.rules.zone.key
     first = calendars.read_day(desk, request.args.get("from") or "today")
     days, trouble = [], None
     try:

@@ -2,13 +2,12 @@
 -- Invariant: no hold is given while another booking's overlaps it, or while another change to the
 -- same booking is open. Gives a word for `take`, and the holds as JSON for `read`.
 local KEPT_MS = 3600000
-local LAG_MS = 60000 -- After a write, until the provider's listings surely show it.
 local key, mine, holds = keys.held_times .. input.place, input.hold, {}
 
 for id, text in pairs(fields_of(key)) do
   local hold = cjson.decode(text)
   if hold.taken + KEPT_MS > now then
-    hold.blocks = hold.blocks and (not hold.written or hold.written + LAG_MS > now)
+    hold.blocks = hold.blocks and (not hold.written or hold.written + input.lag > now)
     holds[id] = hold
   elseif input.step ~= 'read' then
     redis.call('HDEL', key, id)

@@ -1,7 +1,7 @@
 """The provider that needs no account: events are rows in SQL."""
 
 import time
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, and_, select
@@ -105,5 +105,5 @@ def _touching(span: Span) -> ColumnElement[bool]:
 
 
 def _event(row: Row[Any]) -> Event:
-    span = Span(*(datetime.fromtimestamp(each / 1000, UTC) for each in (row.starts, row.ends)))
+    span = Span.of_seconds(row.starts / 1000, row.ends / 1000)
     return Event(span, is_block=row.is_block, **{name: getattr(row, name) for name in TEXTS})

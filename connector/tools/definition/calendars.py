@@ -213,4 +213,6 @@ def _tools(calendar: Calendar, context: Context, findings: Findings) -> Iterator
             findings.mistakes += [((*path, *each.path), each.message) for each in error.mistakes]
             continue
         findings.warnings += [((*path, *each.path), each.message) for each in tool.warnings]
-        yield name, replace(tool, warnings=())
+        # What a cached tool that has this one as a step must not share between requests.
+        inputs = {"now"} if does == "find_slots" else {"now", "caller", "call_id"}
+        yield name, replace(tool, warnings=(), inputs=tool.inputs | inputs)

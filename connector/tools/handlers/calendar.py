@@ -33,6 +33,11 @@ class CalendarHandler:
     reads: frozenset[str] = frozenset()
     style: str = CALENDAR
 
+    @property
+    def system(self) -> str:
+        """Its actions put only this calendar's cached lookups out of date."""
+        return f"{CALENDAR} {self.calendar.place}"
+
     def perform(self, invocation: Invocation) -> Outcome:
         if invocation.calendars is None:
             detail = "Calendars cannot be used here."
@@ -65,7 +70,9 @@ class Visit:
     """One attempt at one of the tools."""
 
     def __init__(self, calendar: Calendar, calendars: Calendars, invocation: Invocation) -> None:
-        self.desk = calendars.desk(calendar, invocation.timeout)
+        self.desk = calendars.desk(
+            calendar, invocation.timeout, for_call=calendars.is_live(invocation.call)
+        )
         self.begun: str | None = None  # The booking that an earlier attempt may have written.
         self._calendar = calendar
         self._rules = calendar.rules
