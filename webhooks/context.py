@@ -40,6 +40,13 @@ def current_host() -> Host:
     return host
 
 
+def newest_host() -> Host:
+    """Asks SQL first, since another process may just have stored a secret that a tool needs."""
+    current_process().hosts.refresh()
+    request.environ.pop(HOST, None)
+    return current_host()
+
+
 class _UnreadInbound(Inbound):
     """Reads the body only when asked for it, so a request refused by its headers costs nothing."""
 

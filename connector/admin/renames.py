@@ -42,6 +42,8 @@ def keeping_behaviour(tool: Tool, source: Source, before: Source, renamed: Names
                 keys["http"]["query"] = query
             if everything and handler.body is None and handler.method in METHODS_WITH_BODY:
                 keys["http"]["body"] = everything
+        elif style == "mcp" and everything:
+            keys["mcp"].setdefault("arguments", everything)
         elif style == "zap" and everything and keys is not kept:
             keys.setdefault("with", everything)
     return kept
@@ -75,8 +77,9 @@ def _requests(tool: Tool, source: dict[str, Any]) -> Iterator[tuple[dict[str, An
 
 
 def _same_request(keys: Mapping[str, Any], old: Mapping[str, Any], style: str) -> bool:
-    """By the fixed start of its address. A request that is new has no names to keep."""
-    if style not in ("http", "zap") or style not in old:
+    """By where it goes. A request that is new has no names to keep."""
+    if style not in ("http", "zap", "mcp") or style not in old:
         return False
-    first, second = (each[style].get("url", "").partition("{")[0] for each in (keys, old))
+    place = "tool" if style == "mcp" else "url"
+    first, second = (each[style].get(place, "").partition("{")[0] for each in (keys, old))
     return bool(first == second)

@@ -13,7 +13,8 @@ from connector.tools.handlers.picking import search
 from connector.tools.handlers.reply_fields import fields_of, kept_by, pick_of, signs_in
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import Key
-from tests.console.visitors import saved_definition
+from tests.console.visitors import hidden, saved_definition
+from webhooks.console.tool_form import ToolForm
 
 KEY = "sk_live_4f9a8b7c6d5e4f3a2b1c"
 REPLY_TOOL = {"description": "Hi.", "style": "reply", "reply": "Hello."}
@@ -88,6 +89,26 @@ def test_of_creates_at_once_one_wins(owner, deployment):
         statuses = [reply.status_code for reply in pool.map(create, range(4))]
     assert sorted(statuses) == [303, 422, 422, 422]
     assert saved_definition(deployment, "raced")["reply"] == f"No. {statuses.index(303)}"
+
+
+def test_every_process_shows_a_tool_whose_key_was_just_stored(owner, deployment):
+    form = {"name": "keyed", "description": "Hi.", "style": "http"}
+    owner.follow(owner.post("/new-tool", form | {"http.url": f"https://a.example?token={KEY}"}))
+    for _ in range(6):
+        assert "secrets.KEYED_KEY" in owner.read("/tools/keyed")
+
+
+def test_a_renamed_parameter_stays_hidden_and_is_sent_under_its_old_name(owner, deployment):
+    source = {"description": "Hi.", "parameters": {"pin": {}}}
+    source["steps"] = [{"http": {"method": "GET", "url": "https://a.example/check"}}]
+    assert deployment.api("PUT", "/tools/check", source).status_code == 200
+    form = ToolForm.showing("check", source)
+    form.values["version"] = hidden(owner.read("/tools/check/edit"), "version")
+    form.values["parameters.1.name"] = "digits_given"
+    owner.follow(owner.post("/tools/check/edit", form.values | form.rows))
+    saved = saved_definition(deployment, "check")
+    assert saved["parameters"] == {"digits_given": {"sensitive": True}}
+    assert saved["steps"][0]["http"]["query"] == {"pin": "{digits_given}"}
 
 
 def test_a_flagged_tool_keeps_its_prerequisite(owner, deployment):

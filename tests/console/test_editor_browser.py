@@ -61,14 +61,15 @@ def save(page):
     expect(page.get_by_text("was saved, and is live")).to_be_visible()
 
 
-def fits_a_phone(page, name):
+def fits_a_phone(page, name, part):
+    """With SCREENSHOTS set to a folder, it also saves pictures of `part` there."""
     size = page.viewport_size
     for width, scheme in ((340, "dark"), (size["width"], "light")):
         page.set_viewport_size({**size, "width": width})
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") == width
         if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=f"{folder}/{name}-{scheme}.png", full_page=name != "dialog")
+            page.locator(part).last.screenshot(path=f"{folder}/{name}-{scheme}.png")
 
 
 def test_a_lookup_is_built_from_a_real_reply(page, deployment, other_system):
@@ -105,12 +106,12 @@ def test_a_lookup_is_built_from_a_real_reply(page, deployment, other_system):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("searchbox")).to_be_focused()
-    fits_a_phone(page, "dialog")
+    fits_a_phone(page, "dialog", "dialog")
     page.keyboard.type("eta")
     page.keyboard.press("Enter")
     expect(field(page, "Say")).to_have_value("It comes {spoken(result.eta)}")
     expect(field(page, "Say")).to_be_focused()
-    fits_a_phone(page, "lookup")
+    fits_a_phone(page, "lookup", ".styles")
     save(page)
 
     expect(page.locator("main")).to_contain_text("stored as the secret ORDER_KEY")
@@ -178,7 +179,7 @@ def test_a_tool_with_steps_is_built_and_each_test_goes_once(page, deployment, ot
     field(steps.nth(2), "Step name").fill("made")
     page.keyboard.press("Tab")
     expect(field(page, "Told value")).to_have_value("{made.id}")
-    fits_a_phone(page, "steps")
+    fits_a_phone(page, "steps", ".step:has(.ticks)")
     save(page)
 
     saved = saved_definition(deployment, "ticket")["steps"]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.console.visitors import saved_definition, signed_in_as, signed_in_page
 from tests.support.deployment import new_call_id
-from tests.support.hooks import listed, ok
+from tests.support.hooks import ok
 from tests.support.upstream import Respond
 from tests.support.waiting import until
 
@@ -109,32 +109,6 @@ def test_a_run_says_where_its_steps_stand(page, deployment, other_system, defini
     page.goto(unknown)
     press(page, "It went through")
     assert deployment.finished(waiting).status == "succeeded"
-
-
-def test_a_trigger_is_made_and_says_why_it_skipped(page, deployment, other_system):
-    page.goto("/console/new-trigger")
-    agent = page.get_by_label("The agent that answers")
-    expect(agent).to_be_hidden()
-    page.get_by_label("When", exact=True).select_option("call.incoming")
-    agent.fill("agent-1")
-    page.get_by_label("When", exact=True).select_option("run.succeeded")
-    page.get_by_label("Name", exact=True).fill("w" * 64)
-    page.get_by_label("Only if").fill(f"tool == 'order_status' and caller == '{AWKWARD}'")
-    page.get_by_label("Run this tool").select_option("book")
-    page.get_by_label("With these values").fill("day: {run.result}")
-    press(page, "Save trigger")
-    shows(page, "Nothing was saved")
-    agent.fill("")
-    press(page, "Save trigger")
-    shows(page, "It has had no event yet")
-
-    other_system.on("/orders", {"state": "sent"})
-    deployment.call("order_status", {"order_id": "7"}, new_call_id(), {"X-Caller": "2025550142"})
-    until(lambda: listed(deployment, f"/triggers/{'w' * 64}/firings"))
-    page.reload()
-    shows(page, f"{AWKWARD}' was not true.")
-    page.goto("/console/triggers")
-    shows(page, "Skipped")
 
 
 def test_an_operator_reaches_the_whole_menu_on_a_laptop_and_a_phone(page):

@@ -24,7 +24,7 @@ from webhooks.console.editor.page import Editor
 from webhooks.console.editor.style import tool_styles
 from webhooks.console.rules import Rule, allow, current_person
 from webhooks.console.tool_form import ToolForm
-from webhooks.context import current_host
+from webhooks.context import current_host, newest_host
 
 blueprint = Blueprint("editing", __name__)
 
@@ -52,9 +52,9 @@ def create() -> ResponseReturnValue:
 @blueprint.route("/tools/<name>/edit", methods=["GET", "POST"])
 @allow(Rule.EDITOR)
 def edit(name: str) -> ResponseReturnValue:
-    host = current_host()
     if request.method == "POST":
         return _submit(name)
+    host = newest_host()
     saved = _saved(host, name)
     if saved is None:
         if problem := host.catalog.broken.get(name):
@@ -92,6 +92,7 @@ def _submit(existing: str | None) -> ResponseReturnValue:
     form.values.setdefault("name", existing or "")
     editor = Editor(form, existing)
     try:
+        editor.host = newest_host()
         editor.saved = _saved(editor.host, existing) if existing else None
         source = editor.read()
         if editor.press():

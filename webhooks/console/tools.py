@@ -12,7 +12,7 @@ from webhooks.console.listing import requested_page
 from webhooks.console.menu import in_menu
 from webhooks.console.rules import Rule, allow
 from webhooks.console.wording import as_text
-from webhooks.context import current_host
+from webhooks.context import current_host, newest_host
 
 blueprint = Blueprint("tools", __name__)
 
@@ -21,7 +21,7 @@ blueprint = Blueprint("tools", __name__)
 @allow(Rule.EDITOR)
 @in_menu("Tools", "tools", 20, also=("editing", "trying"))
 def index() -> str:
-    host, wanted = current_host(), request.args.get("q", "").strip().casefold()
+    host, wanted = newest_host(), request.args.get("q", "").strip().casefold()
     tools = [
         tool
         for tool in current_tools(host)
@@ -35,7 +35,7 @@ def index() -> str:
 @blueprint.get("/tools/<name>")
 @allow(Rule.EDITOR)
 def show(name: str) -> str:
-    host = current_host()
+    host = newest_host()
     tool = current_tool(host, name)
     latest = host.history.page(tuple(RunStatus), name, limit=1).items
     needs_zap = answered_by_app(tool)
