@@ -4,6 +4,8 @@ import contextlib
 
 import click
 
+from connector.calls.do_not_call import DO_NOT_CALL
+from connector.calls.opt_out_tool import build_opt_out_tool
 from connector.cli.deployment import has_stored_data, stored_host
 from connector.cli.files import build_files
 from connector.cli.home import Home, is_set
@@ -25,8 +27,11 @@ NAMES = [platform.name for platform in PLATFORMS]
 @click.argument("platform", type=click.Choice(NAMES, case_sensitive=False))
 @click.option("--with-token", is_flag=True, help="Print the tool token, not a placeholder.")
 @click.option("--data-connection", is_flag=True, help="Ultravox: use the WebSocket, not HTTP.")
+@click.option("--do-not-call", is_flag=True, help="Add the tool that lets a person opt out.")
 @workspace_option
-def export(platform: str, with_token: bool, data_connection: bool, workspace: str) -> None:
+def export(
+    platform: str, with_token: bool, data_connection: bool, do_not_call: bool, workspace: str
+) -> None:
     """Print a platform's tool set-up: JSON to import, or what to enter in each field of its form.
 
     Notes on what that platform cannot do go to standard error.
@@ -39,6 +44,8 @@ def export(platform: str, with_token: bool, data_connection: bool, workspace: st
         raise SettingsError("CONNECTOR_TOOL_TOKEN is not set. Set it, or start `connector serve`.")
     token = settings.tool_tokens[0] if with_token else None
     tools = exported_tools(known, settings)
+    if do_not_call and DO_NOT_CALL not in {tool.name for tool in tools}:
+        tools.append(build_opt_out_tool(settings))
     if not tools:
         raise click.ClickException("There are no tools to export. `connector init` writes some.")
 

@@ -84,6 +84,8 @@ def _report(restored: load.Restored, created: int) -> None:
             "Deliveries about the runs and calls that this restore ended, also dead: "
             f"{settled.deliveries_made:,}. Send them unless the old deployment went on."
         )
+    if counts["call_lists"]:
+        show("Call lists that had not finished are paused. Check each before you start it again.")
     if settled.held:
         show(
             f"Dials that are not due yet, and will be made: {len(settled.held):,}. "
