@@ -19,6 +19,7 @@ from connector.recipes.questions import Answer, AnswerType, Question, read_answe
 from connector.recipes.recipe import Recipe
 from connector.redis.connection import RedisUnavailable
 from connector.tools.definition.errors import DefinitionError, Mistake, suggestion
+from connector.tools.definition.kinds import KINDS
 from connector.tools.definition.linking import build_all
 from connector.tools.definition.written import Written
 from connector.tools.tool import Origin
@@ -138,8 +139,10 @@ class Installer:
         return answer
 
     def _taken(self, name: str) -> list[str]:
-        library = self._host.library
-        return [key.name for key in self._recipe.sources(name) if key in library.built]
+        own = list(self._recipe.sources(name))
+        given = [Key(TOOL, tool) for key in own for tool in KINDS[key.kind].gives(key.name)]
+        built = self._host.library.built
+        return list(dict.fromkeys(key.name for key in (*own, *given) if key in built))
 
     def _free_name(self, name: str) -> str:
         return next(each for each in _numbered(name) if not self._taken(each))
@@ -159,8 +162,8 @@ class Installer:
         sources = self._recipe.sources(name)
         problems, mistakes = {}, []
         for key, built in build_all(wanted, settings).items():
-            mistakes += built.mistakes
-            for mistake in built.mistakes:
+            mistakes += built.own_mistakes
+            for mistake in built.own_mistakes:
                 for question in answers_read(_part_with(mistake, sources[key])):
                     problems[question] = mistake.message
         if problems:

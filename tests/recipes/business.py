@@ -35,6 +35,9 @@ class Business(Workspace):
         """Gives the page that follows. The recipe's address is always the mock's."""
         reply = self.submit(recipe, address=service.url, **service.answers | answers)
         assert reply.status_code == 303, re.findall(r'(?:"error"|"alert").*\n?.*', reply.text)
+        self._deployment.process.hosts.refresh()
+        built = self.host.library.built.values()
+        assert [warning for each in built for warning in each.value.warnings] == []
         return self.editor.follow(reply)
 
     def caller(self, number=CALLER):

@@ -21,6 +21,7 @@ recipe:
     - Give your agent `$name_find_slots`, `$name_book`, `$name_my_bookings`, `$name_move` and `$name_cancel`.
   limits:
     - A caller can hear, move and cancel only bookings under the number that they ring from. With no number, as on FlowbotAI, they can only book.
+    - A caller's number can be forged, so these tools reveal only times.
     - Bookings made with an email address, and those with guests or seats, are not found.
     - If Cal.com's answer to a change is lost, the run is unknown and nothing is sent again. A new booking has the run's id in its metadata.
   checked:

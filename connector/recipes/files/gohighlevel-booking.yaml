@@ -28,6 +28,7 @@ recipe:
     - Give your agent `$name_find_slots`, `$name_book`, `$name_my_bookings`, `$name_move` and `$name_cancel`.
   limits:
     - A caller can hear, move and cancel only the appointments of the contact whose number they ring from. With no number, as on FlowbotAI, they can only book.
+    - A caller's number can be forged, so these tools reveal only times.
     - If GoHighLevel's answer to a change is lost, the run is unknown and nothing is sent again. A new appointment has the run's id in its description.
   checked:
     - Tests check every request, and every reply that it describes, against GoHighLevel's published spec.

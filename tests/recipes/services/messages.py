@@ -15,17 +15,20 @@ ACCOUNT = "AC" + "0" * 32
 MESSAGES = "/2010-04-01/Accounts/{AccountSid}/Messages.json"
 
 
+def key_file(token_url):
+    """Of a Google service account."""
+    pem = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    key = {"private_key": pem.decode(), "client_email": "calls@example.com"}
+    return json.dumps(key | {"token_uri": token_url}, indent=2)
+
+
 class Sheets(Service):
     def __init__(self):
         super().__init__()
-        pem = rsa.generate_private_key(65537, 2048).private_bytes(
-            serialization.Encoding.PEM,
-            serialization.PrivateFormat.PKCS8,
-            serialization.NoEncryption(),
-        )
-        key = {"private_key": pem.decode(), "client_email": "calls@example.com"}
         link = "https://docs.google.com/spreadsheets/d/sheet-1/edit?gid=0#gid=0"
-        file = json.dumps(key | {"token_uri": f"{self.url}/token"}, indent=2)
+        file = key_file(f"{self.url}/token")
         self.answers, self.rows = {"key": file, "spreadsheet": link}, []
 
     def is_allowed(self, request):
