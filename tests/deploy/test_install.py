@@ -78,7 +78,7 @@ def test_bin_run_sets_a_fresh_clone_up_once_and_prints_a_curl_line_that_works(cl
         assert "X-FlowbotAI-Agent-Reaction: speaks" in head
         assert body["responseType"] == "tool-response"
         project.program = clone / ".venv/bin/connector"
-        assert "3 tools" in project.run("check").stdout
+        assert "10 tools" in project.run("check").stdout
         assert first.stop() == 0
 
         assert "Installing" not in project.serve(command=["bin/run"], PATH=path).output
