@@ -299,7 +299,8 @@ def test_the_form_keeps_a_typed_key_unseen_and_not_for_a_new_address(deployment,
 
     moved = owner.post("/connections/typed/edit", fields | {"url": "http://127.0.0.1:1"})
     assert (moved.status_code, "enter this again" in moved.text) == (422, True)
-    owner.follow(owner.post("/connections/typed/edit", fields | {"headers": "Version: 2"}))
+    header = {"headers": "1", "headers.1.name": "Version", "headers.1.value": "2"}
+    owner.follow(owner.post("/connections/typed/edit", fields | header))
     assert owner.post("/connections/typed/edit", fields).status_code == 409
     assert "typed works" in owner.follow(owner.post("/connections/typed/test"))
     sent = upstream.log[-1].headers
@@ -330,6 +331,7 @@ def test_a_person_connects_a_workspace_and_signs_in_with_a_browser(deployment, o
         page.get_by_label("Sign in with an account").check()
         expect(page.get_by_label("Token", exact=True)).to_be_hidden()
         page.get_by_text("More for this service").click()
+        page.get_by_role("button", name="Add a sign-in value").click()
         for label, text in {
             "Name": "desk",
             "Address": f"{oauth.url}/api",
@@ -337,7 +339,8 @@ def test_a_person_connects_a_workspace_and_signs_in_with_a_browser(deployment, o
             "Client secret": CLIENT_SECRET,
             "Sign-in address": f"{oauth.url}/authorize",
             "Scopes optional": "tickets contacts",
-            "Extra values for the sign-in optional": "access_type: offline",
+            "Its name": "access_type",
+            "Its value": "offline",
             "Path to test optional": "/me",
         }.items():
             page.get_by_label(label, exact=True).fill(text)

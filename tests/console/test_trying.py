@@ -115,7 +115,8 @@ def test_the_ticked_box_plays_the_read_back_and_runs_once(call, other_system):
 def test_a_pretended_no_unlocks_nothing_and_a_missing_memory_is_explained(call):
     call.use("log_in", "success", result='{"valid": false}')
     assert "must succeed first" in call.use("pay", "success", {"amount": "1"})
-    assert "Nothing was remembered as member" in call.use("log_in", "success")
+    turn = call.use("log_in", "success")
+    assert "Succeeded, with a warning" in turn and "Nothing was remembered as member" in turn
     assert "Why: member has no value" in call.use("pay", "real", {"amount": "1"}, confirmed="on")
 
 

@@ -132,9 +132,9 @@ def test_each_event_runs_once_through_outages_and_a_cursor_that_was_lost(site, c
 def test_the_console_saves_a_trigger_and_shows_what_it_did(site, crm):
     visitor, name, tool = Visitor(site), unique("trigger"), save_tool(site)
     visitor.sign_in()
-    assert "log_call (summary, pin)" in visitor.read("/new-trigger")
+    assert 'name="with.summary"' in visitor.read("/new-trigger", tool="log_call")
     form = {"name": name, "on": "run.succeeded", "tool": "log_call"}
-    form["with"] = f"summary: {name}: {{run.result}}\r\n"
+    form["with.summary"] = f"{name}: {{run.result}}"
     refused = visitor.post("/new-trigger", form)
     assert (refused.status_code, "could loop" in refused.text) == (422, True)
     form["if"] = f"tool == '{tool}'"

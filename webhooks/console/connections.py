@@ -16,8 +16,10 @@ from connector.tools.definition.errors import DefinitionError
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import Key
 from webhooks.console.addresses import ROOT, console_url
-from webhooks.console.connection_form import ConnectionForm
+from webhooks.console.connection_form import PAIRS, ConnectionForm
+from webhooks.console.editor.values import secret_values
 from webhooks.console.menu import in_menu
+from webhooks.console.row_buttons import change_rows
 from webhooks.console.rules import Rule, allow, current_person
 from webhooks.context import current_host, current_process
 
@@ -78,6 +80,7 @@ def edit(connection: str) -> ResponseReturnValue:
     try:
         host.library.build(key, saved.source, Origin.CONSOLE)  # A secret may have gone since.
     except DefinitionError as error:
+        form.definition(saved.source)  # It notes which field each key belongs to.
         form.blame(error.mistakes)
     return _page(form, connection)
 
@@ -144,7 +147,9 @@ def _host() -> Host:
 
 
 def _submit(host: Host, existing: str | None) -> ResponseReturnValue:
-    form = ConnectionForm(request.form.to_dict())
+    form = ConnectionForm.posted(request.form)
+    if change_rows(form, PAIRS):
+        return _page(form, existing)
     name = existing or form.text("name")
     key, library = Key(CONNECTION, name), host.library
     try:
@@ -178,12 +183,14 @@ def _page(form: ConnectionForm, name: str | None, problem: str = "") -> str:
     def shown_for(key: str) -> str:
         return " ".join(method for method, keys in KEYS.items() if key in (*keys[0], *keys[1]))
 
+    form.values.setdefault("focus", "")
     return render_template(
         "connection_form.html",
         form=form,
         name=name,
         problem=problem,
         shown_for=shown_for,
+        secrets=secret_values(current_host()),
         redirect_uri=_redirect_uri(),
     )
 

@@ -1,9 +1,6 @@
 """Triggers: the list, each one's recent firings, and the form."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -12,60 +9,25 @@ from flask.typing import ResponseReturnValue
 from connector.admin.triggers import current_trigger, current_triggers
 from connector.database.connection import DatabaseUnavailable
 from connector.events.event import EVENT_TYPES
-from connector.expressions.values import as_text
 from connector.model import RequestError
 from connector.tools.definition.errors import DefinitionError
-from connector.tools.definition.triggers import INCOMING, MAPPINGS, TRIGGER, shown_trigger
+from connector.tools.definition.triggers import INCOMING, TRIGGER, shown_trigger
 from connector.tools.definition.writing import write_yaml
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import Key, Saved
 from webhooks.console.listing import requested_page
 from webhooks.console.menu import in_menu
+from webhooks.console.row_buttons import change_rows
 from webhooks.console.rules import Rule, allow, current_person
+from webhooks.console.trigger_form import VARIABLES, WITH, TriggerForm, event_values, found_values
 from webhooks.context import current_host
 
 blueprint = Blueprint("triggers", __name__)
 
-TEXTS = ("on", "if", "tool", "agent_id", "deadline")
+EVENTS = (INCOMING, *EVENT_TYPES)
+USUAL_EVENT = "call.ended"
 CHANGED_MEANWHILE = "This trigger was changed after you opened it. Save again to keep your version."
 NOT_STORED = "The database is unavailable, so the trigger may not have been saved. Save again soon."
-
-
-@dataclass
-class TriggerForm:
-    """Each mapping is typed as lines of `name: value`. A value is text, and needs no quotes."""
-
-    values: dict[str, str]
-    errors: dict[str, list[str]] = field(default_factory=dict)
-
-    @classmethod
-    def showing(cls, source: Mapping[str, Any]) -> "TriggerForm":
-        values = {key: as_text(source[key]) for key in TEXTS if key in source}
-        for key in MAPPINGS:
-            values[key] = "\n".join(_line(*pair) for pair in source.get(key, {}).items())
-        return cls(values)
-
-    def definition(self, earlier: Mapping[str, Any]) -> dict[str, Any]:
-        """A line that is as it was shown keeps its value, which may be a number or a list."""
-        source: dict[str, Any] = {key: self.values.get(key, "") for key in TEXTS}
-        for key in MAPPINGS:
-            kept = {_line(name, value): value for name, value in earlier.get(key, {}).items()}
-            pairs = {}
-            for line in filter(None, map(str.strip, self.values.get(key, "").split("\n"))):
-                name, colon, text = map(str.strip, line.partition(":"))
-                if not (name and colon) or name in pairs:
-                    self.blame(key, f"Write each name once, as `name: value`. See: {line[:60]}")
-                is_quoted = len(text) > 1 and text[0] == text[-1] == '"' and text.count('"') == 2
-                pairs[name] = kept.get(line, text[1:-1] if is_quoted else text)
-            source[key] = pairs
-        return {key: value for key, value in source.items() if value}
-
-    def blame(self, key: object, message: str) -> None:
-        self.errors.setdefault(str(key), []).append(message)
-
-
-def _line(name: str, value: Any) -> str:
-    return f"{name}: {' '.join(as_text(value).splitlines())}".strip()
 
 
 @blueprint.get("/triggers")
@@ -102,8 +64,8 @@ def show(trigger: str) -> str:
 def create() -> ResponseReturnValue:
     if request.method == "POST":
         return _submit(None)
-    current_host().configuration.refresh()  # For a tool that was saved a moment ago.
-    return _page(TriggerForm({"on": "call.ended"}), None)
+    chosen = {"on": request.args.get("on", USUAL_EVENT), "tool": request.args.get("tool", "")}
+    return _page(TriggerForm(chosen), None)
 
 
 @blueprint.route("/triggers/<trigger>/edit", methods=["GET", "POST"])
@@ -129,26 +91,28 @@ def delete(trigger: str) -> ResponseReturnValue:
 
 
 def _submit(existing: str | None) -> ResponseReturnValue:
-    form = TriggerForm(request.form.to_dict())
-    name = existing or form.values.get("name", "").strip()
+    form, library = TriggerForm.posted(request.form), current_host().library
+    if change_rows(form, [VARIABLES]) or form.text("refresh"):
+        return _page(form, existing)
+    name = existing or form.text("name")
     key = Key(TRIGGER, name)
     try:
         saved = _saved(name)
-        source = form.definition(saved.source if saved else {})
+        parameters, required = _parameters(form)
+        source = form.definition(saved.source if saved else {}, parameters)
+        form.require(required)
         if saved and not existing:
-            form.blame("name", "A trigger with this name exists. Choose another name.")
+            form.errors["name"].append("A trigger with this name exists. Choose another name.")
         if form.errors:
+            library.build(key, source, Origin.CONSOLE)  # So that all mistakes show at once.
             return _page(form, existing), 422
-        if existing and form.values.get("version") != _version(saved):
+        if existing and form.text("version") != _version(saved):
             form.values["version"] = _version(saved)
             return _page(form, existing, CHANGED_MEANWHILE), 409
-        author = current_person().name
-        current_host().library.save(key, source, Origin.CONSOLE, author, {key: saved})
+        library.save(key, source, Origin.CONSOLE, current_person().name, {key: saved})
     except DefinitionError as error:
         others = [str(each) for each in error.mistakes if (each.kind, each.tool) != key]
-        for each in (each for each in error.mistakes if (each.kind, each.tool) == key):
-            place, *inner = each.path or ("name",)
-            form.blame(place, " ".join([*(f"`{step}`:" for step in inner[:1]), each.message]))
+        form.blame(each for each in error.mistakes if (each.kind, each.tool) == key)
         return _page(form, existing, "" if form.errors else " ".join(others)), 422
     except RequestError as error:
         return _page(form, existing, error.message), error.status
@@ -156,6 +120,19 @@ def _submit(existing: str | None) -> ResponseReturnValue:
         return _page(form, existing, NOT_STORED), 503
     flash(f"{name} was saved. It takes events from now on.", "good")
     return redirect(url_for(".show", trigger=name), 303)
+
+
+def _parameters(form: TriggerForm) -> tuple[dict[str, str], list[str]]:
+    """Those of the chosen tool, each with its description, and the ones that it needs."""
+    host = current_host()
+    host.configuration.refresh()  # For a tool that was saved a moment ago.
+    if tool := host.catalog.known(form.text("tool")):
+        specs = tool.source.get("parameters", {})
+        about = {name: specs.get(name, {}).get("description", "") for name in tool.parameters.names}
+        return about, tool.parameters.json_schema.get("required", [])
+    # While its tool has a mistake, a trigger keeps the values that it has.
+    names = (name.removeprefix(WITH) for name in form.values if name.startswith(WITH))
+    return dict.fromkeys(names if form.text("tool") else (), ""), []
 
 
 def _saved(name: str) -> Saved | None:
@@ -169,14 +146,20 @@ def _version(saved: Saved | None) -> str:
 
 
 def _page(form: TriggerForm, name: str | None, problem: str = "") -> str:
-    host = current_host()
-    tools = [tool for tool in host.catalog.all() if tool.origin is not Origin.BUILT_IN]
+    host, (parameters, required) = current_host(), _parameters(form)
+    tools = [tool.name for tool in host.catalog.all() if tool.origin is not Origin.BUILT_IN]
+    event = form.text("on") if form.text("on") in EVENTS else USUAL_EVENT
     return render_template(
         "trigger_form.html",
         form=form,
         name=name,
         problem=problem,
-        events=(INCOMING, *EVENT_TYPES),
-        tools={tool.name: tool.parameters.names for tool in tools}
-        | dict.fromkeys(host.catalog.broken, ()),
+        events=EVENTS,
+        tools=[*tools, *host.catalog.broken],
+        parameters=parameters,
+        required=required,
+        values=list(event_values(host, event)),
+        found=list(found_values(host, form.text("tool")))
+        if event == INCOMING and not problem
+        else [],
     )

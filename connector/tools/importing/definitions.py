@@ -84,11 +84,11 @@ def read(entry: Json, drafting: Drafting) -> None:
     is_dynamic = own.get("progress_message") == export_words.PROGRESS_MESSAGE
     added = {"confirmed": is_action, "progress_message": is_dynamic}
     endpoint.fields = [each for each in endpoint.fields if not added.get(each.name)]
+    drafting.is_ours = endpoint.is_ours or SHEET in entry
     endpoint.write(drafting)
 
     reads_only = mapping(entry.get("annotations")).get("readOnlyHint") is True
-    is_ours = endpoint.is_ours or SHEET in entry
-    is_lookup = reads_only or endpoint.method == "GET" or (is_ours and not is_action)
+    is_lookup = reads_only or endpoint.method == "GET" or (drafting.is_ours and not is_action)
     source = drafting.source
     source["kind"] = "lookup" if is_lookup else "action"
     if not (is_lookup or is_action):

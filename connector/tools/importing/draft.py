@@ -57,6 +57,7 @@ def unused(name: str, taken: Container[str]) -> str:
 class Drafting:
     all_secrets: dict[str, str]  # The workspace's, and those of the drafts before this one.
     name: str = ""
+    is_ours: bool = False  # It comes from an export of this product.
     service: str = ""  # What its secrets' names start with.
     source: dict[str, Any] = field(default_factory=dict)
     parameters: dict[str, Any] = field(default_factory=dict)

@@ -57,7 +57,7 @@ class SchemaReader:
         ]
 
     def parameter(self, name: str, schema: Any, required: bool, depth: int = 0) -> dict[str, Any]:
-        shape = with_rules_restored(self._resolved(schema, name))
+        shape = with_rules_restored(self._resolved(schema, name), self._drafting.is_ours)
         kind = self._type(name, shape)
         spec: dict[str, Any] = {"type": kind}
         description, label = text_of(shape.get("description")), name.replace("_", " ")

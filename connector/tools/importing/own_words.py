@@ -16,15 +16,15 @@ SPAN = re.compile(r" It must be (?:from (.+) to (.+)|at least (.+)|at most (.+))
 LINE = re.compile(r'"(.*?)"(?: \(only if (.*?)\))?(?: or (?=")|$)')
 
 
-def with_rules_restored(shape: dict[str, Any]) -> dict[str, Any]:
-    """`Minimum: 1.` at the end of a description is a rule again, and a type's hint its type."""
+def with_rules_restored(shape: dict[str, Any], is_ours: bool) -> dict[str, Any]:
+    """A type's hint is its type again. In an export of ours, so is `Minimum: 1.` a rule."""
     text = shape.get("description")
     if not isinstance(text, str):
         return shape
     shape = dict(shape)
     if text.endswith(words.OBJECT_AS_TEXT):
         text, shape["type"] = text.removesuffix(words.OBJECT_AS_TEXT).strip(), "object"
-    for rule in list(RULE.finditer(text))[: -len(KEYWORDS) - 1 : -1]:
+    for rule in list(RULE.finditer(text))[: -len(KEYWORDS) - 1 : -1] if is_ours else ():
         keyword, written = KEYWORDS[rule[1]], text[rule.end() :]
         value = _rule_value(keyword, written.removesuffix("."), shape)
         if value is None or not written.endswith(".") or keyword in shape:
@@ -40,11 +40,11 @@ def with_rules_restored(shape: dict[str, Any]) -> dict[str, Any]:
 
 
 def _rule_value(keyword: str, text: str, shape: dict[str, Any]) -> Any:
-    """None if these are a person's own words, such as `Default: whatever is free.`"""
+    """None if these are a person's own words, such as `Minimum: two nights.`"""
     if keyword == "pattern":
         return text if text.startswith("^") or text.endswith("$") else None
     if keyword == "default" and shape.get("type") == "string":
-        return text if " " not in text or text in str(shape.get("enum")) else None
+        return text
     with suppress(msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(text)
     return None

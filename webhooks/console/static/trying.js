@@ -10,6 +10,8 @@ const tryButton = form.querySelector(".primary");
 const chooser = form.elements.tool;
 const OF_THE_TOOL = ["main > .heading", "main > .tabs", "[data-tool-fields]"];
 
+const shownTool = () => form.action.split("/").at(-2);
+
 async function* serverEvents(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
@@ -38,6 +40,7 @@ function dropButtons(selector) {
 
 async function play(button) {
   const fields = new FormData(form, button);
+  if (chooser.value !== shownTool()) return; // Its fields have yet to come.
   if (tryButton.ariaBusy === "true" || timeline.querySelector("[aria-busy=true]")) return;
   const use = async (response) => {
     window.speechSynthesis?.cancel();
@@ -64,7 +67,7 @@ async function switchTo(name) {
   const page = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
   if (chooser.value !== name) return; // Another has been chosen meanwhile.
   if (!page.querySelector("[data-tool-fields]")) {
-    chooser.value = form.action.split("/").at(-2);
+    chooser.value = shownTool();
     return showRefusal(tryButton, `\`${name}\` could not be opened. Reload this page.`);
   }
   for (const part of OF_THE_TOOL) document.querySelector(part).replaceWith(page.querySelector(part));
@@ -74,6 +77,7 @@ async function switchTo(name) {
   history.replaceState(null, "", url);
 }
 
+timeline.scrollTop = timeline.scrollHeight;
 aloud.parentElement.hidden = !window.speechSynthesis;
 chooser.addEventListener("change", () => switchTo(chooser.value));
 form.addEventListener("input", () => dropButtons("[name=confirmed]"));
