@@ -13,6 +13,7 @@ from bench.flows import (
     interfaces,
     limits,
     promises,
+    tables,
     workspaces,
 )
 from bench.lab import Lab
@@ -89,6 +90,17 @@ FLOWS = (
         "Recorded lookup on one connection, with 200 workspaces of 20 tools and with one",
         workspaces.many_workspaces,
         (Target(workspaces.MANY, workspaces.ONE, 1.1, at_most=True), *FITS),
+    ),
+    Flow(
+        "tables",
+        "Lookups in a table of 200,000 rows",
+        tables.table_lookups,
+        (
+            Target(tables.WHERE, None, 5, at_most=True),
+            Target(tables.SEARCH, None, 50, at_most=True),
+            Target(tables.BESIDE_SEARCH, None, 50, at_most=True),
+            Target(tables.BESIDE_UPLOAD, None, 100, at_most=True),
+        ),
     ),
     Flow("redis-commands", "Redis commands for each run", footprint.redis_commands),
     Flow(

@@ -27,6 +27,7 @@ COMMANDS = {
     "call-lists": ("call_lists", "Make, fill, start or pause a list of people to ring."),
     "do-not-call": ("do_not_call", "List, add or remove numbers that are never dialled."),
     "triggers": ("triggers", "List triggers, what they did, and what is failing."),
+    "tables": ("tables", "List, load, search or download tables."),
     "erase": ("erase", "Erase one caller's data."),
     "backup": ("backup", "Write everything that is stored to one file."),
     "restore": ("restore", "Load a backup."),

@@ -47,6 +47,10 @@ def as_csv(
     return pieces(read_page(None))
 
 
+def safe_lines(rows: Iterable[Iterable[Any]]) -> bytes:
+    return _lines([_cell(value) for value in row] for row in rows)
+
+
 def _cell(value: Any) -> str:
     if value is None or value in ([], {}):
         return ""

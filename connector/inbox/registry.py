@@ -6,12 +6,14 @@ from connector.inbox.kind import Kind
 from connector.inbox.runs import FAILED, PARTIAL, RING_BACK, UNKNOWN
 from connector.inbox.set_up import CONNECTIONS, DEFINITIONS, STALE_NAMES
 from connector.inbox.subscribers import SUBSCRIBERS
+from connector.inbox.tables import TABLES
 from connector.model import RequestError
 
 # In the order of clearing up: causes first, and callers last, when there is news for them.
 KINDS = (
     CONNECTIONS,
     DEFINITIONS,
+    TABLES,
     SUBSCRIBERS,
     STALE_NAMES,
     STOPPED_LISTS,

@@ -50,8 +50,8 @@ class Search:
             place: [BitMap.union(BitMap(), *(rows[term] for term in level)) for level in each]
             for place, each in levels.items()
         }
-        for place, (written, heard, _) in found.items():
-            self.weights[place] = math.log(2 + state.row_count / (1 + len(written or heard)))
+        for place, (written, _, _) in found.items():
+            self.weights[place] = math.log(2 + state.row_count / (1 + len(written)))
             if not written:
                 self.unknown.add(place)
         anywhere = BitMap.union(rows[whole], *(level for each in found.values() for level in each))

@@ -31,7 +31,7 @@ class Editor:
         self._state = storage.read_state(sql, workspace, table.name)
         self._version = self._state.version or new_id("rows")
         self._columns = list(table.columns_with(self._state.columns))
-        self._key = place_of(table.key or "", self._columns)
+        self._key = table.key_place(self._columns)
         self._last = storage.last_number(sql, self._version)
         self._count = self._state.row_count
 

@@ -62,7 +62,7 @@ def find(
     state, rows, total = database.read(read, timeout)
     columns = table.columns_with(state.columns)
     if search:
-        rows = best_rows(search, rows)
+        rows = best_rows(search, columns, rows)
         total = len(rows)
     if not state.version:
         return Found(state, columns, {}, 0)

@@ -39,12 +39,9 @@ class TableKeeper:
         if not self._lease.hold():
             return LOOK_EVERY
         for tables, report in self._workspaces():
-            refreshed = {name: table for name, table in tables.defined.items() if table.refreshes}
-            states = (
-                {n: s for n, s in tables.states().items() if n in refreshed} if refreshed else {}
-            )
+            states = tables.refreshed_states()
             report({name: FAILING.format(name) for name, state in states.items() if state.error})
-            due = [name for name, state in states.items() if tables.is_due(refreshed[name], state)]
+            due = [name for name, state in states.items() if tables.is_due(tables.get(name), state)]
             if due and len(self._busy) < MOST_AT_ONCE:
                 name = min(due, key=lambda name: states[name].checked or 0)
                 self._start(tables.workspace, partial(tables.refresh, name, only_if_due=True))

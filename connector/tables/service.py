@@ -53,6 +53,16 @@ class Tables:
         stored = self._database.read(lambda sql: storage.read_states(sql, self.workspace))
         return {name: stored.get(name, State()) for name in sorted(self.defined)}
 
+    def refreshed_states(self) -> dict[str, State]:
+        """Of the tables that have a file or an address. With none, SQL is not asked."""
+        names = {name for name, table in self.defined.items() if table.refreshes}
+        return {n: state for n, state in self.states().items() if n in names} if names else {}
+
+    def require_key_in_rows(self, table: Table) -> None:
+        """Raises `UnknownColumn` if the stored rows lack the key of this new definition."""
+        if table.key and (state := self.state(table.name)).row_count:
+            table.key_place(state.columns)
+
     def state(self, name: str) -> State:
         return self._database.read(lambda sql: storage.read_state(sql, self.workspace, name))
 
@@ -149,9 +159,6 @@ class Tables:
     def _edit(self, name: str, work: Callable[[Editor], Value]) -> Value:
         table = self.get(name)
         _require_open(table)
-        if not table.key:
-            message = f"The table {name} has no key. Choose the column that tells its rows apart."
-            raise RequestError(409, "no_key", message)
 
         def edit(sql: Connection) -> Value:
             editor = Editor(sql, self.workspace, table, self.region)

@@ -34,6 +34,16 @@ class Table:
     def refreshes(self) -> bool:
         return bool(self.file or self.url)
 
+    @property
+    def required_key(self) -> str:
+        if not self.key:
+            message = f"The table {self.name} has no key. Choose the column that tells rows apart."
+            raise RequestError(409, "no_key", message)
+        return self.key
+
+    def key_place(self, columns: Sequence[str]) -> int:
+        return place_of(self.required_key, columns)
+
     def columns_with(self, stored: Sequence[str]) -> Cells:
         """The stored columns, then those that only the definition names."""
         names: dict[str, str] = {}

@@ -12,7 +12,7 @@ MOST_WORDS = 300  # Of one cell.
 WORD = re.compile(rf"\d{{1,40}}(?:\.\d+)?|[{UNSPACED}]|[^\W\d_{UNSPACED}]{{1,40}}")
 UNSAID = re.compile(r"'|(?<=\d),(?=\d{3}\b)|\.00\b")
 ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
-ENDING = re.compile(r"(?<=.{3})(?:ies|ied|ing|ings|ed|es|e|y|(?<!s)s)$")
+ENDING = re.compile(r"(?<=.{3})(?:ies|ied|ys|ing|ings|ed|es|e|y|(?<!s)s)$")
 DOUBLED = re.compile(r"(\D)\1+")
 # Consonants that a telephone line makes alike. Metaphone writes th as 0, and sh as X.
 ALIKE = str.maketrans("B0MJX", "PTNSS", "AEIOUHWY ")
@@ -33,7 +33,8 @@ FILLER = frozenset(
     kind know let like look looking may me mean mm much my need of oh ok okay on or our please say
     should so some sort tell thank thanks that thats the their them then there these they this
     those to uh uhm um us want wanted was we well were what whats when where which who why will
-    with wondering would yeah yes you your youre guys""".split()  # noqa: SIM905
+    with wondering would yeah yes you your youre guys cost costs price prices think name
+    number mr mrs miss""".split()  # noqa: SIM905
 )
 
 
@@ -55,6 +56,8 @@ def is_number(word: str) -> bool:
 @lru_cache(maxsize=4096)
 def stem(word: str) -> str:
     """The same for `battery` and `batteries`, and for `clean` and `cleaning`."""
+    if not word.isalpha():
+        return word  # A code, in which every letter counts.
     return DOUBLED.sub(r"\1", ENDING.sub("", word))
 
 

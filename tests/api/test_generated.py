@@ -56,7 +56,10 @@ def test_generated_requests_cause_no_server_error(generated_host, upstream):
     block = ok(host.api("POST", "/calendars/real/blocks", {"start": "tomorrow"}), 201)
     call_list = {name: order[name] for name in ("platform", "agent_id", "from")}
     call_list |= {"name": "Real", "consent": True}
+    ok(host.api("PUT", "/tables/real?key=id", data="id\nreal\n"))
     real = {
+        "table": "real",
+        "key": "real",
         "calendar": "real",
         "booking_id": block["id"],
         "bulk_id": ok(host.api("POST", "/inbox/actions", bulk), 202)["id"],

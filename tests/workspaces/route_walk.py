@@ -162,6 +162,8 @@ def furnish(deployment, name, upstream):
     host.library.save(Key("calendar", diary), {"hours": "any"}, Origin.CONSOLE, "a test")
     block = ok(workspace.api("POST", f"/calendars/{diary}/blocks", BODIES["blocks"]), 201)
     host.calendar_feeds.renew(diary)
+    table, rows = f"table_of_{name}", f"id\nrow_of_{name}\n"
+    ok(workspace.send("PUT", f"/api/v1/tables/{table}?key=id", key, data=rows))
     subscription = subscribe(workspace, upstream.url + hook, tool, ["run.failed"])
 
     headers = {"Authorization": f"Bearer {token}", "X-Call-Id": f"call_of_{name}"}
@@ -178,6 +180,8 @@ def furnish(deployment, name, upstream):
     workspace.arguments = {
         "name": tool,
         "kind": "tool",
+        "table": table,
+        "key": f"row_of_{name}",
         "connection": connection.name,
         "calendar": diary,
         "booking_id": block["id"],

@@ -25,7 +25,7 @@ const keysOf = (group) => Object.keys(group).filter((key) => !group[key].display
 
 test("the app has all its triggers, actions and searches, and a valid schema", async () => {
   const counts = [app.triggers, app.creates, app.searches].map((group) => keysOf(group).length);
-  assert.deepEqual(counts, [7, 11, 4]);
+  assert.deepEqual(counts, [7, 13, 4]);
   const { results } = await createAppHandler(app)({ command: "validate", bundle: {} });
   assert.deepEqual(results, []);
 });
