@@ -111,6 +111,31 @@ def test_a_renamed_parameter_stays_hidden_and_is_sent_under_its_old_name(owner, 
     assert saved["steps"][0]["http"]["query"] == {"pin": "{digits_given}"}
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"more": "parameters: 5\nhttp: [1]\nsame_when: {a: 1}"},
+        {"style": "steps", "more": "steps: 5"},
+        {"style": "steps", "steps": ["1", "2"], "steps.2.style": "zap", "steps.1.more": "with: 3"},
+        {"style": "steps", "steps": "1", "steps.1.style": "tool", "steps.1.tool": "nothing"},
+        {"style": "steps", "steps": "1", "steps.1.style": "http", "steps.1.if": "("},
+        {"style": "none", "more": "reply: [[a]]"},
+        {"http_sample": "é", "ticked": "x", "keep.0": "[null]", "keep.1": '[null, "a"]'},
+        {"http_example": "[" * 5000},
+        {"http_example": '{"a": "\\ud83d", "b": NaN, "c": [{"d": 1}, 2]}', "http.pick": "abs(a)"},
+        {"parameters": "1", "parameters.1.name": "a", "parameters.1.more": "properties: {b: 7}"},
+        {"pasted": "tools: {a: {steps: 1}, b: 2}"},
+        {"pasted": "a: {zap: }"},
+    ],
+)
+def test_odd_input_gets_the_form_back_with_its_test_values(owner, typed):
+    form = {"style": "http", "http.url": "https://a.example", "test.caller": "kept"} | typed
+    for pressed in ({}, {"paste" if "pasted" in typed else "refresh": ""}):
+        reply = owner.post("/new-tool", form | pressed)
+        assert reply.status_code == (200 if pressed else 422)
+        assert 'value="kept"' in reply.text or "The form is filled in" in reply.text
+
+
 def test_a_flagged_tool_keeps_its_prerequisite(owner, deployment):
     owner.post("/new-tool", REPLY_TOOL | {"name": "log_in"})
     source = {"description": "Old.", "http": {"url": "https://example.com/{secrets.GONE}"}}

@@ -64,9 +64,7 @@ def well_shaped(source: Mapping[str, Any]) -> tuple[dict[str, Any], list[KeyPath
 
 
 def _replace(source: dict[str, Any], path: KeyPath) -> KeyPath:
-    while (
-        len(path) > 1 and not isinstance(get(source, path[:-1]), dict) and path[:-1] != ("steps",)
-    ):
+    while not isinstance(get(source, path[:-1]), list if path[:-1] == ("steps",) else dict):
         path = path[:-1]
     holder = get(source, path[:-1])
     if isinstance(holder, list):

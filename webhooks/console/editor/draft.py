@@ -59,7 +59,10 @@ class Draft:
         self._host, self._cipher, self._form = host, cipher, form
         self._trials: dict[str, Trial] = {}
         self._problem = UNFINISHED
-        self.inputs: dict[str, str] = {}  # The names to test with, each with what a blank means.
+        # The names to test with, each with what a blank means. While the tool cannot be built,
+        # they stay those that the page has, so that nothing typed is lost.
+        typed = (name for name in form.values if name.startswith("test."))
+        self.inputs = {name.removeprefix("test."): "" for name in typed}
         self.result: Any = None  # Masked.
         self._masker: Masker = host.catalog.masker(None)
         if (tool := self._build(source, saved)) and (invocation := self._invocation(tool)):
