@@ -53,6 +53,7 @@ def test_a_zap_tool_is_built_tried_called_found_and_replayed(page, deployment, o
     assert list(other_system.received("/hook")[0].json["arguments"]) == ["subject"]
 
     go(page, "Try")
+    page.get_by_label("Platform", exact=True).select_option("retell")
     page.get_by_label("subject").fill("a leak")
     page.evaluate(f"() => {{ {HEAR_SPEECH} }}")
     page.get_by_label("Read it aloud").check()
@@ -86,6 +87,7 @@ def test_a_real_try_shows_each_line_as_it_happens(page, other_system):
     gate = threading.Event()
     other_system.on("/orders", Respond({"state": "<img src=x>"}, gate=gate))
     page.goto("/console/tools/order_status/try")
+    page.get_by_label("Platform", exact=True).select_option("retell")
     page.get_by_label("order_id").fill("7")
     page.keyboard.press("Enter")
     timeline = page.locator("[data-timeline]")

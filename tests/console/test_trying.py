@@ -21,18 +21,21 @@ tools:
     kind: lookup
     http: UPSTREAM/log-in
     remember: {member: id}
+    deadline: 20
+  usual: {description: Keep to the platform's deadline., kind: lookup, reply: Yes.}
   pay:
     description: Pay.
     parameters: {amount: integer}
     prerequisites: [log_in]
     confirm: true
+    deadline: 20
     http: {url: UPSTREAM/pay, body: {member: "{member}", amount: "{amount}"}}
   note:
     description: Take a note.
     parameters: {text: string}
     http: UPSTREAM/note
     deadline: 10
-  slow: {description: Be slow., http: UPSTREAM/slow, deadline: 0.2}
+  slow: {description: Be slow., http: UPSTREAM/slow, deadline: 1}
   clock:
     description: Read the clock.
     kind: lookup
@@ -54,7 +57,7 @@ tools:
     progress_messages:
       before: ["Hello {name}.", {text: A big one., condition: size > 5}]
       success: [Found it., "It is {result.colour}."]
-  quiet: {description: Fail quietly., http: UPSTREAM/quiet, reaction: listens}
+  quiet: {description: Fail quietly., http: UPSTREAM/quiet, reaction: listens, deadline: 20}
 triggers:
   after: {on: run.succeeded, if: "tool == 'pay'", tool: note, with: {text: paid}}
 """
@@ -131,14 +134,14 @@ def test_another_tools_page_goes_on_with_the_call_until_a_new_one_is_started(cal
 
 @pytest.mark.parametrize("mode", ["slow", "real"])
 def test_a_slow_run_is_held_and_the_status_tool_fetches_it(call, other_system, mode):
-    other_system.on("/slow", Respond({"table": 9}, delay=1))
+    other_system.on("/slow", Respond({"table": 9}, delay=3))
     assert "Ask check_status" in call.use("slow", mode, result='{"table": 9}', platform="cmnd")
     reference = call.run_id
     until(lambda: '{"table":9}' in call.use("slow", check=reference, platform="cmnd"), 30)
 
 
 def test_a_late_result_is_shown_as_the_platform_would_be_sent_it(owner, other_system):
-    other_system.on("/slow", Respond({"table": 9}, delay=1))
+    other_system.on("/slow", Respond({"table": 9}, delay=3))
     form = {"mode": "real", "platform": "vapi"}
     played = owner.post("/tools/slow/try", form, {"Accept": "text/event-stream"}).text
     assert "The result will be sent to you" in played and "&lt;tool_result" in played
@@ -146,7 +149,7 @@ def test_a_late_result_is_shown_as_the_platform_would_be_sent_it(owner, other_sy
 
 @pytest.mark.parametrize("platform", PLATFORMS, ids=lambda platform: platform.name)
 def test_each_platform_has_its_own_deadline(call, deployment, platform):
-    turn = call.use("log_in", platform=platform.name)
+    turn = call.use("usual", platform=platform.name)
     assert f"{platform.title}, with {platform.default_deadline:g} s to answer" in turn
     [told] = until(lambda: (run := deployment.host.history.get(call.run_id)) and run.told)
     assert told.deadline == platform.default_deadline
