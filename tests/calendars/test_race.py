@@ -62,7 +62,6 @@ def test_nobody_overlaps_and_nobody_is_told_booked_without_a_booking(mocks):
             bookings = diary.bookings()
             kept = {(start, name) for start, _, name in bookings}
             booked, unknown = told[diary].values()
-            print(diary.provider, len(booked), "booked,", len(unknown), "unknown")
             assert all(earlier[1] <= later[0] for earlier, later in pairwise(bookings)), bookings
             assert booked <= kept <= booked | unknown, diary.provider
         assert any(diary.bookings() for diary in diaries)

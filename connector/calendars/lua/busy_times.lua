@@ -1,18 +1,18 @@
 -- The busy times that were fetched when a call began, in a hash that all calls share.
 -- Invariant: one fetch is in flight at a time, and only the latest to begin may store its result.
-local FRESH_MS, RECENT_MS, FETCH_MS = 120000, 5000, 15000
+local FRESH_MS, JUST_FETCHED_MS, FETCH_MS = 120000, 5000, 15000
 local key = keys.busy_times .. input.key
 local began, fetched = unpack(redis.call('HMGET', key, 'began', 'fetched'))
 local age = fetched and now - fetched or math.huge
 local is_fetching = began and now - began < FETCH_MS
 
 if input.step == 'read' then
-  if is_fetching and age > 2 * RECENT_MS then
+  if is_fetching and age > 2 * JUST_FETCHED_MS then
     return {'wait'}
   end
   return age <= FRESH_MS and {'fresh', fetched, redis.call('HGET', key, 'times')} or {'none'}
 end
-if input.step == 'begin' and not is_fetching and age > RECENT_MS then
+if input.step == 'begin' and not is_fetching and age > JUST_FETCHED_MS then
   redis.call('HSET', key, 'began', now_text)
   redis.call('PEXPIRE', key, FRESH_MS)
   return {'begun', now_text}
