@@ -26,10 +26,10 @@ def test_a_zap_saves_and_deletes_rows_with_the_tables_columns_as_fields(zapier, 
     save(**{phone: "+13125550101", name: ""}, clear=True)
     assert names() == ["", "Bo"]
 
-    zapier.act("delete_table_row", EDITOR, table="people", key="+13125550102")
+    zapier.act("delete_table_row", EDITOR, table="people", row_key="+13125550102")
     for _ in range(2):
-        deleted = zapier.act("delete_table_row", table="people", key="+13125550101")
+        deleted = zapier.act("delete_table_row", table="people", row_key="+13125550101")
         assert deleted.output["key"] == "+13125550101"
     assert names() == ["Bo"]
     with pytest.raises(StepError, match="no table"):
-        zapier.act("delete_table_row", table="gone", key="1").output  # noqa: B018
+        zapier.act("delete_table_row", table="gone", row_key="1").output  # noqa: B018

@@ -11,7 +11,7 @@ const sample = { id: "Cleaning", key: "Cleaning" };
 /** @type {Perform} */
 const perform = async (z, bundle) => {
   const table = bundle.inputData.table;
-  const key = text(bundle.inputData.key);
+  const key = text(bundle.inputData.row_key);
   await get(z, bundle, ["tables", table]); // A row that is gone is no error, but a table is.
   if (!isRehearsal(bundle)) {
     await request(z, bundle, "DELETE", ["tables", table, "rows", key], { optional: true });
@@ -30,7 +30,7 @@ module.exports = {
     inputFields: [
       tableField,
       {
-        key: "key",
+        key: "row_key",
         label: "Key",
         required: true,
         helpText: "The row's value in the table's key column, such as its phone number.",
