@@ -31,7 +31,7 @@ def results_as_csv(host: Host, list_id: str) -> Iterator[bytes]:
     taken = {name.casefold() for name in columns}
     for kind, names in (("variable", call_list.columns), ("extracted", call_list.extracted)):
         for place, name in enumerate(names):
-            title = name
+            title = name or kind
             while title.casefold() in taken:
                 title = f"{kind}_{title}"
             taken.add(title.casefold())

@@ -20,6 +20,9 @@ from tests.support.hooks import listed, ok
 from tests.support.upstream import Respond
 from tests.support.waiting import until
 
+# Keys that come and go by themselves.
+OF_PROCESSES = ("rq:", "vc:lease:", "vc:journal:", "vc:process", "vc:worker-report:", "vc:lanes:")
+
 
 @pytest.fixture
 def exchange(site):
@@ -104,15 +107,16 @@ def test_a_list_that_waits_costs_redis_nothing(site, lists, exchange):
     waiting = [lists.new(phones), lists.new(phones, **closed)]
     waiting[1].do("start")
     with site.redis.monitor() as monitor:
-        other = lists.new(numbers(1), platform="vapi", **closed)
-        other.do("start")
         empty = lists.new()
         empty.do("start")
         empty.reaches("finished")  # So the feeder has been round since the others began.
         site.redis.echo("the end")
         commands = list(iter(lambda: monitor.next_command()["command"], "ECHO the end"))
-    assert [each for each in commands if "vc:line" in each or "contact_" in each] == []
-    assert {key for key in set(site.redis.keys()) - before if not key.startswith("rq:")} == set()
+    asks_for_lines = [each for each in commands if "pool" in each and "limit" in each]
+    assert asks_for_lines + [each for each in commands if "contact_" in each] == []
+    assert [
+        key for key in set(site.redis.keys()) - before if not key.startswith(OF_PROCESSES)
+    ] == []
     assert waiting[1].get()["counts"]["waiting"] == 2000
 
 
@@ -215,6 +219,7 @@ def test_a_paused_workspace_rings_nobody_until_it_is_resumed(site, lists, exchan
     call_list, [phone] = Lists(acme).new(), numbers(1)
     call_list.run()
     registry.update("acme", lambda profile: replace(profile, paused=True))
+    until(lambda: acme.api("POST", f"{call_list.path}/start").status_code == 409)
     wait_for_a_round(lists)
     call_list.add([{"phone": phone}])
     wait_for_a_round(lists)

@@ -121,10 +121,11 @@ def test_contacts_come_as_json_or_as_an_uploaded_file_too(site, lists):
 def test_results_are_safe_in_a_spreadsheet_and_can_be_loaded_again(lists):
     [phone] = numbers(1)
     call_list = lists.new()
-    call_list.add([{"phone": phone, "=2+2": "=HYPERLINK(1)", "status": "gold"}])
+    call_list.add([{"phone": phone, "=2+2": "=HYPERLINK(1)", "status": "gold", "": "unnamed"}])
     [row] = call_list.results()
     assert (row["'=2+2"], row["number"]) == ("'=HYPERLINK(1)", f"'{phone}")
     assert (row["status"], row["variable_status"]) == ("waiting", "gold")
+    assert row["variable"] == "unnamed"
     results = call_list.client.api("GET", f"{call_list.path}/results.csv").content
     assert ok(lists.new().upload(results))["added"] == 1
 

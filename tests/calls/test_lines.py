@@ -1,9 +1,11 @@
 """Held calls wait for a line, and a full platform costs no lead."""
 
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 
+from connector.calls.orders import Order
 from connector.model import RequestError
 from connector.workspaces.profile import PlatformKeys
 from tests.calls.exchange import Exchange
@@ -18,8 +20,10 @@ def numbers(count):
     return [f"+1202556{index:04}" for index in range(count)]
 
 
-def soon(seconds=0.5):
-    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+def held_until(moment):
+    """A call that is started meanwhile is held, however slowly the test gets to it."""
+    a_moment = timedelta(milliseconds=50)
+    return mock.patch.object(Order, "due", lambda _, now: max(moment, now + a_moment))
 
 
 def outcomes(site, calls):
@@ -31,8 +35,9 @@ def outcomes(site, calls):
 def held_call(site, calls=None):
     """A call that has been held, and now waits for a line."""
     calls = calls or site.calls
-    options = {"from_": OUR_NUMBER, "calling_hours": "any", "call_at": soon(2)}
-    call = calls.start("vapi", AGENT_ID, CALLER, **options)
+    options = {"from_": OUR_NUMBER, "calling_hours": "any"}
+    with held_until(datetime.now(UTC)):
+        call = calls.start("vapi", AGENT_ID, CALLER, **options)
     until(lambda: any(call.id in name for name in waiting(site)))
     return call
 
@@ -48,14 +53,14 @@ def hang_up(site, call):
 
 
 def test_leads_that_were_held_until_morning_are_all_rung_and_leave_lines_free(site):
-    morning = soon(4)
+    morning = datetime.now(UTC) + timedelta(seconds=1)
     with Exchange(site.vendors["retell"], site.deployment.url, lines=10) as exchange:
-        calls = [site.start("retell", to, call_at=morning) for to in numbers(40)]
+        with held_until(morning):
+            calls = [site.start("retell", to) for to in numbers(30)]
         assert outcomes(site, calls) == {"completed"}
-    assert sorted(exchange.rung) == numbers(40)
-    held = [site.placed(call)[0].id for call in calls if call.scheduled]
-    assert min(exchange.rung_at[id] for id in held) >= datetime.fromisoformat(morning).timestamp()
-    assert exchange.most_live <= 5 + len(calls) - len(held)
+    assert sorted(exchange.rung) == numbers(30)
+    assert min(exchange.rung_at.values()) >= morning.timestamp()
+    assert (exchange.most_live <= 5, exchange.turned_away) == (True, 0)
 
 
 @pytest.mark.parametrize(

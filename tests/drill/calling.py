@@ -55,6 +55,7 @@ def run_calling(count, seed, postgres):
     asleep = [f"+55113{index:07}" for index in range(count // 10)]
     with Vendors("vapi") as vendors, contextlib.ExitStack() as stack:
         vapi = vendors["vapi"]
+        vapi.handle_error = lambda *_: None  # A killed worker resets its sockets.
         environment = vendors.environment | {
             "DATABASE_URL": postgres.new_database(),
             "PYTHONPATH": str(ROOT),
