@@ -10,7 +10,8 @@ from connector.tools.handlers.http import HttpHandler
 from connector.tools.tool import Tool
 
 PREFETCH_SECONDS = 120  # How long a prefetched result is fresh, unless its tool has a `cache`.
-# A Zap or a function may reach any system, so its lookups depend on all and its actions change all.
+# A Zap, an MCP server or a function may reach any system. So its lookups depend on all of them, and
+# its actions change all.
 ANY_SYSTEM, UNKNOWN_SYSTEM = "any", "unknown"
 REACH_NOTHING = ("reply", "fail", "steps")
 

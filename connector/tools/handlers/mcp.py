@@ -39,11 +39,6 @@ class McpHandler:
     reads: frozenset[str]
     style: str = "mcp"
 
-    @property
-    def system(self) -> str:
-        """Whose cached lookups an action puts out of date."""
-        return f"host {self.authority.partition(':')[0]}"
-
     def perform(self, invocation: Invocation) -> Outcome:
         try:
             arguments = self._arguments(invocation)
