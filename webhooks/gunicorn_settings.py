@@ -8,6 +8,8 @@ from typing import Any
 
 from gunicorn.errors import HaltServer
 
+from webhooks.gunicorn_preloading import preload
+
 bind = f"0.0.0.0:{os.environ.get('PORT') or 8000}"
 workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
 worker_class = "webhooks.gunicorn_worker.Worker"
@@ -25,6 +27,10 @@ def on_starting(server: Any) -> None:
     wanted = 2 * worker_connections if hard == resource.RLIM_INFINITY else hard
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(wanted, 65536)), hard))
     server.reap_workers = partial(_reap, server, server.reap_workers)
+
+
+def when_ready(server: Any) -> None:
+    preload()
 
 
 def _reap(server: Any, reap_workers: Callable[[], None]) -> None:
