@@ -95,7 +95,8 @@ class Process:
             leads=self._is_worker,
         )
         keeper = Keeper(store, database, self.archiver, self._history_days, settings.history_mb)
-        self._loops = [Loop("configuration", self._refresh), Loop("memory", self._make_room)]
+        self._refreshing = Loop("configuration", self._refresh)
+        self._loops = [self._refreshing, Loop("memory", self._make_room)]
         self._loops += keeper.loops
         self._loops.append(Loop("warming", lambda: warm_connections(store, self._clients, spawn)))
         if self._is_worker:
@@ -162,6 +163,14 @@ class Process:
             loop.start()
         if self._is_worker:
             self._dispatcher.start()
+
+    def give_up_duties(self) -> None:
+        """Triggers, tables and lists are then left to a process that has newer tool files."""
+        for loop in self._loops:
+            if loop is not self._refreshing:
+                loop.stop(0)
+        with contextlib.suppress(RedisUnavailable):
+            self._firer.stop()
 
     def upstream_of(self, workspace: str, tool_name: str) -> str | None:
         host = self.hosts.known(workspace)

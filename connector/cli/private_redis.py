@@ -13,7 +13,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from connector.cli.children import Child, child, wait_for
+from connector.cli.children import Program, Service, wait_for
 from connector.cli.home import Home
 from connector.settings import SettingsError
 
@@ -30,7 +30,7 @@ CONFIGURATION = {
 
 
 @contextlib.contextmanager
-def private_redis(home: Home) -> Iterator[Child]:
+def private_redis(home: Home) -> Iterator[Service]:
     """Runs Redis on the folder's data, with REDIS_URL pointing to it."""
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if program is None:
@@ -48,10 +48,11 @@ def private_redis(home: Home) -> Iterator[Child]:
         for name, value in CONFIGURATION.items():
             command += [f"--{name}", value]
         log = stack.enter_context(log_file.open("w"))
-        server = stack.enter_context(
-            child(home, "redis", command, cwd=home.redis_folder, stdout=log, stderr=log, umask=0o77)
-        )
-        wait_for(lambda: server.has_ended or _answers(path), LOAD_SECONDS)
+        options = {"cwd": home.redis_folder, "stdout": log, "stderr": log, "umask": 0o77}
+        server = Service(home, Program("redis", command, (), options, lambda: _answers(path)))
+        stack.callback(server.close)
+        first = server.current
+        wait_for(lambda: not first or first.has_ended or first.has_been_ready, LOAD_SECONDS)
         if not _answers(path):
             ending = "\n".join(log_file.read_text(errors="replace").splitlines()[-3:])
             raise click.ClickException(f"Redis did not start. {log_file} ends:\n{ending}")

@@ -13,11 +13,14 @@ from collections.abc import Sequence
 
 import click
 
-from connector.cli.children import Child, child, stop_leftovers, wait_for
+from connector.cli.children import Program, Service, stop_leftovers, wait_for
 from connector.cli.files import build_files
 from connector.cli.greeting import greet
 from connector.cli.home import Home, fill_environment, new_secrets
 from connector.cli.private_redis import private_redis
+from connector.cli.reloading import Reloader, Watcher
+from connector.cli.restarting import Restarter
+from connector.cli.signals import RETIRE
 from connector.cli.terminal import logs_hidden, show
 from connector.database.connection import Database
 from connector.database.opening import open_database
@@ -43,11 +46,13 @@ def serve(host: str, port: int | None, public_url: str | None) -> None:
     """Run the web and worker processes together, until Ctrl-C.
 
     Without REDIS_URL it also runs a private Redis, and without DATABASE_URL it uses SQLite. Their
-    data, and any secrets that are not set, are kept in CONNECTOR_HOME.
+    data, and any secrets that are not set, are kept in CONNECTOR_HOME. A process that dies is
+    started again, and tool files that change are loaded again.
     """
     given = {"PORT": port, "CONNECTOR_PUBLIC_URL": public_url}
     os.environ.update({name: str(value) for name, value in given.items() if value})
     settings = load_settings()
+    watcher = Watcher(settings.tool_paths)  # First, so that no change is missed.
     found = build_files(settings)
     found.require_sound()
     for mistake in (*found.unknown, *found.left_out):
@@ -68,13 +73,14 @@ def serve(host: str, port: int | None, public_url: str | None) -> None:
             )
         stop_leftovers(home)
         listener = stack.enter_context(_listen(host, settings.port))
-        _supervise(home, settings, tools, listener, stops)
+        _supervise(home, settings, tools, watcher, listener, stops)
 
 
 def _supervise(
     home: Home,
     settings: Settings,
     tools: Sequence[Tool],
+    watcher: Watcher,
     listener: socket.socket,
     stops: list[int],
 ) -> None:
@@ -88,7 +94,7 @@ def _supervise(
 
     # The stack unwinds in reverse, which stops web, then worker, then Redis.
     with contextlib.ExitStack() as stack:
-        children = [] if settings.redis_url else [stack.enter_context(private_redis(home))]
+        stores = [] if settings.redis_url else [stack.enter_context(private_redis(home))]
         settings = load_settings()
         settings.require_secrets()
         with logs_hidden(), contextlib.closing(RedisStore(settings)) as store:
@@ -98,26 +104,30 @@ def _supervise(
                 open_database(database, Cipher(settings.encryption_keys), paired_id)
         home.follow_key_change(settings.encryption_keys)
         stack.enter_context(home.serving(settings))
-        children.append(stack.enter_context(child(home, "worker", WORKER)))
-        web = (*WEB, "--bind", f"fd://{listener.fileno()}", APPLICATION)
-        children.append(stack.enter_context(child(home, "web", web, [listener.fileno()])))
-        listener.close()
+        worker = Service(home, Program("worker", WORKER, retire_signal=RETIRE))
+        stack.callback(worker.close)
+        command = (*WEB, "--bind", f"fd://{listener.fileno()}", APPLICATION)
+        web = Service(home, Program("web", command, [listener.fileno()]))
+        stack.callback(web.close)
+        # Open until the end, so that a call waits for a web process that is being started again.
+        stack.callback(listener.close)
 
-        while _goes_on(children, stops):
-            if _is_ready(address):
+        restarters = [Restarter(service) for service in (*stores, worker, web)]
+        reloader = Reloader((worker, web), watcher)
+        has_greeted = False
+        while not stops:
+            for restarter in restarters:
+                restarter.step(awaits_mend=reloader.awaits_mend)
+            if has_greeted:
+                reloader.step()
+            elif _have_started(worker, web) and _is_ready(address):
                 greet(f"http://{address}", settings, home, tools)
-                break
-        while _goes_on(children, stops):
-            pass
+                has_greeted = True
+            time.sleep(WATCH_SECONDS)
 
 
-def _goes_on(children: list[Child], stops: list[int]) -> bool:
-    time.sleep(WATCH_SECONDS)
-    if stops:
-        return False
-    for each in children:
-        each.require_running()
-    return True
+def _have_started(*services: Service) -> bool:
+    return all(each.current and each.current.has_been_ready for each in services)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -8,6 +8,7 @@ import time
 
 import click
 
+from connector.cli.signals import RETIRE, announce_ready
 from connector.jobs.pool import WorkerPool
 from connector.logs import capture_library_logs, log
 from connector.process import Process
@@ -15,6 +16,7 @@ from connector.settings import load_settings
 from connector.tools.maskers import process_masker
 
 DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop.
+CHECK_EVERY = 0.1
 
 
 def start_workers(process: Process) -> WorkerPool:
@@ -45,12 +47,21 @@ def worker() -> None:
 
     process = Process(settings, "worker")
     gc.freeze()
+    # Until now it has taken no work, so this signal may simply end it.
+    signal.signal(RETIRE, lambda number, frame: stops.append(number))
     process.start()
     workers = start_workers(process)
     log("worker.started", process=process.id)
+    while process.python.starting and not stops:
+        time.sleep(CHECK_EVERY)
+    announce_ready()
     while not stops:
-        time.sleep(0.05)
+        time.sleep(CHECK_EVERY)
 
+    if set(stops) == {RETIRE}:
+        process.give_up_duties()
+    while set(stops) == {RETIRE} and not workers.stop(CHECK_EVERY):
+        pass
     drained = workers.stop(DRAIN_SECONDS)
     process.close()
     log("worker.stopped", process=process.id, drained=drained)

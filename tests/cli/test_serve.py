@@ -145,13 +145,23 @@ def test_a_stop_finishes_the_work_in_hand_and_leaves_nothing(project, upstream, 
     assert project.json("runs", "show", run_id, "--json")["result"] == {"booked": 1}
 
 
-@pytest.mark.parametrize("name", ["web", "worker", "redis"])
-def test_a_child_that_dies_stops_the_rest(project, name):
+def test_a_child_that_dies_is_started_again_and_nothing_is_repeated(project, upstream):
+    upstream.on("/book", {"booked": 1})
+    project.write("tools/book.yaml", booking(upstream))
     server = project.serve()
-    os.kill(pid_of(project, name), signal.SIGKILL)
-    assert server.child.wait(60) == 1
-    assert f"The {name} process was killed by signal 9" in server.output
-    until(lambda: not server.survivors())
+    run_id = server.call("book", {}).headers["X-Connector-Run-Id"]
+    until(lambda: server.call("book", {}).headers["X-Connector-Status"] == "succeeded", 60, 0.5)
+    for count, name in enumerate(("web", "worker", "redis"), 2):
+        os.kill(pid_of(project, name), signal.SIGKILL)
+        told = f"The {name} process was killed by signal 9. It starts again"
+        until(lambda told=told: told in server.output, 60)
+        until(lambda: requests.get(f"{server.url}/readyz", timeout=120).ok, 120, 0.1)
+        assert server.call("book", {}).headers["X-Connector-Run-Id"] == run_id
+        server.call("book", {}, name)
+        until(lambda count=count: len(upstream.received()) == count, 120)
+    assert server.stop() == 0
+    assert server.survivors() == []
+    assert list(project.home.glob("*.pid")) == []
 
 
 def test_after_kill_9_the_next_start_takes_over_port_data_and_secrets(project, upstream):
