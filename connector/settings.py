@@ -86,6 +86,7 @@ class Settings:
     tool_paths: tuple[Path, ...] = (Path("tools"),)
     tool_tokens: tuple[str, ...] = field(default=(), repr=False)
     api_keys: tuple[str, ...] = field(default=(), repr=False)
+    metrics_tokens: tuple[str, ...] = field(default=(), repr=False)
     admin_password: str = field(default="", repr=False)
     secret_key: str = field(default="", repr=False)
     encryption_keys: tuple[str, ...] = field(default=(), repr=False)
@@ -145,6 +146,10 @@ class Settings:
                 "CONNECTOR_TOOL_TOKEN and CONNECTOR_API_KEY share a value, which would let a voice "
                 "platform use the API. Give each its own."
             )
+        if any(set(self.metrics_tokens) & set(values) for values in self.secrets.values()):
+            raise SettingsError(
+                "CONNECTOR_METRICS_TOKEN shares a value with another secret. Give it its own."
+            )
 
 
 def load_settings() -> Settings:
@@ -174,6 +179,7 @@ def _read(env: environs.Env) -> Settings:
         tool_paths=tuple(map(Path, _items("CONNECTOR_TOOLS"))) or default.tool_paths,
         tool_tokens=_items("CONNECTOR_TOOL_TOKEN"),
         api_keys=_items("CONNECTOR_API_KEY"),
+        metrics_tokens=_items("CONNECTOR_METRICS_TOKEN"),
         admin_password=_text("CONNECTOR_ADMIN_PASSWORD"),
         secret_key=_text("CONNECTOR_SECRET_KEY"),
         encryption_keys=_items("CONNECTOR_ENCRYPTION_KEY"),

@@ -13,8 +13,9 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 | `dropped` | | lookups whose records were given up |
 | `priced`, `microdollars` | agent | calls whose platform gave a cost, and that cost |
 | `<quarter>/<metric>` | the same | one quarter of the hour, on days when a month starts or ends |
+| `total/<metric>` | | under hour 0, the sum over all hours and subjects, which never falls |
 
-The last exists because a month starts partway through an hour in zones such as India's.
+Quarters exist because a month starts partway through an hour in zones such as India's.
 """
 
 from collections import Counter
@@ -30,6 +31,7 @@ from connector.runs.record import TRIED, Run
 
 HOUR_MS = 3_600_000
 QUARTER_MS = HOUR_MS // 4
+RUNNING = "total/"
 MICRODOLLARS = 1_000_000
 DEADLINE_SHARES = (10, 25, 50, 90, 100)
 # As text, which both databases take, because SQLAlchemy compiles its own upsert anew each time.
@@ -88,6 +90,10 @@ class Totals:
             self._amounts[hour, f"{within // QUARTER_MS}/{metric}", subject] += amount
 
     def store(self, connection: Connection, workspace: str) -> None:
+        running: Counter[tuple[int, str, str]] = Counter()
+        for (_, metric, _), amount in self._amounts.items():
+            if "/" not in metric:
+                running[0, RUNNING + metric, ""] += amount
         rows = [
             {
                 "workspace": workspace,
@@ -96,7 +102,7 @@ class Totals:
                 "subject": subject,
                 "amount": amount,
             }
-            for (hour, metric, subject), amount in self._amounts.items()
+            for (hour, metric, subject), amount in (*self._amounts.items(), *(+running).items())
             if amount
         ]
         if rows:
@@ -114,6 +120,14 @@ def hourly(connection: Connection, workspace: str, hours: range) -> dict[int, Co
     for row in connection.execute(select(usage).where(*within, columns.metric == "no_call_id")):
         totals[row.hour][f"no_call_id:{row.subject}"] = row.amount
     return totals
+
+
+def running_totals(connection: Connection, workspaces: Sequence[str]) -> Counter[tuple[str, str]]:
+    """By workspace and metric. It costs the same however long history is."""
+    rows = connection.execute(
+        select(usage).where(usage.c.workspace.in_(workspaces), usage.c.hour == 0)
+    )
+    return Counter({(row.workspace, row.metric.removeprefix(RUNNING)): row.amount for row in rows})
 
 
 def ever_counted(connection: Connection, workspace: str, metrics: Sequence[str]) -> bool:

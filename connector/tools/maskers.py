@@ -51,7 +51,8 @@ class Maskers:
 
 def own_secrets(settings: Settings) -> list[str]:
     """The host's credentials and the platforms' keys, which no tool uses but any could echo."""
-    found = [*settings.tool_tokens, *settings.api_keys, settings.secret_key]
+    found = [*settings.tool_tokens, *settings.api_keys, *settings.metrics_tokens]
+    found.append(settings.secret_key)
     found += [settings.redis_url or "", settings.database_url or "", *settings.encryption_keys]
     for account in settings.accounts.values():
         found += [account.api_key or "", *account.webhook_secrets]

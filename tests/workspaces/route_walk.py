@@ -29,6 +29,7 @@ CREDENTIALS = {
     "console": "nothing",  # It hands over to the console, whose views state their own rules.
     "health.healthz": "nothing",
     "health.readyz": "nothing",
+    "health.metrics": "metrics token",
     "api-docs.openapi_json": "nothing",
     "tools.call_tool": "tool token",
     "tools.list_cmnd_tools": "tool token",
