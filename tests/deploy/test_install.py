@@ -27,8 +27,9 @@ def git_url(repository):
     return f"git+{repository.as_uri()}"
 
 
-def test_the_wheel_has_every_script_and_migration(wheel, repository):
+def test_the_wheel_has_every_script_migration_and_recipe(wheel, repository):
     patterns = ("connector/**/*.lua", "connector/database/migrations/**/*.py")
+    patterns += ("connector/recipes/**/*.yaml", "webhooks/**/*.html")
     with zipfile.ZipFile(wheel) as built:
         for pattern in patterns:
             wanted = {file.relative_to(repository).as_posix() for file in repository.glob(pattern)}
@@ -40,6 +41,7 @@ def test_init_and_serve_work_outside_the_checkout(source, install, tmp_path, req
     programs = install(request.getfixturevalue(source))
     with Project(tmp_path / "business", programs / "connector") as project:
         project.run("init")
+        assert "zap-new-lead" in project.run("add").stdout
         server = project.serve()
         head, body = server.curl()
         assert "X-FlowbotAI-Agent-Reaction: speaks" in head
