@@ -8,7 +8,7 @@ from bench.processes import Process
 
 PRODUCT = "Voice Connector"
 BARE_FLASK = "bare Flask"
-N8N = "n8n"
+N8N = "n8n (default set-up)"
 NODE_RED = "Node-RED"
 STOCK_RQ = "stock RQ"
 
@@ -35,10 +35,14 @@ class Server:
         self, load: Load, seconds: float, most: int = UNLIMITED, *, settle: bool = True
     ) -> Sample:
         sample = send(f"{self.tools_url}/{load.tool}", load, seconds, most, self.spread)
-        # n8n goes on saving executions long after it has answered, which would slow the next turn.
-        for name, process in self.processes.items() if settle else ():
-            process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
+        if settle:
+            self.settle()
         return sample
+
+    def settle(self) -> None:
+        """n8n goes on saving executions long after it has answered, and would slow the next turn."""
+        for name, process in self.processes.items():
+            process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
 
     def prime(self, load: Load, seconds: float, most: int = UNLIMITED) -> Sample:
         """Sends load that prepares a measurement. Any fault here means that the set-up is wrong."""

@@ -26,10 +26,12 @@ module.exports = {
   },
 };
 """
-CHECK = """
+AUTHORIZE = """
 if (msg.req.headers.authorization !== global.get("authorization")) {
   return [null, { ...msg, statusCode: 401, payload: { error: "Wrong token." } }];
 }
+"""
+CHECK = AUTHORIZE + """
 if (typeof msg.payload.order_id !== "string" || !msg.payload.order_id) {
   return [null, { ...msg, statusCode: 400, payload: { error: "order_id is required." } }];
 }
@@ -41,7 +43,7 @@ const result = %s;
 const run = {
   tool: msg.req.path,
   call_id: msg.req.headers["x-call-id"],
-  arguments: { order_id: msg.order_id },
+  arguments: msg.req.body,
   status: "succeeded",
   result,
 };
@@ -53,12 +55,17 @@ return msg;
 """
 
 
-def start_node_red(site: Site, package: Package, upstream_url: str) -> Server:
+Node = dict[str, Any]
+
+
+def start_node_red(site: Site, package: Package, flows: list[Node], **settings: str) -> Server:
+    """The flows begin with an `entry`, and end at the node `respond`."""
     port = free_port()
     redis = start_redis(site)
     (site.folder / "settings.js").write_text(SETTINGS)
-    (site.folder / "flows.json").write_bytes(msgspec.json.encode(_flows(upstream_url)))
-    settings = {
+    shared = [{"id": "tools", "type": "tab", "label": "Tools"}, node("respond", "http response")]
+    (site.folder / "flows.json").write_bytes(msgspec.json.encode([*shared, *flows]))
+    settings |= {
         "PATH": search_path(package.node),
         "NODE_ENV": "production",
         "NODE_PATH": str(package.folder / "node_modules"),
@@ -69,24 +76,26 @@ def start_node_red(site: Site, package: Package, upstream_url: str) -> Server:
     command = [*package.command, "--userDir", site.folder, "--no-telemetry"]
     process = site.start("node-red", command, settings)
     url = f"http://127.0.0.1:{port}/tools"
-    process.wait_until(NODE_RED, lambda: status_of("POST", f"{url}/lookup") == 401)
+    process.wait_until(NODE_RED, lambda: status_of("POST", f"{url}/{flows[0]['id']}") == 401)
     return Server(NODE_RED, url, {"web": process, "Redis": redis.process})
 
 
-def _flows(upstream_url: str) -> list[dict[str, Any]]:
-    def node(name: str, kind: str, *targets: str, **options: Any) -> dict[str, Any]:
-        wires = [[target] for target in targets]
-        return {"id": name, "type": kind, "z": "tools", "x": 0, "y": 0, "wires": wires, **options}
+def node(name: str, kind: str, *targets: str, **options: Any) -> Node:
+    wires = [[target] for target in targets]
+    return {"id": name, "type": kind, "z": "tools", "x": 0, "y": 0, "wires": wires, **options}
 
-    def function(name: str, code: str, *targets: str) -> dict[str, Any]:
-        return node(name, "function", *targets, func=code, outputs=len(targets))
 
-    def entry(tool: str, target: str) -> dict[str, Any]:
-        return node(tool, "http in", target, method="post", url=f"/tools/{tool}")
+def function(name: str, code: str, *targets: str) -> Node:
+    return node(name, "function", *targets, func=code, outputs=len(targets))
 
+
+def entry(tool: str, target: str) -> Node:
+    return node(tool, "http in", target, method="post", url=f"/tools/{tool}")
+
+
+def order_flows(upstream_url: str) -> list[Node]:
     order_url = upstream_url + "/orders/{{order_id}}"
     return [
-        {"id": "tools", "type": "tab", "label": "Tools"},
         entry("lookup", "check"),
         entry("action", "check"),
         function("check", CHECK, "record", "respond"),
@@ -95,5 +104,4 @@ def _flows(upstream_url: str) -> list[dict[str, Any]]:
         function("http_check", CHECK, "fetch", "respond"),
         node("fetch", "http request", "keep", method="GET", url=order_url, ret="obj", persist=True),
         function("keep", RECORD % "msg.payload.summary", "respond"),
-        node("respond", "http response"),
     ]
