@@ -22,6 +22,9 @@ class Calendar:
     place: str  # The same for all calendars that share their events, in any workspace.
     rules: Rules
     require_code: bool
+    prefetch: (
+        bool  # Whether its busy times are fetched as a call begins. A built-in one's never are.
+    )
     source: Mapping[str, Any]
     tools: Mapping[str, Any] = field(default_factory=dict)  # By name.
     warnings: tuple[Any, ...] = ()

@@ -44,15 +44,18 @@ class Snapshot:
 
 
 class Prefetched:
-    """One calendar's. See lua/busy_times.lua. Without Redis there is simply none."""
+    """One calendar's, for one call. See lua/busy_times.lua. Without Redis there is simply none."""
 
-    def __init__(self, store: RedisStore, key: str, digest: Callable[[str], str]) -> None:
+    def __init__(
+        self, store: RedisStore, key: str, call_id: str, digest: Callable[[str], str]
+    ) -> None:
         self._store = store
         self._key = key
+        self._call = digest(f"call {call_id}")
         self._digest = digest
 
     def refresh(self, span: Span, read: Callable[[Span], list[Event]]) -> None:
-        """Unless another process is at it, or has just been."""
+        """Once a call, and not if another process is at it or has just been."""
         verdict, *began = self._step("begin")
         if verdict != "begun":
             return
@@ -87,6 +90,6 @@ class Prefetched:
     def _step(self, step: str, **arguments: Any) -> list[str]:
         if self._store.healthy:
             with contextlib.suppress(RedisUnavailable):
-                given = {"key": self._key, "step": step, **arguments}
+                given = {"key": self._key, "call": self._call, "step": step, **arguments}
                 return list(self._store.script("busy_times", given))
         return ["none"]

@@ -45,28 +45,28 @@ class Calendars:
         self._is_over = is_over
         self._spawn = spawn
         self.guesses = Guesses(store, self.digest)
-        self.remote: list[Calendar] = []  # Those whose busy times are worth fetching ahead.
+        self.prefetched: list[Calendar] = []
 
     def define(self, calendars: Iterable[Calendar]) -> None:
-        self.remote = [each for each in calendars if each.provider != BUILT_IN]
+        self.prefetched = [each for each in calendars if each.prefetch]
 
-    def prefetch(self) -> None:
+    def prefetch(self, call_id: str) -> None:
         """Returns at once."""
-        for calendar in self.remote:
-            self._spawn(lambda each: self.desk(each, for_call=True).prefetch(), calendar)
+        for calendar in self.prefetched:
+            self._spawn(lambda each: self.desk(each, call_id=call_id).prefetch(), calendar)
 
-    def is_live(self, call: Call) -> bool:
-        return call.id is not None and call.platform not in self._tried
+    def live_id(self, call: Call) -> str | None:
+        return None if call.platform in self._tried else call.id
 
     def desk(
-        self, calendar: Calendar, seconds: float = USUAL_SECONDS, *, for_call: bool = False
+        self, calendar: Calendar, seconds: float = USUAL_SECONDS, *, call_id: str | None = None
     ) -> Desk:
         """All that is asked of it shares `seconds`. Only a call's offers use prefetched times."""
         prefetched = None
-        if for_call and calendar.provider != BUILT_IN:
+        if call_id and calendar.prefetch:
             # Days begin at other moments in another zone, and another login may see other events.
             key = f"{calendar.name} {calendar.place} {calendar.rules.zone} {calendar.connection}"
-            prefetched = Prefetched(self._store, self.digest(key), self.digest)
+            prefetched = Prefetched(self._store, self.digest(key), call_id, self.digest)
         return Desk(
             calendar,
             f"{self._store.workspace}/{calendar.name}",

@@ -49,7 +49,7 @@ class Prefetcher:
     def heard_of(self, call: Call, asking_for: str | None = None) -> None:
         """Returns at once. Redis lets each tool begin once a call, in whichever process."""
         self._on_call()
-        has_work = self._catalog.prefetched or self._calendars.remote
+        has_work = self._catalog.prefetched or self._calendars.prefetched
         if not (call.id and has_work) or self._preparer.paused:
             return
         if (key := (call.platform, call.id, call.caller)) in self._heard_of:
@@ -57,7 +57,7 @@ class Prefetcher:
         self._heard_of[key] = None
         if len(self._heard_of) > MOST_REMEMBERED_CALLS:
             del self._heard_of[next(iter(self._heard_of))]
-        self._calendars.prefetch()
+        self._calendars.prefetch(call.id)
         for tool in self._catalog.prefetched:
             if tool.name != asking_for and (call.caller or "caller" not in names_read(tool)):
                 self._spawn(self._start, tool, call)

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from connector.redis import keys
 from connector.tools.tool import Origin
 from connector.workspaces.definitions import TOOL, Key
 from tests.calendars.diary import clocks
@@ -26,13 +27,25 @@ def requests_for(diary):
     return [each for each in ours if not {"pageToken", "$skip"} & each.query.keys()]
 
 
+def desk_for_new_call(diary):
+    host = diary.client.host
+    calendar = host.library.get(Key("calendar", diary.name))
+    return host.calendars.desk(calendar, call_id=unique("call"))
+
+
+def let_a_minute_pass(store):
+    for key in store.command("KEYS", store.key(keys.BUSY_TIMES, "*")):
+        if store.command("TYPE", key) == "hash":
+            store.command("HINCRBY", key, "fetched", -60_000)
+        else:
+            store.command("DECRBY", key, 60_000)
+
+
 def begin_call(diary):
     """A caller whose call the host has heard of, once its busy times are stored."""
     caller = diary.caller()
     caller.gets("my_bookings")
-    host = diary.client.host
-    desk = host.calendars.desk(host.library.get(Key("calendar", diary.name)), for_call=True)
-    until(desk.prefetched.get)
+    until(desk_for_new_call(diary).prefetched.get)
     return caller
 
 
@@ -76,16 +89,43 @@ def test_an_event_that_came_later_is_not_booked_over_or_offered_again(diary):
 def test_calls_that_begin_together_share_one_fetch(diary):
     gate = threading.Event()
     diary.meddle(lambda request, carry_out: gate.wait(10) and carry_out())
-    host = diary.client.host
-    desk = host.calendars.desk(host.library.get(Key("calendar", diary.name)), for_call=True)
+    desks = [desk_for_new_call(diary) for _ in range(10)]
 
     with ThreadPoolExecutor(10) as pool:
-        fetches = [pool.submit(desk.prefetch) for _ in range(10)]
+        fetches = [pool.submit(desk.prefetch) for desk in desks]
         until(lambda: sum(each.done() for each in fetches) == 9)
         gate.set()
 
     assert len(requests_for(diary)) == 1
-    assert desk.prefetched.get() is not None
+    assert all(desk.prefetched.get() for desk in desks)
+
+
+def test_a_call_fetches_once_and_waits_for_no_later_calls_fetch(diary):
+    earlier, later, gate = desk_for_new_call(diary), desk_for_new_call(diary), threading.Event()
+    earlier.prefetch()
+    let_a_minute_pass(diary.client.host.store)
+
+    earlier.prefetch()  # As another process does when it first hears of the call.
+    assert len(requests_for(diary)) == 1
+
+    asked = threading.Event()
+    diary.meddle(lambda request, carry_out: asked.set() or (gate.wait(30) and carry_out()))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(later.prefetch)
+        until(asked.is_set)
+        has_times = [desk.prefetched.get(0) is not None for desk in (earlier, later)]
+        gate.set()
+    assert has_times == [True, False]
+
+
+def test_with_prefetch_off_every_offer_asks_the_provider(make, provider):
+    diary = make(provider, prefetch=False)
+    dana = diary.caller()
+    assert first_time(dana) == "09:00"
+
+    diary.put(diary.at("09:00"), diary.at("12:00"))
+
+    assert (first_time(dana), len(requests_for(diary))) == ("12:00", 2)
 
 
 def test_a_failed_fetch_leaves_nothing_to_offer_from(diary):

@@ -45,6 +45,7 @@ class CalendarForm:
             values["shares"] = values.pop("calendar", "")
         values["closed"] = "\n".join(source.get("closed", ()))
         values["require_code"] = "on" if source.get("require_code") else ""
+        values["ask_always"] = "" if source.get("prefetch", True) else "on"
         for does in TOOLS:
             for stage in STAGES:
                 values[f"{does}.{stage}"] = "\n".join(_messages(source, does, stage))
@@ -59,7 +60,9 @@ class CalendarForm:
         source["require_code"] = bool(self.values.get("require_code"))
         tools = {does: self._tool(earlier, does) for does in TOOLS}
         source["tools"] = _without_blanks(tools)
-        return _without_blanks(source)
+        return _without_blanks(source) | (
+            {"prefetch": False} if self.values.get("ask_always") else {}
+        )
 
     def blame(self, mistake: Mistake) -> bool:
         """False if the form has no field for it."""

@@ -101,6 +101,7 @@ class CalendarSchema(Section):
     notice_minutes = Count(0, 365 * 24 * 60, "minutes")
     days_ahead = Count(0, 366, "days")
     require_code = Flag()
+    prefetch = Flag()
     tools = Named(
         fields.Dict(error_messages={"invalid": "Write keys and values here."}), _valid_tool, {}
     )
@@ -127,6 +128,7 @@ def build_calendar(name: str, source: Any, context: Context) -> Calendar:
         blake2b(f"{provider} {place}".encode(), digest_size=12).hexdigest(),
         _rules(given, context, findings),
         given.get("require_code", False),
+        provider != BUILT_IN and given.get("prefetch", True),
         given,
     )
     tools = dict(_tools(calendar, context, findings)) if NAME.fullmatch(name) else {}

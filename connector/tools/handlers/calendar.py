@@ -71,7 +71,7 @@ class Visit:
 
     def __init__(self, calendar: Calendar, calendars: Calendars, invocation: Invocation) -> None:
         self.desk = calendars.desk(
-            calendar, invocation.timeout, for_call=calendars.is_live(invocation.call)
+            calendar, invocation.timeout, call_id=calendars.live_id(invocation.call)
         )
         self.begun: str | None = None  # The booking that an earlier attempt may have written.
         self._calendar = calendar
