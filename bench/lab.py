@@ -54,4 +54,7 @@ class Lab:
         if not (self.node_red_package and self.n8n):
             return []
         flows = order_flows(self.upstream_url)
-        return [start_node_red(self.site.within("node-red"), self.node_red_package, flows), self.n8n]
+        return [
+            start_node_red(self.site.within("node-red"), self.node_red_package, flows),
+            self.n8n,
+        ]

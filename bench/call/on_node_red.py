@@ -5,10 +5,12 @@ switch node sends each reply on to the node that `msg.next` names. Tokens are fe
 and every half hour. The account's two branches run side by side.
 """
 
+import time
 from dataclasses import replace
 
 from bench.call import javascript
 from bench.call.business import CLIENT_ID, CLIENT_SECRET, DAYS_AHEAD, Services
+from bench.call.stand_ins import read_log
 from bench.install import Package
 from bench.processes import Site
 from bench.systems.base import Server
@@ -89,7 +91,9 @@ def start(
     site: Site, package: Package, services: Services, name: str, calendar: str, *, prefetch: bool
 ) -> Server:
     flows = _flows(services, calendar, HEAR_OF_CALL if prefetch else IGNORE_CALL)
+    began = time.monotonic()
     server = start_node_red(site, package, flows, NODE_EXTRA_CA_CERTS=str(services.authority))
+    server.processes["web"].wait_until("both tokens", lambda: len(read_log(services, began)) >= 2)
     return replace(server, name=name)
 
 

@@ -46,7 +46,9 @@ def start_stand_ins(site: Site) -> Services:
     authority.cert_pem.write_to_path(trusted)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(key)
     ports = free_port(), free_port()
-    process = site.start("stand-ins", [sys.executable, "-m", __name__, key, log, *map(str, ports)], {})
+    process = site.start(
+        "stand-ins", [sys.executable, "-m", __name__, key, log, *map(str, ports)], {}
+    )
     process.wait_until("the stand-ins", lambda: all(map(listens, ports)))
     crm_url, calendar_url = (f"https://127.0.0.1:{port}" for port in ports)
     return Services(crm_url, calendar_url, trusted, log)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from bench.figures import Figure, Finding, Target, judge
 from bench.flows import (
+    action_share,
     answers,
     background,
+    call,
     call_lists,
     footprint,
     history,
@@ -17,7 +19,7 @@ from bench.flows import (
     workspaces,
 )
 from bench.lab import Lab
-from bench.systems.base import BARE_FLASK, N8N, NODE_RED, PRODUCT, STOCK_RQ
+from bench.systems.base import N8N, NODE_RED, PRODUCT, STOCK_RQ
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +46,27 @@ FLOWS = (
         (Target(PRODUCT, N8N, 0.5, at_most=True),),
     ),
     Flow(
+        "call",
+        "The caller's total wait in a scripted call, median of 50 calls at once",
+        call.total_wait,
+        (
+            # Against each peer without a prefetch, and so against the faster one.
+            *(Target(PRODUCT, peer, 0.5, at_most=True) for peer in (NODE_RED, N8N)),
+            Target(call.REQUESTS, None, 2, at_most=True),
+            Target(call.SET_UP, None, 0, at_most=True),
+        ),
+    ),
+    Flow(
+        "action-share",
+        "The host's own share of an HTTP action, p99 at a steady 50 actions a second",
+        action_share.own_share,
+        (Target(PRODUCT, None, 15, at_most=True),),
+    ),
+    Flow(
         "lookup",
         "Recorded lookup, 64 connections, with the archiver keeping up",
         answers.lookup_throughput,
-        (Target(PRODUCT, N8N, 200), Target(PRODUCT, BARE_FLASK, 0.6), KEEPS_UP),
+        (Target(PRODUCT, N8N, 200), Target(PRODUCT, NODE_RED, 0.65), KEEPS_UP),
     ),
     Flow(
         "lookup-latency",

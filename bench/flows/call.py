@@ -38,7 +38,9 @@ class Side:
 
     def play(self, lab: Lab) -> None:
         """A brisk unmeasured turn first, so that each side has its tokens and its connections."""
-        self.faults += (fault for each in self._ring(WARM_UP_PAUSE_SECONDS) for fault in each.faults)
+        self.faults += (
+            fault for each in self._ring(WARM_UP_PAUSE_SECONDS) for fault in each.faults
+        )
         began = time.monotonic()
         callers = self._ring(PAUSE_SECONDS)
         log = read_log(lab.services, began)
@@ -89,7 +91,7 @@ def total_wait(lab: Lab) -> list[Figure]:
 
 
 def _start_sides(lab: Lab, site: Site) -> list[Side]:
-    sides = []
+    sides: list[Side] = []
     for name, prefetch in ((PRODUCT, True), (UNPREFETCHED, False)):
         own = f"product-{len(sides)}"
         server = on_product.start(

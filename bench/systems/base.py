@@ -40,7 +40,7 @@ class Server:
         return sample
 
     def settle(self) -> None:
-        """n8n goes on saving executions long after it has answered, and would slow the next turn."""
+        """n8n saves executions long after it has answered, which would slow the next turn."""
         for name, process in self.processes.items():
             process.wait_until(f"{self.name}'s {name} to fall idle", process.is_quiet)
 

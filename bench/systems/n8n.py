@@ -53,7 +53,10 @@ def start_n8n(site: Site, package: Package, upstream_url: str, services: Service
         _workflow("http_lookup", "$json.summary", fetch),
         *on_n8n.workflows(services),
     ]
-    credentials = [CREDENTIAL | {"type": "httpHeaderAuth", "data": header}, *on_n8n.credentials(services)]
+    credentials = [
+        CREDENTIAL | {"type": "httpHeaderAuth", "data": header},
+        *on_n8n.credentials(services),
+    ]
     for kind, records in (("credentials", credentials), ("workflow", workflows)):
         path = site.folder / f"{kind}.json"
         path.write_bytes(msgspec.json.encode(records))

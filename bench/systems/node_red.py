@@ -31,13 +31,16 @@ if (msg.req.headers.authorization !== global.get("authorization")) {
   return [null, { ...msg, statusCode: 401, payload: { error: "Wrong token." } }];
 }
 """
-CHECK = AUTHORIZE + """
+CHECK = (
+    AUTHORIZE
+    + """
 if (typeof msg.payload.order_id !== "string" || !msg.payload.order_id) {
   return [null, { ...msg, statusCode: 400, payload: { error: "order_id is required." } }];
 }
 msg.order_id = msg.payload.order_id;
 return [msg, null];
 """
+)
 RECORD = """
 const result = %s;
 const run = {

@@ -24,6 +24,16 @@ tools:
       url: "{secrets.UPSTREAM}/orders/{order_id}"
       pick: summary
 
+  http_action:
+    description: Ship an order in a slow system.
+    deadline: 25
+    parameters:
+      order_id: {type: string, description: The order number.}
+    http:
+      method: POST
+      url: "{secrets.UPSTREAM}/orders/{order_id}"
+      pick: summary
+
   three_lookups:
     description: Look up an order in three slow systems.
     deadline: 25
