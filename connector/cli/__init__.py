@@ -16,6 +16,7 @@ COMMANDS = {
     "serve": ("serve", "Run everything on this machine."),
     "worker": ("worker", "Run the worker process of a deployment."),
     "export": ("export", "Print a voice platform's tool set-up."),
+    "sync": ("sync", "Create and update your tools at a voice platform."),
     "import": ("import_tool", "Make a tool from a curl line, a schema or a tool definition."),
     "apply": ("apply", "Save the definitions in files, as the console would."),
     "dump": ("dump", "Print the saved definitions as one file."),

@@ -10,9 +10,9 @@ from connector.cli.deployment import has_stored_data, stored_host
 from connector.cli.files import build_files
 from connector.cli.home import Home, is_set
 from connector.cli.options import workspace_option
-from connector.cli.terminal import show, show_fields, show_json
+from connector.cli.terminal import show, show_fields, show_json, typed
 from connector.outbound.client import Client
-from connector.pipeline.exports import exported_tools
+from connector.pipeline.exports import chosen_tools
 from connector.platforms.registry import PLATFORMS, build_platforms
 from connector.platforms.ultravox import Ultravox
 from connector.settings import Settings, SettingsError, load_settings
@@ -25,12 +25,18 @@ NAMES = [platform.name for platform in PLATFORMS]
 
 @click.command()
 @click.argument("platform", type=click.Choice(NAMES, case_sensitive=False))
+@click.argument("names", metavar="[TOOL]...", nargs=-1, type=typed)
 @click.option("--with-token", is_flag=True, help="Print the tool token, not a placeholder.")
 @click.option("--data-connection", is_flag=True, help="Ultravox: use the WebSocket, not HTTP.")
 @click.option("--do-not-call", is_flag=True, help="Add the tool that lets a person opt out.")
 @workspace_option
 def export(
-    platform: str, with_token: bool, data_connection: bool, do_not_call: bool, workspace: str
+    platform: str,
+    names: tuple[str, ...],
+    with_token: bool,
+    data_connection: bool,
+    do_not_call: bool,
+    workspace: str,
 ) -> None:
     """Print a platform's tool set-up: JSON to import, or what to enter in each field of its form.
 
@@ -43,7 +49,7 @@ def export(
     if with_token and not settings.tool_tokens:
         raise SettingsError("CONNECTOR_TOOL_TOKEN is not set. Set it, or start `connector serve`.")
     token = settings.tool_tokens[0] if with_token else None
-    tools = exported_tools(known, settings)
+    tools = chosen_tools(known, names, settings, [build_opt_out_tool(settings)])
     if do_not_call and DO_NOT_CALL not in {tool.name for tool in tools}:
         tools.append(build_opt_out_tool(settings))
     if not tools:

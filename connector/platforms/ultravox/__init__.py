@@ -41,6 +41,12 @@ class Page(msgspec.Struct):
     next: str | None = None
 
 
+def cursor_in(next_url: str | None) -> str | None:
+    """Only the cursor is taken from a page's `next`, so that the key goes to no other address."""
+    cursors = parse_qs(urlsplit(next_url or "").query).get("cursor")
+    return cursors[0] if cursors else None
+
+
 class Ultravox(Platform):
     name = "ultravox"
     title = "Ultravox"
@@ -141,9 +147,7 @@ class Ultravox(Platform):
     def _list(self, path: str, **query: str) -> list[dict[str, Any]]:
         def fetch(cursor: str | None) -> tuple[list[dict[str, Any]], str | None]:
             page = self._api().read(with_query(path, pageSize=100, cursor=cursor, **query), Page)
-            # Only the cursor is taken from `next`, so that the key goes to no other address.
-            cursors = parse_qs(urlsplit(page.next or "").query).get("cursor")
-            return page.results, cursors[0] if cursors else None
+            return page.results, cursor_in(page.next)
 
         return pages(fetch)
 

@@ -13,6 +13,10 @@ from tests.support.vendors.base import (
     route,
 )
 from tests.support.vendors.contracts import check_like_sdk, check_model
+from tests.support.vendors.shelf import ToolShelf
+
+TOOL_DEFAULTS = {"assignments": [], "execution_mode": "immediate", "tool_call_sound": None}
+PROPERTY_DEFAULTS = {"dynamic_variable": "", "is_system_provided": False}
 
 
 class ElevenLabs(Vendor):
@@ -21,6 +25,10 @@ class ElevenLabs(Vendor):
     name = "elevenlabs"
     key_header = ("xi-api-key", "{}")
     provider = "twilio"
+
+    def __init__(self):
+        super().__init__()
+        self.tools = ToolShelf()
 
     def event_headers(self, body, at, secret):
         signature = digest(secret, f"{int(at)}.".encode() + body)
@@ -130,3 +138,45 @@ class ElevenLabs(Vendor):
             return Respond({"detail": "Not found."}, 404)
         self.check(request, lambda sdk: sdk.conversations.get(call_id))
         return self.shown(self.calls[call_id])
+
+    def add_tool(self, body):
+        return self.tools.add(body)
+
+    def shown_tool(self, tool_id):
+        tool = self.tools.shown(tool_id)
+        config = tool["tool_config"] = TOOL_DEFAULTS | tool["tool_config"]
+        config["force_pre_tool_speech"] = config.get("pre_tool_speech") == "force"
+        for shape in config["api_schema"]["request_body_schema"]["properties"].values():
+            if shape["type"] not in ("object", "array"):
+                shape |= PROPERTY_DEFAULTS | {"enum": None} | shape
+        return tool | {"id": tool_id, "usage_stats": {"avg_latency_secs": 0}}
+
+    def check_tool(self, request, send):
+        from elevenlabs.types import ToolRequestModel
+
+        config = check_model(ToolRequestModel, request.json)["tool_config"]
+        assert "force_pre_tool_speech" not in config, "it is deprecated"
+        self.check(request, send)
+
+    @route("GET", "/v1/convai/tools")
+    def list_tools(self, request):
+        query = {name: value for name, [value] in request.query.items()}
+        self.check(request, lambda sdk: sdk.tools.list(**query))
+        index = int(query.get("cursor", 0))
+        return {
+            "tools": [self.shown_tool(key) for key in list(self.tools)[index : index + 2]],
+            "has_more": index + 2 < len(self.tools),
+            "next_cursor": str(index + 2),
+        }
+
+    @route("POST", "/v1/convai/tools")
+    def create_tool(self, request):
+        self.check_tool(request, lambda sdk: sdk.tools.create(request=request.json))
+        return self.shown_tool(self.add_tool(request.json))
+
+    @route("PATCH", "/v1/convai/tools/{}")
+    def update_tool(self, request, tool_id):
+        self.check_tool(request, lambda sdk: sdk.tools.update(tool_id, request=request.json))
+        assert tool_id in self.tools
+        self.tools[tool_id] = request.json
+        return self.shown_tool(tool_id)

@@ -1,10 +1,12 @@
 """Retell, checked against its SDK, which also does the signing. The SDK is slow to import."""
 
+import copy
 import time
 import uuid
 
 from tests.support.upstream import Respond
 from tests.support.vendors.base import (
+    AGENT_ID,
     AGENTS,
     CALLER,
     RECORDING,
@@ -15,7 +17,10 @@ from tests.support.vendors.base import (
     route,
 )
 from tests.support.vendors.contracts import check_like_sdk, check_model
+from tests.support.vendors.shelf import with_hidden_headers
 
+LLM_ID = "llm_1"
+PROMPT = "You answer the phone at the front desk."
 END_REASONS = {
     "completed": "user_hangup",
     "voicemail": "voicemail_reached",
@@ -28,6 +33,13 @@ END_REASONS = {
 class Retell(Vendor):
     name = "retell"
     signs_urls = False
+
+    def __init__(self):
+        super().__init__()
+        self.hides_headers = False
+        self.engine = {"type": "retell-llm", "llm_id": LLM_ID}
+        # The LLM of AGENT_ID, by version. An agent's version has the LLM's of the same number.
+        self.versions = [{"is_published": True, "general_prompt": PROMPT, "general_tools": []}]
 
     def tool_call(self, tool, arguments, *, token, call_id="call-1", caller=CALLER, variables=None):
         """With `token=None` it is signed instead."""
@@ -153,3 +165,58 @@ class Retell(Vendor):
             return Respond({"message": "The call is not ongoing."}, 400)
         self.hung_up.append(call_id)
         return Respond(status=204)
+
+    def shown_agent(self):
+        version = len(self.versions) - 1
+        return {
+            "agent_id": AGENT_ID,
+            "version": version,
+            "is_published": self.versions[version]["is_published"],
+            "response_engine": self.engine | {"version": float(version)},
+        }
+
+    def shown_llm(self, version):
+        llm = copy.deepcopy(self.versions[version]) | {"llm_id": LLM_ID, "version": version}
+        for tool in llm["general_tools"]:
+            if tool["type"] == "custom":
+                tool |= {"args_at_root": False, "query_params": {}} | tool
+        return with_hidden_headers(llm) if self.hides_headers else llm
+
+    @route("GET", "/get-agent/{}")
+    def get_agent(self, request, agent_id):
+        self.check(request, lambda sdk: sdk.agent.retrieve(agent_id))
+        return (
+            self.shown_agent() if agent_id == AGENT_ID else Respond({"message": "No agent."}, 404)
+        )
+
+    @route("POST", "/create-agent-version/{}")
+    def create_version(self, request, agent_id):
+        body = request.json
+        self.check(
+            request,
+            lambda sdk: sdk.agent.create_version(agent_id, **body),
+            "AgentCreateVersionParams",
+        )
+        base = copy.deepcopy(self.versions[body["base_version"]])
+        self.versions.append(base | {"is_published": False})
+        return Respond(self.shown_agent(), 201)
+
+    @route("GET", "/get-retell-llm/{}")
+    def get_llm(self, request, llm_id):
+        version = int(request.query["version"][0])
+        self.check(request, lambda sdk: sdk.llm.retrieve(llm_id, version=version))
+        return self.shown_llm(version)
+
+    @route("PATCH", "/update-retell-llm/{}")
+    def update_llm(self, request, llm_id):
+        body, version = request.json, int(request.query["version"][0])
+        self.check(
+            request, lambda sdk: sdk.llm.update(llm_id, version=version, **body), "LlmUpdateParams"
+        )
+        if self.versions[version]["is_published"]:
+            return Respond({"message": "Cannot update a published LLM."}, 400)
+        names = [tool["name"] for tool in body["general_tools"]]
+        if len(set(names)) < len(names):
+            return Respond({"message": "Tool names must be unique."}, 400)
+        self.versions[version] |= body
+        return self.shown_llm(version)

@@ -6,6 +6,7 @@ import time
 from tests.support.upstream import Respond
 from tests.support.vendors.base import AGENTS, CALLER, Pushed, Vendor, digest, iso, present, route
 from tests.support.vendors.contracts import check_operation, check_schema
+from tests.support.vendors.shelf import ToolShelf
 
 # The spec gives only a data message's `type`. These fields are from the protocol's page.
 MESSAGE_FIELDS = {"user_text_message": {"text", "urgency", "threadId"}, "hang_up": {"message"}}
@@ -16,6 +17,10 @@ class Ultravox(Vendor):
     name = "ultravox"
     key_header = ("X-API-Key", "{}")
     carriers = ("twilio",)
+
+    def __init__(self):
+        super().__init__()
+        self.tools = ToolShelf()
 
     def tool_call(self, tool, arguments, *, token, call_id="call-1", caller=CALLER, variables=None):
         body = {**arguments, **present(call_id=call_id), "variables": variables or {}}
@@ -141,3 +146,41 @@ class Ultravox(Vendor):
             assert body["urgency"] in ("immediate", "soon", "later")
             self.pushed.append(Pushed(call_id, body["text"], body["urgency"] != "later"))
         return Respond(status=204)
+
+    def add_tool(self, body):
+        return self.tools.add(body)
+
+    def shown_tool(self, tool_id):
+        """As protocol buffers are shown: without what is false or empty."""
+        tool = self.tools.shown(tool_id)
+        definition = tool["definition"] = {k: v for k, v in tool["definition"].items() if v}
+        for parameter in definition.get("dynamicParameters", ()):
+            if not parameter.get("required"):
+                parameter.pop("required", None)
+        return tool | read_only(tool_id)
+
+    @route("GET", "/api/tools")
+    def list_tools(self, request):
+        check_operation("ultravox", request.path, request)
+        page = self.page(request, list(self.tools))
+        return page | {"results": [self.shown_tool(key) for key in page["results"]]}
+
+    @route("POST", "/api/tools")
+    def create_tool(self, request):
+        check_operation("ultravox", request.path, request, request.json | read_only("new"))
+        if request.json["name"] in {tool["name"] for tool in self.tools.values()}:
+            return Respond({"name": ["A tool with this name exists."]}, 400)
+        return Respond(self.shown_tool(self.add_tool(request.json)), 201)
+
+    @route("PUT", "/api/tools/{}")
+    def replace_tool(self, request, tool_id):
+        body = request.json | read_only(tool_id)
+        check_operation("ultravox", "/api/tools/{tool_id}", request, body)
+        assert tool_id in self.tools
+        self.tools[tool_id] = request.json
+        return self.shown_tool(tool_id)
+
+
+def read_only(tool_id):
+    """The spec has one schema for a request and its reply, and requires these of the reply."""
+    return {"toolId": tool_id, "created": iso(1_700_000_000), "ownership": "private"}

@@ -19,6 +19,7 @@ from tests.support.vendors.base import (
     route,
 )
 from tests.support.vendors.contracts import check_operation, check_schema
+from tests.support.vendors.shelf import ToolShelf
 
 END_REASONS = {
     "completed": "customer-ended-call",
@@ -32,6 +33,10 @@ END_REASONS = {
 class Vapi(Vendor):
     name = "vapi"
     plans = None  # The assistant's `analysisPlan` and `artifactPlan`.
+
+    def __init__(self):
+        super().__init__()
+        self.tools = ToolShelf()
 
     def control_url(self, call_id):
         return f"{self.url}/{call_id}/control"
@@ -182,3 +187,37 @@ class Vapi(Vendor):
             text = body["message"]["content"]
             self.pushed.append(Pushed(call_id, text, body["triggerResponseEnabled"]))
         return {"status": "ok"}
+
+    def add_tool(self, body):
+        """Two tools share each instant, so that a page can end between them."""
+        made = iso(1_700_000_000 + len(self.tools) // 2)
+        return self.tools.add({"orgId": "org-1", "createdAt": made, "updatedAt": made, **body})
+
+    def shown_tool(self, tool_id):
+        tool = self.tools.shown(tool_id) | {"id": tool_id}
+        if tool["type"] == "function":
+            tool["function"].setdefault("strict", False)
+            for message in tool.get("messages", ()):
+                message |= {"blocking": False} if message["type"] == "request-start" else {}
+        return tool
+
+    @route("GET", "/tool")
+    def list_tools(self, request):
+        check_operation("vapi", request.path, request)
+        [until], [limit] = (
+            request.query.get("createdAtLe", ["9"]),
+            request.query.get("limit", [100]),
+        )
+        ids = [key for key in reversed(self.tools) if self.tools[key]["createdAt"] <= until]
+        return [self.shown_tool(key) for key in ids[: int(limit)]]
+
+    @route("POST", "/tool")
+    def create_tool(self, request):
+        tool_id = self.add_tool(check_schema("vapi", "CreateFunctionToolDTO", request.json))
+        return Respond(check_schema("vapi", "FunctionTool", self.shown_tool(tool_id)), 201)
+
+    @route("PATCH", "/tool/{}")
+    def update_tool(self, request, tool_id):
+        """Each key that is sent is replaced whole."""
+        self.tools[tool_id] |= check_schema("vapi", "UpdateFunctionToolDTO", request.json)
+        return check_schema("vapi", "FunctionTool", self.shown_tool(tool_id))
