@@ -238,6 +238,14 @@ def test_a_request_claims_its_prefetch_which_only_then_remembers_and_unlocks(hos
     assert run.outcome.data["id"] not in caller.ask("account")
 
 
+def test_a_prefetch_outlasts_the_greeting(caller):
+    caller.begin()
+    run = caller.prefetched()
+    time.sleep(3)  # Redis forgets other lookups two seconds after SQL has them.
+
+    assert run.outcome.data["id"] in caller.ask("account") and caller.fetches == 1
+
+
 def test_a_request_joins_a_prefetch_that_is_under_way(upstream, caller):
     upstream.on(caller.path, Respond({"id": "A-7"}, delay=1))
     caller.begin()

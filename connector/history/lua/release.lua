@@ -9,7 +9,8 @@ local function time_to_keep(run)
   elseif run.ledger and (run.in_ledger or run.heard == 'unheard') then
     return math.max(keep, redis.call('PTTL', keys.ledger .. run.ledger))
   end
-  return (run.kind == 'lookup' and run.status == 'succeeded') and LOOKUP_MS or keep
+  local is_spent = run.kind == 'lookup' and run.status == 'succeeded' and run.prefetch ~= 'waiting'
+  return is_spent and LOOKUP_MS or keep
 end
 
 local function release_call(id, record)
