@@ -9,6 +9,7 @@ from connector.calendars.rules import Rules, Span
 
 CALENDAR = "calendar"  # Its kind of definition, and the style of its tools.
 BUILT_IN, GOOGLE, MICROSOFT = PROVIDERS = ("built-in", "google", "microsoft")
+CODE_DIGITS = 6
 LONGEST_NAME = 100
 LONGEST_NOTES = 1000
 

@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from itertools import count
 
-from connector.calendars.calendar import Calendar, Event, Refused, Unavailable
+from connector.calendars.calendar import CODE_DIGITS, Calendar, Event, Refused, Unavailable
 from connector.calendars.holds import Hold, Holds
 from connector.calendars.prefetched import Prefetched
 from connector.calendars.providers.base import Field, Provider
 from connector.calendars.rules import OFFERED, Busy, Obstacle, Span, spread, whole_days
 
-CODE_DIGITS = 6
 FIRST_DAYS = 7  # Most searches end within these, so later days are read only when they do not.
 
 

@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from zoneinfo import ZoneInfo
 
-from connector.calendars.service import Calendars
 from connector.connections.requesting import Send, no_connections
 from connector.expressions.templates import Template
 from connector.mcp.replies import CallTool, no_servers
@@ -15,9 +14,12 @@ from connector.model import Call, Kind, Outcome, Rerun
 from connector.outbound.client import Client
 from connector.settings import DEFAULT_WORKSPACE
 from connector.speech.script import Script
-from connector.tables.service import Tables
 from connector.tools.definition.errors import Mistake
-from connector.workspaces.definitions import Key
+from connector.workspaces.names import Key
+
+if TYPE_CHECKING:  # They bring SQL and Redis, which the process for Python tools does without.
+    from connector.calendars.service import Calendars
+    from connector.tables.service import Tables
 
 WAITING_STYLES = ("http", "mcp", "calendar", "table")  # Our own handlers that wait on a system.
 
@@ -76,8 +78,8 @@ class Invocation:
     token: str | None = None  # The attempt's hold on its run, for the host's own tools.
     connections: Send = no_connections
     mcp: CallTool = no_servers
-    tables: Tables | None = None
-    calendars: Calendars | None = None
+    tables: "Tables | None" = None
+    calendars: "Calendars | None" = None
     # Is given the method, URL and body of an HTTP request, for a step's record.
     on_request: Callable[[str, str, bytes | None], None] | None = None
 

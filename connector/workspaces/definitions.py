@@ -15,14 +15,10 @@ from connector.database.workspace_tables import revisions
 from connector.model import RequestError
 from connector.privacy.encryption import Cipher
 from connector.workspaces.configuration import Configuration
+from connector.workspaces.names import TOOL as TOOL
+from connector.workspaces.names import Key as Key
 
-TOOL = "tool"
 LAST_NUMBER = 2**31 - 1
-
-
-class Key(NamedTuple):
-    kind: str  # Such as `TOOL`.
-    name: str
 
 
 class Saved(NamedTuple):

@@ -1,6 +1,5 @@
 """The workspaces that exist, and their profiles, in SQL."""
 
-import re
 import secrets
 import time
 from collections.abc import Callable
@@ -15,9 +14,8 @@ from connector.model import RequestError
 from connector.privacy.encryption import Cipher
 from connector.settings import DEFAULT_WORKSPACE
 from connector.workspaces.configuration import CONFIGURATION_LOCK, raise_revision
+from connector.workspaces.names import NAME as NAME
 from connector.workspaces.profile import Profile, Token
-
-NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?")
 
 
 def no_such_workspace(name: str) -> RequestError:

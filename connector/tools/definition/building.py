@@ -24,7 +24,6 @@ from connector.tools.handlers.http import compile_http
 from connector.tools.handlers.mcp import compile_mcp
 from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
-from connector.tools.handlers.table import compile_table
 from connector.tools.handlers.urls import compile_url
 from connector.tools.handlers.zap import ZapHandler
 from connector.tools.steps.compiling import StepCompiler, inherited_keys
@@ -186,6 +185,9 @@ def _handler(
         waits = keys.get("wait_for_response", True) or keys.get("announce_result", False)
         return compile_http(keys["http"], kind, findings, secrets, waits=waits)
     if "table" in keys:
+        # It brings SQL, which the process for Python tools does without. Any other has it already.
+        from connector.tools.handlers.table import compile_table
+
         return compile_table(keys["table"], kind, findings)
     if "mcp" in keys:
         return compile_mcp(keys["mcp"], findings)

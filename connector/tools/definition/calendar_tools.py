@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from connector.calendars.calendar import LONGEST_NAME, LONGEST_NOTES
-from connector.calendars.desk import CODE_DIGITS
+from connector.calendars.calendar import CODE_DIGITS, LONGEST_NAME, LONGEST_NOTES
 
 TOOLS = ("find_slots", "book", "my_bookings", "move", "cancel")
 # The keys of a tool that a calendar's `tools` may set.

@@ -35,7 +35,7 @@ from connector.tools.definition.schema import valid_timezone
 from connector.tools.definition.written import Context
 from connector.tools.handlers.calendar import CalendarHandler
 from connector.tools.tool import Origin, Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,51}")  # Its longest tool's name then has 64.
 ADDRESS = re.compile(r"[^\s@/]{1,200}@[^\s@/]{1,200}")

@@ -9,7 +9,7 @@ from connector.connections.connection import CONNECTION, Connection
 from connector.expressions.language import Expression, ExpressionError
 from connector.expressions.templates import Template
 from connector.tools.definition.errors import KeyPath
-from connector.workspaces.definitions import Key
+from connector.workspaces.names import Key
 
 Use = Callable[[Key, KeyPath], Any]  # See `Context.use`.
 

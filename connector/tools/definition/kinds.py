@@ -21,7 +21,7 @@ from connector.tools.definition.written import Context, Definition
 from connector.tools.handlers.python import PythonHandler
 from connector.tools.tool import Tool
 from connector.tools.typed_secrets import without_secrets
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 Conflict = tuple[Key, KeyPath, str]
 

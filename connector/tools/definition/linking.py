@@ -12,7 +12,7 @@ from connector.tools.definition.kinds import KINDS
 from connector.tools.definition.left_out import left_out_mistakes
 from connector.tools.definition.written import Context, Written
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 LONGEST_CHAIN = 20
 

@@ -18,7 +18,7 @@ from connector.tools.definition.placeholders import NOT_SET
 from connector.tools.definition.sections import WORKSPACE, definitions_in, workspace_names
 from connector.tools.definition.written import Written
 from connector.tools.tool import Origin, Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 SUFFIXES = (".yaml", ".yml", ".json", ".py")
 

@@ -8,7 +8,7 @@ from connector.model import Kind
 from connector.tools.definition.errors import KeyPath
 from connector.tools.definition.findings import Findings
 from connector.tools.tool import Parameters, Tool
-from connector.workspaces.definitions import Key
+from connector.workspaces.names import Key
 
 SPEECH = ("progress_messages", "post_call_prompt")
 BEFORE_ASKED = "A prefetched tool runs before the agent asks"

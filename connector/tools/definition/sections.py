@@ -10,8 +10,7 @@ from connector.tools.definition.errors import DefinitionError, KeyPath, Mistake,
 from connector.tools.definition.kinds import SECTIONS
 from connector.tools.definition.written import Written
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import Key
-from connector.workspaces.registry import NAME
+from connector.workspaces.names import NAME, Key
 
 WORKSPACE = "workspace"
 LAYOUT = "Start the file with `{0.section}:`, and put each {0.name} under its name, indented."

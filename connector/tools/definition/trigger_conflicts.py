@@ -9,7 +9,7 @@ from connector.model import Rerun
 from connector.tools.definition.errors import KeyPath, suggestion
 from connector.tools.definition.triggers import INCOMING, TRIGGER, Trigger
 from connector.tools.tool import Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 
 def trigger_conflicts(built: Mapping[Key, Any]) -> Iterator[tuple[Key, KeyPath, str]]:

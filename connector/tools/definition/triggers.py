@@ -29,7 +29,7 @@ from connector.tools.definition.warnings import Slips
 from connector.tools.definition.written import Context
 from connector.tools.handlers.rendering import compile_nested
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 TRIGGER = "trigger"
 INCOMING = "call.incoming"

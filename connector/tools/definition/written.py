@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from connector.settings import Settings
 from connector.tools.definition.errors import KeyPath, Mistake
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import Key
+from connector.workspaces.names import Key
 
 
 class Definition(Protocol):

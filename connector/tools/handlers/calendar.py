@@ -4,16 +4,24 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from connector.calendars.calendar import CALENDAR, Calendar, Event, Refused, Unavailable
-from connector.calendars.desk import CODE_DIGITS
+from connector.calendars.calendar import (
+    CALENDAR,
+    CODE_DIGITS,
+    Calendar,
+    Event,
+    Refused,
+    Unavailable,
+)
 from connector.calendars.rules import Obstacle, Span
-from connector.calendars.service import Calendars
 from connector.expressions.times import spoken
 from connector.model import Kind, Outcome, RunStatus
 from connector.tools.handlers import outcomes
 from connector.tools.tool import Invocation
+
+if TYPE_CHECKING:
+    from connector.calendars.service import Calendars
 
 DETAILS = ("name", "phone", "email", "notes")
 NEEDS_CODE = "This needs the booking's confirmation code. Ask the caller for it."
@@ -69,7 +77,7 @@ class CalendarHandler:
 class Visit:
     """One attempt at one of the tools."""
 
-    def __init__(self, calendar: Calendar, calendars: Calendars, invocation: Invocation) -> None:
+    def __init__(self, calendar: Calendar, calendars: "Calendars", invocation: Invocation) -> None:
         self.desk = calendars.desk(
             calendar, invocation.timeout, call_id=calendars.live_id(invocation.call)
         )

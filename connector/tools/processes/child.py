@@ -28,7 +28,7 @@ from connector.tools.maskers import process_masker
 from connector.tools.processes import messages
 from connector.tools.processes.relay import Relays
 from connector.tools.tool import Invocation, Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 BEAT_EVERY = 0.5
 SWITCH_INTERVAL = 0.001  # A tool that spins the CPU then delays the others' steps less.

@@ -19,7 +19,7 @@ from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.steps.plan import Step, StepsHandler
 from connector.tools.steps.slips import step_slips
 from connector.tools.tool import Handler, Origin, Tool
-from connector.workspaces.definitions import TOOL, Key
+from connector.workspaces.names import TOOL, Key
 
 MOST_IN_ALL = 100  # With the steps of the tools that it uses.
 # A lookup that the tool can do without must not use up the time of the steps that it cannot.
