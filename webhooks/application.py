@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from functools import cache
 
 import gevent
 from flask import Flask
@@ -25,6 +26,7 @@ from webhooks import (
 from webhooks.api import register_api
 from webhooks.bodies import BoundedRequest
 from webhooks.console import register_console
+from webhooks.console.application import attach_console
 from webhooks.errors import register_errors
 from webhooks.fast_path import with_fast_path
 from webhooks.workspace_routing import with_workspaces
@@ -33,10 +35,10 @@ BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
 YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked again and again.
 
 
-def build_app(process: Process) -> Flask:
+@cache
+def build_app() -> Flask:
+    """All that needs no settings. Gunicorn's master builds it, and each process gets a copy."""
     app = Flask(__name__, static_folder=None)
-    app.extensions["process"] = process
-    app.wsgi_app = with_workspaces(with_fast_path(app, process))  # type: ignore[assignment]
     app.request_class = BoundedRequest
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.config["SOCK_SERVER_OPTIONS"] = {
@@ -60,6 +62,12 @@ def build_app(process: Process) -> Flask:
     return app
 
 
+def attach(app: Flask, process: Process) -> None:
+    app.extensions["process"] = process
+    app.wsgi_app = with_workspaces(with_fast_path(app, process))  # type: ignore[assignment]
+    attach_console(app.extensions["console"], process)
+
+
 def create_app() -> Flask:
     """The application of a gunicorn process, from the environment."""
     try:
@@ -69,7 +77,8 @@ def create_app() -> Flask:
     except (SettingsError, DefinitionError) as error:
         print(error, file=sys.stderr)
         sys.exit(BOOT_ERROR)
-    app = build_app(process)
+    app = build_app()
+    attach(app, process)
     process.start()
     gc.freeze()  # What start-up made is permanent, and collections need not walk it.
     gc.set_threshold(YOUNG_OBJECTS)

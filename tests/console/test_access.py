@@ -16,7 +16,7 @@ from webhooks.console.rules import Rule, rule_of
 
 def addresses(deployment, method):
     """Every page that takes `method`, apart from those that are open to all."""
-    console = build_console(deployment.process)
+    console = build_console()
     with console.app_context():
         return [
             re.sub("<.*?>", "book", re.sub("<int:.*?>", "1", rule.rule))

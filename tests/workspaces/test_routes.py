@@ -30,7 +30,7 @@ from tests.workspaces.route_walk import (
     requests_to,
 )
 from webhooks.application import build_app
-from webhooks.console.application import build_console
+from webhooks.console.application import attach_console, build_console
 from webhooks.console.rules import Rule, rule_of
 
 ROLES = ("viewer", "editor", "operator")
@@ -65,8 +65,8 @@ def workspaces(deployment, vendors):
 
 
 @pytest.fixture(scope="module")
-def app(deployment):
-    return build_app(deployment.process)
+def app():
+    return build_app()
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,8 @@ def test_every_route_states_its_rule(app, pages):
 
 
 def test_a_console_view_with_no_rule_is_refused_even_to_an_operator(deployment):
-    console, owner = build_console(deployment.process), Visitor(deployment)
+    console, owner = build_console(), Visitor(deployment)
+    attach_console(console, deployment.process)
     console.add_url_rule("/forgotten", "forgotten", lambda: "Shown.")
     owner.sign_in()
     cookies = "; ".join(f"{name}={value}" for name, value in owner.cookies.items())

@@ -15,7 +15,7 @@ from webhooks.workspace_routing import with_workspaces
 
 
 def register_console(app: Flask) -> None:
-    app.extensions["console"] = console = build_console(app.extensions["process"])
+    app.extensions["console"] = console = build_console()
     in_workspaces = with_workspaces(console)
 
     def serve(page: str = "") -> ResponseReturnValue:

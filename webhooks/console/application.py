@@ -36,14 +36,11 @@ HEADERS = {
 }
 
 
-def build_console(process: Process) -> Flask:
+def build_console() -> Flask:
     app = Flask("webhooks.console")
-    app.extensions["process"] = process
-    app.extensions["logins"] = Logins(process, Passwords(ThreadPoolExecutor))
     app.request_class = BoundedRequest
     app.url_map.strict_slashes = False
     app.config.update(
-        SECRET_KEY=process.settings.secret_key,
         MAX_CONTENT_LENGTH=LARGEST_FORM,
         MAX_FORM_MEMORY_SIZE=LARGEST_FORM,
         SEND_FILE_MAX_AGE_DEFAULT=YEAR,
@@ -77,6 +74,12 @@ def build_console(process: Process) -> Flask:
     install_refusals(app)
     install_once(app)
     return app
+
+
+def attach_console(app: Flask, process: Process) -> None:
+    app.extensions["process"] = process
+    app.extensions["logins"] = Logins(process, Passwords(ThreadPoolExecutor))
+    app.secret_key = process.settings.secret_key
 
 
 def _blueprints(app: Flask) -> list[Blueprint]:
