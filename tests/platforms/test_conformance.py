@@ -179,7 +179,7 @@ def test_an_export_has_a_sheet_for_each_tool_and_the_public_url(platform):
     tools = every_kind_of_tool()
     export = platform.export(tools, token=None)
     assert list(export.sheets) == [each.name for each in tools]
-    assert all(type(row.value) is str for rows in export.sheets.values() for row in rows)
+    assert all(isinstance(row.value, str) for rows in export.sheets.values() for row in rows)
     assert json.loads(json.dumps(export.document)) == export.document
     assert HOST in repr(export)
 

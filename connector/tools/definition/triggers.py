@@ -54,8 +54,7 @@ FIELDS = {
     "run": (
         *("id", "tool", "status", "arguments", "result", "error", "detail", "warnings", "heard"),
         *("attempts", "platform", "call_id", "call", "caller", "replaced_by", "created_at"),
-        *("finished_at",),
-        "steps",
+        *("finished_at", "steps", "replay_of", "prefetch", "cached_at"),
     ),
     "contact": (
         *("id", "list_id", "list_name", "row", "number", "status", "outcome", "reason", "attempts"),
