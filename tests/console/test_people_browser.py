@@ -26,7 +26,9 @@ def test_a_person_is_invited_joins_switches_and_signs_out(browser, deployment, o
         deployment.process.hosts.registry.add(name)
 
     with signed_in_page(browser, deployment, **options) as page:
-        open_menu(page).get_by_role("link", name="People").click()
+        menu = open_menu(page)
+        menu.get_by_text("Manage").click()
+        menu.get_by_role("link", name="People").click()
         page.get_by_role("link", name="Invite a person").click()
         page.get_by_label("Email address").fill(email)
         page.get_by_label(first).select_option("Editor")

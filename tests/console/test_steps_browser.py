@@ -115,7 +115,7 @@ def test_an_operator_reaches_the_whole_menu_on_a_laptop_and_a_phone(page):
     page.goto("/console/runs")
     expect(page.locator(".switcher")).to_be_visible()
     links = page.get_by_role("navigation", name="Main").get_by_role("link")
-    last, sign_out = links.last, page.get_by_role("button", name="Sign out")
+    last, sign_out = page.get_by_text("Manage"), page.get_by_role("button", name="Sign out")
     for each in (last, sign_out):
         expect(each).to_be_in_viewport(ratio=1)
     page.set_viewport_size(PHONE)
@@ -123,4 +123,8 @@ def test_an_operator_reaches_the_whole_menu_on_a_laptop_and_a_phone(page):
     page.get_by_text("Menu", exact=True).click()
     for each in (last, sign_out):
         expect(each).to_be_in_viewport(ratio=1)
+    last.click()
+    links.filter(has_text="People").click()
+    page.get_by_text("Menu", exact=True).click()
+    expect(links.filter(has_text="People")).to_have_attribute("aria-current", "page")
     shows(page)

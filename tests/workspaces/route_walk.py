@@ -206,7 +206,7 @@ def furnish(deployment, name, upstream):
         },
         "person_id": invited(deployment, **{name: "viewer"})[0].id,
         "page": "login",
-        "filename": "console.css",
+        "filename": "theme.css",
     }
     addresses = [upstream.url.removeprefix("http://"), hook, f"shop_of_{name}"]
     credentials = [

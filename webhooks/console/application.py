@@ -17,13 +17,15 @@ from webhooks.bodies import BoundedRequest
 from webhooks.console import access
 from webhooks.console.addresses import ROOT, console_url, current_workspace
 from webhooks.console.guard import enforce_rule
-from webhooks.console.menu import menu, open_entry, switcher
+from webhooks.console.menu import in_groups, menu, open_entry, switcher
 from webhooks.console.once import install_once
 from webhooks.console.refusals import LARGEST_FORM, install_refusals
 from webhooks.console.rules import Rule, allow, may
 from webhooks.console.wording import install_wording
 
 YEAR = 365 * 86400
+# These load first, in this order, so that the styles of one subject can override them.
+SHARED_STYLES = ("theme.css", "layout.css", "menu.css", "cards.css", "controls.css")
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -49,15 +51,16 @@ def build_console() -> Flask:
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "undefined": StrictUndefined}
     static = Path(app.root_path) / "static"
-    others = sorted({file.name for file in static.glob("*.css")} - {"console.css"})
+    others = sorted({file.name for file in static.glob("*.css")} - set(SHARED_STYLES))
     app.jinja_env.globals.update(
         release=_fingerprint(static),
-        stylesheets=["console.css", *others],
+        stylesheets=[*SHARED_STYLES, *others],
         root=ROOT,
         may=may,
         workspace=current_workspace,
         console_url=console_url,
         menu=menu,
+        in_groups=in_groups,
         open_entry=open_entry,
         switcher=switcher,
     )

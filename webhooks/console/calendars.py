@@ -41,7 +41,7 @@ def clock(moment: datetime, calendar: Calendar) -> str:
 
 @blueprint.get("/calendars")
 @allow(Rule.VIEWER)
-@in_menu("Calendars", "calendars", 42, also=("calendar_form",))
+@in_menu("Calendars", "calendars", 140, also=("calendar_form",))
 def index() -> str:
     host = current_host()
     page = requested_page(calendars.current_calendars(host))

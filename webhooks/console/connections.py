@@ -32,7 +32,7 @@ NOT_STORED = "The database is unavailable, so it may not have been saved. Save a
 
 @blueprint.get("/connections")
 @allow(Rule.EDITOR)
-@in_menu("Connections", "connections", 110)
+@in_menu("Connections", "connections", 170)
 def index() -> str:
     connections = _host().connections
     return render_template(

@@ -17,7 +17,7 @@ blueprint = Blueprint("keys", __name__)
 
 @blueprint.get("/keys")
 @allow(Rule.EDITOR)
-@in_menu("Keys", "key", 130)
+@in_menu("Keys", "key", 220)
 def index(problem: str = "") -> str:
     keys = _keys()
     return render_template(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 from flask import current_app, request, url_for
 
@@ -9,6 +10,15 @@ from connector.workspaces.people import Role
 from webhooks.console.addresses import console_url
 from webhooks.console.rules import View, current_person, may, rule_of
 from webhooks.context import current_process
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    title: str
+    folds: bool = False  # Seldom needed, so it is open only on its own pages.
+
+
+GROUPS = (Group(""), Group("Build"), Group("Manage", folds=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +30,8 @@ class Entry:
     count: Callable[[], str] | None = None  # Shown beside the label, unless it is empty.
 
     @property
-    def group(self) -> int:
-        return self.position // 100
+    def group(self) -> Group:
+        return GROUPS[self.position // 100]
 
 
 def in_menu(
@@ -31,7 +41,7 @@ def in_menu(
     also: tuple[str, ...] = (),
     count: Callable[[], str] | None = None,
 ) -> Callable[[View], View]:
-    """Each hundred of `position` is a group: daily work, a workspace's set-up, the deployment.
+    """Each hundred of `position` is one of `GROUPS`. The first is for daily work.
 
     The entry is marked on every page of the view's blueprint, and of those named in `also`.
     """
@@ -51,6 +61,11 @@ def menu() -> dict[str, Entry]:
         if (entry := getattr(view, "entry", None)) and (rule := rule_of(endpoint)) and may(rule)
     ]
     return dict(sorted(entries, key=lambda pair: pair[1].position))
+
+
+def in_groups(entries: dict[str, Entry]) -> dict[Group, dict[str, Entry]]:
+    grouped = groupby(entries.items(), key=lambda pair: pair[1].group)
+    return {group: dict(pairs) for group, pairs in grouped}
 
 
 def open_entry(entries: dict[str, Entry]) -> str | None:

@@ -20,7 +20,7 @@ ROLES = {role.value: role for role in (Role.VIEWER, Role.EDITOR)}
 
 @blueprint.get("/people")
 @allow(Rule.OPERATOR)
-@in_menu("People", "people", 220)
+@in_menu("People", "people", 270)
 def index() -> str:
     return render_template("people.html", page=requested_page(logins().people.all()))
 

@@ -26,7 +26,7 @@ def is_paused() -> bool:
 
 @blueprint.route("/settings", methods=["GET", "POST"])
 @allow(Rule.EDITOR)
-@in_menu("Settings", "settings", 190)
+@in_menu("Settings", "settings", 250)
 def edit() -> ResponseReturnValue:
     if request.method != "POST":
         return _page({})

@@ -18,7 +18,7 @@ blueprint = Blueprint("recipes", __name__)
 
 @blueprint.get("/recipes")
 @allow(Rule.EDITOR)
-@in_menu("Recipes", "recipes", 27)
+@in_menu("Recipes", "recipes", 120)
 def index() -> str:
     return render_template("recipes.html", recipes=all_recipes().values())
 

@@ -21,7 +21,7 @@ LAST_CURSOR = 10**9
 
 @blueprint.get("/revisions")
 @allow(Rule.EDITOR)
-@in_menu("Revisions", "busy", 150, also=("transfer",))
+@in_menu("Revisions", "busy", 240, also=("transfer",))
 def index() -> str:
     name = asked("name")
     key = Key(asked("kind") or TOOL, name) if name else None

@@ -33,7 +33,7 @@ TABS = {
 
 @blueprint.get("/runs")
 @allow(Rule.VIEWER)
-@in_menu("Runs", "runs", 40)
+@in_menu("Runs", "runs", 32)
 def index() -> ResponseReturnValue:
     host, text, wanted = current_host(), asked("q"), _wanted()
     if text and (run := host.history.get(text)):

@@ -14,7 +14,7 @@ blueprint = Blueprint("secrets", __name__)
 
 @blueprint.route("/secrets", methods=["GET", "POST"])
 @allow(Rule.EDITOR)
-@in_menu("Secrets", "lock", 120)
+@in_menu("Secrets", "lock", 210)
 def index() -> ResponseReturnValue:
     if request.method != "POST":
         return _page(request.args.get("name", ""))

@@ -38,7 +38,7 @@ def _allow_sheets(endpoint: str | None, values: Any) -> None:
 
 @blueprint.get("/tables")
 @allow(Rule.VIEWER)
-@in_menu("Tables", "tables", 41, also=("table_rows",))
+@in_menu("Tables", "tables", 150, also=("table_rows",))
 def index() -> str:
     host = current_host()
     listed = tables.current_tables(host)

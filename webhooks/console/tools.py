@@ -19,7 +19,7 @@ blueprint = Blueprint("tools", __name__)
 
 @blueprint.get("/tools")
 @allow(Rule.EDITOR)
-@in_menu("Tools", "tools", 20, also=("editing", "trying"))
+@in_menu("Tools", "tools", 110, also=("editing", "trying"))
 def index() -> str:
     host, wanted = newest_host(), request.args.get("q", "").strip().casefold()
     tools = [

@@ -32,7 +32,7 @@ NOT_STORED = "The database is unavailable, so the trigger may not have been save
 
 @blueprint.get("/triggers")
 @allow(Rule.EDITOR)
-@in_menu("Triggers", "triggers", 25)
+@in_menu("Triggers", "triggers", 130)
 def index() -> str:
     host = current_host()
     page = requested_page(current_triggers(host))

@@ -14,7 +14,7 @@ blueprint = Blueprint("usage", __name__)
 
 @blueprint.get("/usage")
 @allow(Rule.VIEWER)
-@in_menu("Usage", "usage", 80)
+@in_menu("Usage", "usage", 230)
 def show() -> str:
     month = _month()
     usage = usage_of(current_host(), month)

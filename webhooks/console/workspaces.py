@@ -18,7 +18,7 @@ blueprint = Blueprint("workspaces", __name__)
 
 @blueprint.get("/workspaces")
 @allow(Rule.OPERATOR)
-@in_menu("Workspaces", "workspaces", 210)
+@in_menu("Workspaces", "workspaces", 260)
 def index() -> str:
     return render_template("workspaces.html", clients=clients(current_process()))
 

@@ -18,7 +18,7 @@ OTHER_GROUPS = ("dead", "callbacks")
 
 @blueprint.get("/zaps")
 @allow(Rule.EDITOR)
-@in_menu("Zaps", "zaps", 50)
+@in_menu("Zaps", "zaps", 160)
 def index() -> str:
     host = current_host()
     page = requested_page(host.subscriptions.all())
