@@ -82,7 +82,7 @@ FLOWS = (
     ),
     Flow(
         "http-lookup",
-        "HTTP lookup on a 200 ms upstream, 1,000 connections",
+        "HTTP lookup on a 200 ms upstream, 1,000 connections (64 already saturate n8n)",
         answers.http_throughput,
         (Target(PRODUCT, NODE_RED, 0.5),),
     ),

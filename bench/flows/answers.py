@@ -14,6 +14,8 @@ OLDEST = "oldest unarchived record"
 WARM_UP_SECONDS = 2
 # n8n answers tens of requests a second, so its compiler needs longer to see as many.
 N8N_WARM_UP_SECONDS = 10
+# These keep n8n's processor full. More would only queue, and take minutes to drain.
+N8N_CONNECTIONS = 64
 
 
 def lookup_throughput(lab: Lab) -> list[Figure]:
@@ -85,7 +87,9 @@ def _alternate(lab: Lab, servers: Sequence[Server], load: Load) -> dict[str, lis
     samples: dict[str, list[Sample]] = {server.name: [] for server in servers}
     for _ in range(lab.rounds):
         for server in servers:
-            samples[server.name].append(server.send(load, lab.seconds))
+            most = N8N_CONNECTIONS if server.name == N8N else load.connections
+            own = replace(load, connections=min(load.connections, most))
+            samples[server.name].append(server.send(own, lab.seconds))
     return samples
 
 

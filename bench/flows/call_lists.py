@@ -35,6 +35,21 @@ def loading(lab: Lab) -> list[Figure]:
     return [*figures, Figure(KEYS, added, "keys")]
 
 
+def list_settings() -> dict[str, Any]:
+    """Its hours are days away."""
+    day = datetime.now(UTC) + timedelta(days=3)
+    settings = {"name": "Benchmark", "platform": "retell", "agent_id": "none", "consent": True}
+    return settings | {"from": "+12025550100", "calling_hours": f"{day:%a} 10:00-17:00"}
+
+
+def leads(size: int) -> str:
+    rows = (
+        f"({AREAS[row % len(AREAS)]}) {300 + row // 10_000}-{row % 10_000:04},Lead {row},Plan B\n"
+        for row in range(size)
+    )
+    return f"Phone,Name,Plan\n{''.join(rows)}"
+
+
 def _load(product: Product, size: int) -> Figure:
     def post(path: str, **options: Any) -> Any:
         headers = {"X-API-Key": product.api_key}
@@ -43,15 +58,7 @@ def _load(product: Product, size: int) -> Figure:
         reply.raise_for_status()
         return reply.json()
 
-    day = datetime.now(UTC) + timedelta(days=3)
-    settings = {"name": "Benchmark", "platform": "retell", "agent_id": "none", "consent": True}
-    settings |= {"from": "+12025550100", "calling_hours": f"{day:%a} 10:00-17:00"}
-    path = f"/{post('', json=settings)['id']}"
-    rows = (
-        f"({AREAS[row % len(AREAS)]}) {300 + row // 10_000}-{row % 10_000:04},Lead {row},Plan B\n"
-        for row in range(size)
-    )
-    sheet = f"Phone,Name,Plan\n{''.join(rows)}"
+    path, sheet = f"/{post('', json=list_settings())['id']}", leads(size)
     started = time.perf_counter()
     added = post(f"{path}/contacts", files={"file": ("leads.csv", sheet)})["added"]
     seconds = time.perf_counter() - started

@@ -5,6 +5,7 @@ import secrets
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ import requests
 
 from bench.figures import Figure
 from bench.flows.stocking import LARGE, USUAL, Size, Stocked, timed
+from bench.flows.tables import Row, misheard
 from bench.lab import Lab
 from bench.load import ACTION
 
@@ -25,6 +27,24 @@ SHIPPED = "Order 7 has shipped"
 WORD = {"word": "hello", "start": 1.25, "end": 1.5}
 
 PAGES = {"overview": "/", "tools": "/tools", "Zaps": "/zaps"}
+# Each path, with a text that shows that its reply has what was stocked.
+LISTS = {
+    "api/v1/inbox": '"failed"',
+    "api/v1/inbox/items?kind=failed": "refuse",
+    "console/inbox?kind=failed": "refuse",
+    "api/v1/tables/customers/rows": "C000000",
+    "console/tables/customers": "C000000",
+    "api/v1/calendars/dental/bookings": "Dana",
+    "console/calendars/dental?from={day}": "Dana",
+    "api/v1/call-lists/{list}": "Benchmark",
+    "api/v1/call-lists/{list}/contacts": "Lead ",
+    "console/call-lists": "Benchmark",
+    "console/call-lists/{list}": "Benchmark",
+}
+MCP_HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "MCP-Protocol-Version": "2025-06-18",
+}
 
 
 def every_interface(lab: Lab) -> list[Figure]:
@@ -48,9 +68,24 @@ def every_interface(lab: Lab) -> list[Figure]:
             for name in ("tools", "runs", "calls", "events", "subscriptions")
         },
         **{f"console {name}": partial(_page, path) for name, path in PAGES.items()},
+        "MCP tools/list": partial(_mcp, "tools/list", {}, "slot_0"),
+        "MCP tools/call": partial(
+            _mcp, "tools/call", {"name": "lookup", "arguments": ORDER}, SHIPPED
+        ),
+        "calendar find_slots": _find_slots,
+        "calendar book": _book,
+        "calendar my_bookings": _my_bookings,
+        "table where": partial(_table, "where", lambda row: row[0]),
+        "table search": partial(_table, "search", misheard),
+        **{path: partial(_stocked_list, path, text) for path, text in LISTS.items()},
     }
     slow: dict[str, Timer] = {
         "one delivery": _delivery,
+        "table upload": lambda stocked: stocked.upload(stocked.rows[next(stocked.turns) :]),
+        "call list's results": partial(
+            _stocked_list, "api/v1/call-lists/{list}/results.csv", "Lead "
+        ),
+        "import": _import,
         "connector --help": partial(_command, ["--help"]),
         "connector check": partial(_command, ["check"]),
         "connector runs list": partial(_command, ["runs", "list"]),
@@ -87,9 +122,59 @@ def _list(name: str, stocked: Stocked) -> float:
     return _get(stocked, stocked.api, f"/api/v1/{name}")
 
 
-def _tool(path: str, body: object, stocked: Stocked, expected: str = SHIPPED) -> float:
+def _stocked_list(path: str, expected: str, stocked: Stocked) -> float:
+    client = stocked.browser if path.startswith("console") else stocked.api
+    path = path.format(list=stocked.call_list, day=stocked.first_booking.date())
+    return timed(lambda: client.get(f"{stocked.product.url}/{path}"), expected)
+
+
+def _mcp(method: str, params: object, expected: str, stocked: Stocked) -> float:
+    body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    return _tool("/mcp", body, stocked, expected, MCP_HEADERS)
+
+
+def _find_slots(stocked: Stocked) -> float:
+    day = stocked.first_booking.date().isoformat()
+    return _tool("/tools/dental_find_slots", {"day": day}, stocked, f"{day}T00:30")
+
+
+def _book(stocked: Stocked) -> float:
+    start = stocked.first_booking + timedelta(hours=next(stocked.turns), minutes=30)
+    arguments = {"start": start.isoformat(), "name": "Lee"}
+    return _tool("/tools/dental_book", arguments, stocked, "booked", {"X-Caller": "+12025550142"})
+
+
+def _my_bookings(stocked: Stocked) -> float:
+    expected = f"{stocked.first_booking:%Y-%m-%dT%H:%M}"
+    return _tool("/tools/dental_my_bookings", {}, stocked, expected, {"X-Caller": "+14152000000"})
+
+
+def _table(tool: str, ask: Callable[[Row], str], stocked: Stocked) -> float:
+    row = stocked.rows[next(stocked.turns)]
+    return _tool(f"/tools/{tool}", {"text": ask(row)}, stocked, row[4])
+
+
+def _import(stocked: Stocked) -> float:
+    fields = {f"field_{number}": {"type": "string"} for number in range(10)}
+    schema = {"type": "object", "properties": fields}
+    tools = [
+        {"name": f"pasted_{number}", "description": "A tool.", "parameters": schema}
+        for number in range(stocked.size.imported_tools)
+    ]
+    url, body = f"{stocked.product.url}/api/v1/imports", {"text": json.dumps(tools)}
+    return timed(lambda: stocked.api.post(url, json=body), str(tools[-1]["name"]))
+
+
+def _tool(
+    path: str,
+    body: object,
+    stocked: Stocked,
+    expected: str = SHIPPED,
+    more_headers: Mapping[str, str] | None = None,
+) -> float:
     data = json.dumps(body).encode()
     headers = {"X-Call-Id": secrets.token_hex(8), "Content-Type": "application/json"}
+    headers |= more_headers or {}
     url = stocked.product.url + path
     return timed(lambda: stocked.agent.post(url, data, headers=headers), expected)
 

@@ -1,17 +1,21 @@
 """A deployment stocked to a given size, and signed-in clients for it."""
 
+import itertools
 import json
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import requests
 
+from bench.call.business import at_hour
+from bench.flows import call_lists, tables
 from bench.install import ROOT, BenchError
 from bench.lab import Lab
-from bench.load import LOOKUP, MANY_ACTIONS, TOKEN
+from bench.load import LOOKUP, MANY_ACTIONS, TOKEN, Load
 from bench.processes import Site
 from bench.systems.product import Product
 from connector.settings import MIB
@@ -23,10 +27,15 @@ class Size:
     subscribers: int
     lookups: int
     transcript_bytes: int
+    table_rows: int
+    contacts: int
+    failures: int
+    bookings: int
+    imported_tools: int
 
 
-USUAL = Size(100, 10, 1_000, MIB // 2)
-LARGE = Size(1000, 100, 10_000, 5 * MIB)
+USUAL = Size(100, 10, 1_000, MIB // 2, 2_000, 1_000, 100, 50, 5)
+LARGE = Size(1000, 100, 10_000, 5 * MIB, 20_000, 10_000, 1_000, 500, 50)
 
 BOOKING = {
     "description": "Find a slot.",
@@ -35,6 +44,14 @@ BOOKING = {
     "reply": "{spoken(when)} is free.",
     "progress_messages": {"before": [{"text": "Checking {spoken(when)}."}]},
 }
+REFUSING = {
+    "description": "Refuse an order.",
+    "kind": "action",
+    "deadline": 25,
+    "parameters": {"order_id": "string"},
+    "steps": [{"fail": "Order {order_id} is refused."}],
+}
+REFUSED = Load("refuse", 16, 1, "failed", "Order (%d+) is refused")
 
 
 class Clients:
@@ -63,12 +80,20 @@ class Stocked(Clients):
     def __init__(self, lab: Lab, site: Site, size: Size) -> None:
         self.size = size
         file = site.folder / "stock.json"
-        file.write_text(json.dumps({"tools": {f"slot_{n}": BOOKING for n in range(size.tools)}}))
+        tools = {f"slot_{n}": BOOKING for n in range(size.tools)} | {"refuse": REFUSING}
+        definitions = {
+            "tools": {**tools, **tables.DEFINITIONS["tools"]},
+            "tables": tables.DEFINITIONS["tables"],
+            "calendars": {"dental": {"hours": "any", "timezone": "UTC"}},
+        }
+        file.write_text(json.dumps(definitions))
         product = Product(
             site,
             lab.upstream_url,
             CONNECTOR_TOOLS=f"{ROOT / 'bench' / 'tools'},{file}",
             CONNECTOR_ALLOW_HOSTS="127.0.0.1",
+            RETELL_API_KEY="unused",
+            RETELL_API_URL=lab.upstream_url,
         )
         product.start_worker()
         super().__init__(site, product)
@@ -82,8 +107,32 @@ class Stocked(Clients):
                 "tool": "action",
                 "rate": 1000,
             }
-            reply = self.api.post(f"{product.url}/api/v1/subscriptions", json=subscription)
-            reply.raise_for_status()
+            self.create("subscriptions", json=subscription)
+
+        product.server.prime(REFUSED, 120, most=size.failures)
+        self.rows = tables.customers(size.table_rows)
+        self.upload(self.rows)
+        self.call_list = self.create("call-lists", json=call_lists.list_settings())["id"]
+        sheet = "leads.csv", call_lists.leads(size.contacts)
+        self.create(f"call-lists/{self.call_list}/contacts", files={"file": sheet})
+        # Every hour is booked from here on, which leaves the half hours free.
+        self.first_booking = at_hour(datetime.now(UTC).date() + timedelta(2), 0)
+        for hour in range(size.bookings):
+            start = self.first_booking + timedelta(hours=hour)
+            booking = {"start": start.isoformat(), "name": "Dana", "phone": f"+1415200{hour:04}"}
+            self.create("calendars/dental/bookings", json=booking)
+        self.turns = itertools.count()
+        product.server.settle()
+
+    def create(self, path: str, **content: Any) -> Any:
+        reply = self.api.post(f"{self.product.url}/api/v1/{path}", **content)
+        if not reply.ok:
+            raise BenchError(f"{reply.url} gave {reply.status_code}: {reply.text[:200]}")
+        return reply.json()
+
+    def upload(self, rows: list[tables.Row]) -> float:
+        url, sheet = f"{self.product.url}/api/v1/tables/customers", tables.as_sheet(rows)
+        return timed(lambda: self.api.put(url, sheet), str(len(rows)))
 
 
 def timed(send: Callable[[], Any], expected: str = "") -> float:

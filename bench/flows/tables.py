@@ -25,7 +25,7 @@ BESIDE_SEARCH, BESIDE_UPLOAD = (
 SYLLABLES = "ba ker son li mar tin ro wen da vis go mez har per nel cho ful ton shi ram"
 STREETS = ("Oak Street", "Maple Avenue", "Harbor Road", "Church Lane", "Mill Drive")
 LOOKUP = {"description": "Find a customer.", "parameters": {"text": "string"}}
-DEFINITIONS = {
+DEFINITIONS: dict[str, dict[str, object]] = {
     "tables": {"customers": {"key": "phone"}},
     "tools": {
         "where": {**LOOKUP, "table": {"name": "customers", "where": {"phone": "{text}"}}},
@@ -53,7 +53,7 @@ def table_lookups(lab: Lab) -> list[Figure]:
         call = _caller(product)
 
         def upload() -> list[Timing]:
-            sheet = "\n".join(map(",".join, [("phone", "name", "address", "plan", "id"), *rows]))
+            sheet = as_sheet(rows)
             url, start = f"{product.url}/api/v1/tables/customers", time.perf_counter()
             reply = requests.put(url, sheet, headers={"X-API-Key": product.api_key}, timeout=600)
             return [(1000 * (time.perf_counter() - start), reply.ok)]
@@ -93,6 +93,10 @@ def customers(count: int) -> list[Row]:
         )
         for number in range(count)
     ]
+
+
+def as_sheet(rows: list[Row]) -> str:
+    return "\n".join(map(",".join, [("phone", "name", "address", "plan", "id"), *rows]))
 
 
 def misheard(row: Row) -> str:
