@@ -139,7 +139,7 @@ class Host:
             self.spawn,
             TRIED,
         )
-        self.library.on_change(lambda: self.calendars.define(self.library.all(CALENDAR).values()))
+        self.library.on_change(self._define_calendars)
 
         self._wire_calls(shared, finder, call_state, directory)
         self._wire_triggers(shared, directory, self._wire_runs(shared, finder, call_state))
@@ -152,6 +152,14 @@ class Host:
         problems = self.library.problems.items()
         broken = {name: problem for (kind, name), problem in problems if kind == CONNECTION}
         self.connections.define(self.library.all(CONNECTION), broken)
+
+    def _define_calendars(self) -> None:
+        self.calendars.define(self.library.all(CALENDAR).values())
+        # A web process fetches the busy times, so a worker's first request there is a booking.
+        connections = self.library.all(CONNECTION)
+        for calendar in self.calendars.prefetched:
+            if connection := connections.get(calendar.connection or ""):
+                self.tool_client.expect(connection.endpoint, trusted=connection.trusted)
 
     def _define_tables(self) -> None:
         self.tables.defined = self.library.all(TABLE)

@@ -10,7 +10,7 @@ from requests.structures import CaseInsensitiveDict
 
 from connector.outbound.adapter import Adapter
 from connector.outbound.addresses import Guard, resolve
-from connector.outbound.messages import READS, OutboundError, Response, locate
+from connector.outbound.messages import READS, Endpoint, OutboundError, Response, locate
 from connector.outbound.network import Network
 from connector.outbound.warming import Warmer
 
@@ -57,6 +57,10 @@ class Client:
     @property
     def has_upstreams(self) -> bool:
         return bool(self._warmer.upstreams)
+
+    def expect(self, endpoint: Endpoint, *, trusted: bool) -> None:
+        """Has `warm` open connections there, though no request has gone there yet."""
+        self._warmer.reached((endpoint, None if trusted else self._guard))
 
     def send(
         self,

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Hashable
+from itertools import islice
 
 from connector.outbound.connection import Connection
 
@@ -26,28 +27,20 @@ class Pool:
 
     def take(self, key: Hashable, *, to_write: bool) -> Connection | None:
         """The most recently used connection that is still open, if it is fresh enough."""
-        while connection := self._pop(key):
-            longest = LONGEST_IDLE_SECONDS
-            if to_write:
-                lasted = self._lasted.get(key, {}).get(connection.reusable, 0)
-                longest = max(WRITE_IDLE_SECONDS, lasted - WRITE_IDLE_SECONDS)
-            is_fresh = time.monotonic() - connection.idle_since <= longest
-            if self._is_open(key, connection) and is_fresh:
-                return connection
-            connection.close()
-        return None
+        newest = self._pop_open(key)
+        if newest is None or not to_write or self._is_fresh_for_write(key, newest):
+            return newest
+        # An older one that is still open shows that this one has time left. If none does, they all
+        # stay for reads.
+        found = [newest, *iter(lambda: self._pop_open(key), None)]
+        taken = found.pop(0) if self._is_fresh_for_write(key, newest) else None
+        self._put_back(key, found)
+        return taken
 
     def count_open(self, key: Hashable, most: int) -> int:
         """How many of the newest idle connections are still open. It closes those that are not."""
-        found: list[Connection] = []
-        while len(found) < most and (connection := self._pop(key)):
-            is_fresh = time.monotonic() - connection.idle_since <= LONGEST_IDLE_SECONDS
-            if self._is_open(key, connection) and is_fresh:
-                found.append(connection)
-            else:
-                connection.close()
-        with self._lock:
-            self._idle.setdefault(key, deque()).extend(reversed(found))
+        found = list(islice(iter(lambda: self._pop_open(key), None), most))
+        self._put_back(key, found)
         return len(found)
 
     def give(self, key: Hashable, connection: Connection) -> None:
@@ -79,6 +72,23 @@ class Pool:
         with self._lock:
             idle = self._idle.get(key)
             return idle.pop() if idle else None
+
+    def _pop_open(self, key: Hashable) -> Connection | None:
+        while connection := self._pop(key):
+            is_fresh = time.monotonic() - connection.idle_since <= LONGEST_IDLE_SECONDS
+            if self._is_open(key, connection) and is_fresh:
+                return connection
+            connection.close()
+        return None
+
+    def _put_back(self, key: Hashable, newest_first: list[Connection]) -> None:
+        with self._lock:
+            self._idle.setdefault(key, deque()).extend(reversed(newest_first))
+
+    def _is_fresh_for_write(self, key: Hashable, connection: Connection) -> bool:
+        lasted = self._lasted.get(key, {}).get(connection.reusable, 0)
+        longest = max(WRITE_IDLE_SECONDS, lasted - WRITE_IDLE_SECONDS)
+        return time.monotonic() - connection.idle_since <= longest
 
     def _is_open(self, key: Hashable, connection: Connection) -> bool:
         age, is_open = time.monotonic() - connection.idle_since, connection.is_quiet()

@@ -22,8 +22,10 @@ class Warmer:
         self.upstreams: dict[Upstream, float] = {}  # With the time from which each may be opened.
 
     def reached(self, upstream: Upstream) -> None:
-        if upstream[0].secure and len(self.upstreams) < MOST_ENDPOINTS:
-            self.upstreams.setdefault(upstream, 0)
+        """Spares that requests have taken are replaced at the next look, without the wait."""
+        has_room = upstream in self.upstreams or len(self.upstreams) < MOST_ENDPOINTS
+        if upstream[0].secure and has_room:
+            self.upstreams[upstream] = 0
 
     def warm(self, spawn: Callable[..., object]) -> None:
         now = time.monotonic()

@@ -112,6 +112,20 @@ def test_a_write_reuses_only_a_connection_that_its_server_is_known_to_keep(
     assert len(accepted) == connections
 
 
+def test_an_older_open_connection_vouches_for_a_newer_one_and_both_are_kept(client, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(pool, "time", clock)
+    connections = client.network.pool
+    older, newer = (SimpleNamespace(reusable=True, is_quiet=lambda: True, n=n) for n in range(2))
+    for connection in (older, newer):
+        connections.give("server", connection)
+        clock.now += 2
+
+    assert connections.take("server", to_write=True) is newer
+    assert connections.take("server", to_write=True) is None
+    assert connections.take("server", to_write=False) is older
+
+
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]"])
 def test_an_untrusted_url_cannot_reach_a_private_address(upstream, host):
     url = f"http://{host}:{upstream.server_port}"

@@ -13,6 +13,14 @@ tools:
   find: {description: Find., kind: lookup, http: {url: UPSTREAM/find}}
   book: {description: Book., http: {url: UPSTREAM/book}}
 """
+CALENDAR = """
+connections:
+  google: {url: UPSTREAM, auth: {type: bearer, token: unchecked}}
+calendars:
+  dental: {provider: google, connection: google, calendar: a@example.com, hours: any}
+tools:
+  greet: {description: Greet., kind: lookup, reply: Hello.}
+"""
 
 
 class CountingUpstream(SecureUpstream):
@@ -37,3 +45,17 @@ def test_a_lookup_finds_its_connection_open_and_no_request_is_sent_to_open_it(tm
             assert len(upstream.log) == 2
             upstream.process_request = lambda *_: None  # No new connection would be served.
             until(lambda: status(host.call("find", {}, new_call_id())) == "succeeded")
+
+
+def test_the_worker_opens_a_calendars_connection_before_its_first_booking(tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with CountingUpstream(authority) as upstream:
+        upstream.on("/", Respond({"kind": "calendar#events"}, headers={"Connection": "close"}))
+        tools = {"tools.yaml": CALENDAR.replace("UPSTREAM", upstream.url)}
+        with Deployment(tools, {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}) as host:
+            assert status(host.call("greet", {}, new_call_id())) == "succeeded"
+
+            # The web process fetches the busy times. It and the worker each keep two spares.
+            until(lambda: upstream.accepted >= 5)
+            assert len(upstream.log) <= 1
