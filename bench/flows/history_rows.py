@@ -4,9 +4,11 @@ Whatever its size, it covers the same 90 days. A call has five runs, six events 
 delivery. Tools, agents and words range from nearly everywhere to almost nowhere.
 """
 
+import multiprocessing
 import random
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -26,36 +28,47 @@ WORKSPACE = "default"
 DAYS = 90
 RUNS_A_CALL = 5
 CALLS_A_BATCH = 2000
+BUILDERS = 2
 RARE_CALLS = 5  # Only these, the oldest, have the rare word, number, tool and agent.
 RARE_NUMBER = "+13125550199"
 OUTCOMES = ("completed",) * 16 + ("voicemail", "voicemail", "no_answer", "busy")
 VOCABULARY = [f"word{number}" for number in range(2000)]
 
-Rows = dict[Any, list[tuple[Any, ...]]]
+Rows = dict[str, list[tuple[Any, ...]]]  # By the table's name.
 
 
 def fill(url: str, runs: int, subscription: str) -> None:
     calls = runs // RUNS_A_CALL
     step = DAYS * 86_400_000 // calls
     first = round(time.time() * 1000) - calls * step
-    chance = random.Random(1)
+    starts = range(0, calls, CALLS_A_BATCH)
+    batches = [range(start, min(start + CALLS_A_BATCH, calls)) for start in starts]
+    build = partial(_build, first, step, subscription)
     database = Database(url)
     try:
-        for start in range(0, calls, CALLS_A_BATCH):
-            rows: Rows = defaultdict(list)
-            totals = Totals()
-            for number in range(start, min(start + CALLS_A_BATCH, calls)):
-                _add_call(rows, totals, chance, number, first + number * step, subscription)
-            database.write(partial(_store, rows, totals), HISTORY_LOCK, 600)
+        # Other processes build the next batches while this one stores the last.
+        with ProcessPoolExecutor(BUILDERS, multiprocessing.get_context("spawn")) as pool:
+            ahead = deque(pool.submit(build, batch) for batch in batches[:BUILDERS])
+            for index in range(len(batches)):
+                ahead += (pool.submit(build, batch) for batch in batches[index + BUILDERS :][:1])
+                database.write(partial(_store, *ahead.popleft().result()), HISTORY_LOCK, 600)
         if not database.is_sqlite:  # As its autovacuum would have by now.
             database.write(lambda sql: sql.exec_driver_sql("ANALYZE"), HISTORY_LOCK, 600)
     finally:
         database.close()
 
 
+def _build(first: int, step: int, subscription: str, numbers: range) -> tuple[Rows, Totals]:
+    rows: Rows = defaultdict(list)
+    totals, chance = Totals(), random.Random(numbers.start)
+    for number in numbers:
+        _add_call(rows, totals, chance, number, first + number * step, subscription)
+    return rows, totals
+
+
 def _store(rows: Rows, totals: Totals, connection: Connection) -> None:
     for table, listed in rows.items():
-        insert_rows(connection, table, listed)
+        insert_rows(connection, getattr(tables, table), listed)
     totals.store(connection, WORKSPACE)
 
 
@@ -79,10 +92,10 @@ def _add_call(
         run = _run(chance, tool, request, call_id, now + turn)
         raw = to_json(run)
         totals.count_run(run)
-        rows[tables.runs].append(run_row(run.created * 1000, WORKSPACE, run, raw, agent))
+        rows["runs"].append(run_row(run.created * 1000, WORKSPACE, run, raw, agent))
         snapshot = raw if run.kind is Kind.ACTION else None
         event = (run.created * 1000, WORKSPACE, f"run.{run.status}", run.created, run.id, snapshot)
-        rows[tables.events].append(event)
+        rows["events"].append(event)
 
     ended = now + RUNS_A_CALL
     fields = {
@@ -93,12 +106,12 @@ def _add_call(
     }
     call = read_call(call_id, fields)
     totals.count_call(call)
-    rows[tables.calls].append(call_row(now * 1000, WORKSPACE, call, fields, (now, 1)))
+    rows["calls"].append(call_row(now * 1000, WORKSPACE, call, fields, (now, 1)))
     position = ended * 1000
-    rows[tables.events].append((position, WORKSPACE, "call.ended", ended, call_id, to_json(fields)))
+    rows["events"].append((position, WORKSPACE, "call.ended", ended, call_id, to_json(fields)))
     event_id = Event.of("call.ended", ended, call_id).id
     status = chance.choices(("delivered", "dead", "pending"), (94, 5, 1))[0]
-    rows[tables.deliveries].append(
+    rows["deliveries"].append(
         (
             *(position, WORKSPACE, f"dlv_{ledger}", event_id, position, call_id, subscription),
             *(subscription, status, ended, ended, 1, "[]", None, None),

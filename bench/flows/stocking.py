@@ -46,10 +46,10 @@ BOOKING = {
 }
 REFUSING = {
     "description": "Refuse an order.",
-    "kind": "action",
     "deadline": 25,
     "parameters": {"order_id": "string"},
-    "steps": [{"fail": "Order {order_id} is refused."}],
+    "http": {"url": "{secrets.UPSTREAM}/hooks/{order_id}", "success_when": "summary == 'Never'"},
+    "progress_messages": {"failure": "Order {order_id} is refused."},
 }
 REFUSED = Load("refuse", 16, 1, "failed", "Order (%d+) is refused")
 
