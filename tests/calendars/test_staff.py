@@ -83,7 +83,7 @@ def test_the_form_makes_a_calendar_and_keeps_what_it_has_no_field_for(deployment
     saved = library.saved.get(key)
     library.save(key, saved.source | {"tools": {"book": book}}, saved.origin, "me")
     page = editor.read(f"/calendars/{name}/edit")
-    form |= {"hours": "Sat 9am-noon", "version": hidden(page, "version")}
+    form |= {"hours": "Sat 9am-noon", "ask_always": "on", "version": hidden(page, "version")}
     editor.follow(
         editor.post(f"/calendars/{name}/edit", form | {"book.before": "Welcome back.\nHi."})
     )
@@ -93,6 +93,7 @@ def test_the_form_makes_a_calendar_and_keeps_what_it_has_no_field_for(deployment
         "provider": "built-in",
         "hours": "Sat 9am-noon",
         "closed": ["Christmas"],
+        "prefetch": False,
         "tools": {
             "book": book
             | {"progress_messages": {"before": [line, "Hi."], "delayed": "Still here."}}
