@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from connector.admin.tools import answered_by_app, current_tool, current_tools, send_sample
 from connector.model import RequestError, RunStatus
 from connector.pipeline.exports import exported_tools
+from connector.platforms.exporting import TOKEN_PLACEHOLDER
 from connector.tools.definition.writing import write_yaml
 from connector.tools.typed_secrets import without_secrets
 from webhooks.console.listing import requested_page
@@ -68,6 +69,8 @@ def connect(name: str) -> str:
         platform=platform,
         platforms=host.platforms.values(),
         export=export,
+        # The page has a button for what that note asks.
+        notes=[note for note in export.notes if TOKEN_PLACEHOLDER not in note],
         document=export.document and as_text(export.document, indent=2),
         revealed=revealed,
     )

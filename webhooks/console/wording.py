@@ -1,5 +1,6 @@
 """How the console words statuses, times and values."""
 
+import calendar
 import time
 from datetime import datetime
 from typing import Any
@@ -145,6 +146,7 @@ def install_wording(environment: Environment) -> None:
         word=word,
         event=Event.from_id,
         tool_title=tool_title,
+        month_title=month_title,
     )
     environment.tests.update(dialable=E164.fullmatch)
     environment.globals.update(status=status, words=WORDS, here=here, kept=kept)
@@ -156,6 +158,12 @@ def status(name: str) -> tuple[str, str]:
 
 def tool_title(name: str) -> str:
     return "Dial the number" if name == DIAL_TOOL else name
+
+
+def month_title(month: str) -> str:
+    """2027-03 is Mar 2027."""
+    year, number = month.split("-")
+    return f"{calendar.month_abbr[int(number)]} {year}"
 
 
 def word(name: str, subject: str = "") -> str:

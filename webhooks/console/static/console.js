@@ -28,6 +28,14 @@ async function awaitEnd() {
   else setTimeout(awaitEnd, UNFINISHED_RELOAD_MS);
 }
 
+// In a short window, the menu's last group opens below its edge.
+function keepInView(group) {
+  const reveal = () => group.open && (group.parentElement.scrollTop = group.offsetTop);
+  group.addEventListener("toggle", reveal);
+  reveal();
+}
+
+document.querySelectorAll(".rail nav > details").forEach(keepInView);
 document.querySelectorAll("[data-copy]").forEach(enableCopying);
 document.querySelectorAll("[data-tool-form]").forEach(enableToolForm);
 if (document.querySelector("[data-unfinished]")) setTimeout(awaitEnd, UNFINISHED_RELOAD_MS / 2);
