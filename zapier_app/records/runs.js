@@ -28,6 +28,8 @@ const sample = {
   caller: "+12025550142",
   replaced_by: null,
   replay_of: null,
+  prefetch: null,
+  cached_at: null,
   created_at: "2027-03-09T20:00:00.000+00:00",
   finished_at: "2027-03-09T20:00:02.000+00:00",
 };
