@@ -21,6 +21,7 @@ Timer = Callable[[Stocked], float]  # Seconds for one checked use.
 
 TURNS = 41
 SLOW_TURNS = 3
+ENOUGH = 2  # Seconds of turns, after which an interface gets no more.
 EVENTS = 20
 ORDER = {"order_id": "7"}
 SHIPPED = "Order 7 has shipped"
@@ -103,9 +104,11 @@ def _compare(
             Stocked(lab, site.within("large"), large),
         ]
         for subject, timer in {**quick, **slow}.items():
-            turns = range(TURNS if subject in quick else SLOW_TURNS)
-            times = zip(*([timer(stocked) for stocked in both] for _ in turns), strict=True)
-            small, big = (statistics.median(each) * 1000 for each in times)
+            most = TURNS if subject in quick else SLOW_TURNS
+            turns: list[list[float]] = []
+            while len(turns) < SLOW_TURNS or (len(turns) < most and sum(map(sum, turns)) < ENOUGH):
+                turns.append([timer(stocked) for stocked in both])
+            small, big = (statistics.median(each) * 1000 for each in zip(*turns, strict=True))
             figures.append(Figure(subject, big / small, "times", f"{small:.2f} ms, {big:.2f} ms"))
     return figures
 
