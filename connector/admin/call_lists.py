@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 from marshmallow import Schema, fields
 
 from connector.call_lists import schemas
+from connector.call_lists.numbers import numbers_in
 from connector.call_lists.reading import rows_of_sheet
 from connector.call_lists.records import Contact
 from connector.calls.do_not_call import Source
 from connector.database.paging import Page
 from connector.history.downloads import as_csv
 from connector.host import Host
-from connector.model import RequestError
 from connector.schema_fields import Time
 from connector.sheets.pacing import paced
 
@@ -62,15 +62,17 @@ def opt_outs_as_csv(host: Host) -> Iterator[bytes]:
 
 
 def add_opt_outs(host: Host, sheet: bytes, source: Source) -> tuple[int, list[int]]:
-    """Returns how many numbers were new, and the rows that have none that can be read."""
-    numbers, unread = set(), []
+    """Returns how many numbers were new, and the rows with one that cannot be read, or none."""
+    numbers: set[str] = set()
+    unread = []
     for given in paced(rows_of_sheet(sheet)):
-        for written in given.numbers or ("",):  # A person's no holds for each of their phones.
-            try:
-                numbers.add(host.do_not_call.read_number(written))
-            except RequestError:
-                unread.append(given.row)
-    return host.do_not_call.add_all(numbers, source), list(dict.fromkeys(unread))
+        # A person's no holds for each of their phones.
+        cells = [numbers_in(written, host.settings.region) for written in given.numbers]
+        found = {number for each, _ in cells for number in each}
+        numbers |= found
+        if not found or any(is_unread for _, is_unread in cells):
+            unread.append(given.row)
+    return host.do_not_call.add_all(numbers, source), unread
 
 
 def unread_rows(rows: list[int]) -> str:

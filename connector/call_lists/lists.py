@@ -1,13 +1,22 @@
-"""What a person or a Zap does with call lists: make, fill, start, pause, read and delete them."""
+"""What a person or a Zap does with call lists: make, change, fill, run, read and delete them."""
 
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+import msgspec
 from sqlalchemy import Connection, Row, func, select
 
 from connector.call_lists.loading import Loaded, Loader
+from connector.call_lists.options import (
+    USUAL_ATTEMPTS,
+    USUAL_RETRY_MINUTES,
+    checked_options,
+    opening,
+    require_reachable,
+)
 from connector.call_lists.reading import Given
 from connector.call_lists.records import (
     UNDER_WAY,
@@ -20,9 +29,8 @@ from connector.call_lists.records import (
     read_list,
 )
 from connector.calls.control import Calls
-from connector.calls.do_not_call import DoNotCall
-from connector.calls.hours import read_calling_hours
-from connector.calls.orders import Order, invalid, read_order, short_text
+from connector.calls.do_not_call import DoNotCall, Source
+from connector.calls.orders import Order, invalid, read_order
 from connector.database.calling_tables import call_lists, contacts
 from connector.database.connection import Database
 from connector.database.paging import Page
@@ -33,12 +41,7 @@ from connector.privacy.encryption import Cipher
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 
-USUAL_HOURS = "Mon-Fri 10:00-17:00"
-USUAL_ATTEMPTS = 3
-MOST_ATTEMPTS = 10
-USUAL_RETRY_MINUTES = 24 * 60
-MOST_RETRY_MINUTES = 30 * 24 * 60
-MOST_AT_ONCE = 1000
+CHANGEABLE = ("name", "agent_id", "from_", "calling_hours", "at_once", "attempts", "retry_minutes")
 LONG_SECONDS = 120
 ANY_NUMBER = "+12025550100"  # Stands in for the contacts while a list's settings are checked.
 NO_CONSENT = (
@@ -85,42 +88,58 @@ class CallLists:
         """It is paused, and empty."""
         if not consent:
             raise invalid(NO_CONSENT)
-        if not (title := storable(short_text(name, "name"))):
-            raise invalid("`name` is blank. Give the list a name.")
-        _require_within("at_once", 1 if at_once is None else at_once, 1, MOST_AT_ONCE)
-        _require_within("attempts", attempts, 1, MOST_ATTEMPTS)
-        _require_within("retry_minutes", retry_minutes, 0, MOST_RETRY_MINUTES)
-        hours = short_text(calling_hours, "calling_hours") or USUAL_HOURS
-        read_calling_hours(hours)
+        options = checked_options(
+            name, calling_hours, at_once=at_once, attempts=attempts, retry_minutes=retry_minutes
+        )
         order = self._checked_order(platform, agent_id, from_, timezone)
         list_id = new_id("list")
         insert = call_lists.insert().values(
             id=list_id,
             workspace=self._settings.workspace,
             created=round(time.time() * 1000),
-            name=title,
             status=ListStatus.PAUSED.value,
             consent_by=author,
             platform=order.platform,
             agent_id=storable(order.agent_id),
             from_number=storable(order.from_),
-            calling_hours=hours,
             timezone=next(iter(order.zones), None),
-            at_once=at_once,
-            attempts=attempts,
-            retry_minutes=retry_minutes,
             failures=0,
             size=0,
+            **options,
             **dict.fromkeys(("zones", "columns", "extracted"), "[]"),
         )
         self._database.write(lambda sql: sql.execute(insert).close(), list_id)
         log("list.created", list=list_id, workspace=self._settings.workspace)
         return self.require(list_id)
 
+    def change(self, list_id: str, **changes: Any) -> CallList:
+        """Takes the names in `CHANGEABLE`. A call that is queued has the settings of its time."""
+
+        def change(connection: Connection, row: Row[Any]) -> None:
+            found = _with_counts(connection, row)
+            if found.status is not ListStatus.PAUSED or found.counts.calling:
+                message = "Pause the list, and let its calls end, before you change it."
+                raise RequestError(409, "list_is_calling", message)
+            wanted = {name: getattr(found, name) for name in CHANGEABLE} | changes
+            agent_id, from_ = wanted.pop("agent_id"), wanted.pop("from_")
+            order = self._checked_order(found.platform, agent_id, from_, None)
+            options = checked_options(**wanted)
+            require_reachable(row, options["calling_hours"])
+            update = call_lists.update().values(
+                agent_id=storable(order.agent_id), from_number=storable(order.from_), **options
+            )
+            connection.execute(update.filter_by(id=list_id))
+
+        self._change(list_id, change)
+        log("list.changed", list=list_id)
+        return self.require(list_id)
+
     def add(self, list_id: str, rows: Iterable[Given]) -> Loaded:
         stored = self._database.read(lambda sql: self._row(sql, list_id))
         loader = Loader(stored, self._settings.region, self._catalog.masker(None), self._cipher)
         loader.check(rows)
+        if loader.opt_outs:
+            self._do_not_call.add_all(loader.opt_outs, Source.LIST)
         self._do_not_call.catch_up()
         loaded = self._change(list_id, loader.store)
         log("list.loaded", list=list_id, added=loaded.added)
@@ -239,12 +258,23 @@ def _with_counts(connection: Connection, row: Row[Any]) -> CallList:
         dict(by_status[ContactStatus.FINISHED]),
         dict(by_status[ContactStatus.SKIPPED]),
     )
-    return read_list(row, counts)
+    is_idle = row.status == ListStatus.RUNNING and not counts.calling
+    return read_list(row, counts, _next_call(connection, row) if is_idle else None)
 
 
-def _require_within(name: str, value: float, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise invalid(f"`{name}` must be from {least} to {most:,}.")
+def _next_call(connection: Connection, row: Row[Any]) -> int | None:
+    """When the first waiting contact may be rung, if that is still to come."""
+    now, columns = datetime.now(UTC), contacts.c
+    first_due = select(func.min(columns.due)).where(
+        columns.list == row.id, columns.status == ContactStatus.WAITING.value
+    )
+    openings = []
+    for zones in msgspec.json.decode(row.zones):
+        if (due := connection.scalar(first_due.where(columns.zones == zones))) is not None:
+            earliest = max(now, datetime.fromtimestamp(due / 1000, UTC))
+            openings.append(opening(row.calling_hours, zones, earliest))
+    first = min(filter(None, openings), default=now)
+    return round(first.timestamp() * 1000) if first > now else None
 
 
 def _bad_cursor() -> RequestError:

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import msgspec
 from sqlalchemy import Connection, Row
 
+from connector.call_lists.numbers import numbers_in, read_number
+from connector.call_lists.options import opening
 from connector.call_lists.reading import Given
 from connector.call_lists.records import ContactStatus, ListStatus, Skip, contact_id
 from connector.calls.do_not_call import opted_out
 from connector.calls.hours import read_calling_hours, zones_of
-from connector.calls.orders import invalid, read_callee, read_variables
+from connector.calls.orders import invalid, read_variables
 from connector.database.calling_tables import call_lists, contacts
 from connector.database.rows import insert_rows, rows_with, storable
 from connector.model import RequestError
@@ -28,6 +29,7 @@ MOST_COLUMNS = 200
 MOST_REPORTED = 100
 LONGEST_NUMBER = 60
 OPTED_OUT = "The number is on the do-not-call list."
+MARKED = "The row says that they are not to be called."
 
 
 class Checked(msgspec.Struct):
@@ -70,6 +72,7 @@ class Loader:
         self._is_reachable: dict[tuple[str, ...], bool] = {}
         self._columns: dict[str, None] = {}
         self._rows: list[Checked] = []
+        self.opt_outs: set[str] = set()  # Every number of the rows that are marked.
 
     def check(self, rows: Iterable[Given]) -> None:
         for given in paced(rows):
@@ -80,6 +83,9 @@ class Loader:
                 checked.zones = self._zones(checked.number)
             except RequestError as error:
                 checked.skip, checked.reason = Skip.INVALID, error.message
+            if given.opts_out:
+                checked.skip, checked.reason = Skip.DO_NOT_CALL, MARKED
+                self.opt_outs.update(*(numbers_in(each, self._region)[0] for each in given.numbers))
             self._rows.append(checked)
         if not self._rows:
             raise invalid("There are no contacts in it. Nothing was added.")
@@ -88,6 +94,8 @@ class Loader:
         """`current` is the list as it stands, under its lock."""
         if current.size + len(self._rows) > MOST_ROWS:
             raise invalid(f"A list holds at most {MOST_ROWS:,} rows. Nothing was added.")
+        if current.calling_hours != self._list.calling_hours:
+            raise invalid("The list's hours were changed meanwhile. Add the contacts again.")
         self._skip_known_numbers(connection)
         places = enumerate(self._rows, current.size + 1)
         insert_rows(connection, contacts, [self._stored(place, each) for place, each in places])
@@ -115,15 +123,15 @@ class Loader:
     def _number(self, written: str) -> str:
         if not written:
             raise invalid("It has no phone number.")
-        return read_callee(written[: 2 * LONGEST_NUMBER], self._region, "The number")
+        return read_number(written, self._region)
 
     def _zones(self, number: str) -> str:
         if self._hours.always:
             return ""
         zones = zones_of(number, self._list.timezone)
         if zones not in self._is_reachable:
-            opening = self._hours.next_opening(datetime.now(UTC), list(map(ZoneInfo, zones)))
-            self._is_reachable[zones] = opening is not None
+            first = opening(self._list.calling_hours, " ".join(zones), datetime.now(UTC))
+            self._is_reachable[zones] = first is not None
         if not self._is_reachable[zones]:
             raise invalid(
                 f"It could be in {len(zones)} time zones, and the calling hours never hold in all "

@@ -4,6 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from connector.call_lists.numbers import (
+    BLANK,
+    LOOKS_DIALLABLE,
+    OPT_OUT_WORDS,
+    is_marked,
+    opt_out_names,
+)
 from connector.calls.orders import invalid
 from connector.expressions.values import as_text
 from connector.sheets import MAX_SHEET_ROWS, Sheet, column_key, read_sheet
@@ -13,7 +20,6 @@ NUMBER_WORD = r"(?:number|num|no\.?|nr\.?|#)"
 # A column that can only be the person's own number, and one that might be.
 SURELY = re.compile(rf"(?:mobile )?{PHONE_WORD}(?: ?{NUMBER_WORD})?|(?:contact )?number|to")
 PERHAPS = re.compile(r"phone|mobile|\bcell\b|\btel\b|number")
-LOOKS_DIALLABLE = re.compile(r"(?:\D*\d){7}")
 SAMPLE_ROWS = 200
 HOW_TO_NAME = "Name the column that has the numbers Phone"
 
@@ -22,6 +28,7 @@ class Given(NamedTuple):
     row: int
     numbers: Sequence[str]  # As they were written.
     variables: Mapping[str, Any]
+    opts_out: bool  # The row itself says that they are not to be called.
 
     @property
     def number(self) -> str:
@@ -30,15 +37,19 @@ class Given(NamedTuple):
 
 
 def rows_of_sheet(data: bytes) -> Iterator[Given]:
-    sheet = read_sheet(data, is_column=lambda name: PERHAPS.search(column_key(name)))
+    sheet = read_sheet(
+        data, is_column=lambda name: PERHAPS.search(column_key(name)), bare_phones="Phone"
+    )
     places = _number_columns(sheet)
     others = [place for place in range(len(sheet.columns)) if place not in places]
     names = _variable_names([sheet.columns[place] for place in others])
+    marks = opt_out_names(names)
     return (
-        Given(
+        _given(
             row,
-            [cells[place] for place in places if cells[place]],
+            [cells[place] for place in places],
             {name: cells[place] for name, place in zip(names, others, strict=True)},
+            marks,
         )
         for row, cells in zip(sheet.row_numbers, sheet.rows, strict=True)
     )
@@ -60,7 +71,13 @@ def _contact(row: int, contact: Mapping[str, Any]) -> Given:
     variables = {name: value for name, value in contact.items() if name not in names}
     if isinstance(variables.get("variables"), Mapping):
         variables |= variables.pop("variables")
-    return Given(row, numbers, variables)
+    return _given(row, numbers, variables, opt_out_names(variables))
+
+
+def _given(row: int, cells: list[str], variables: Mapping[str, Any], marks: list[str]) -> Given:
+    numbers = [cell for cell in cells if not BLANK.fullmatch(cell)]
+    is_noted = any(map(OPT_OUT_WORDS.search, numbers))
+    return Given(row, numbers, variables, is_noted or any(is_marked(variables[m]) for m in marks))
 
 
 def _number_columns(sheet: Sheet) -> list[int]:
@@ -88,11 +105,13 @@ def _number_columns(sheet: Sheet) -> list[int]:
 
 
 def _variable_names(columns: Sequence[str]) -> list[str]:
-    """`First Name` becomes `first_name`, which every platform's prompts can use."""
+    """`First Name` becomes `first_name`, and `Name` `name`. `firstName` is a variable's already."""
     names: dict[str, str] = {}
     for place, column in enumerate(columns, 1):
         words = re.findall(r"\w+", column)
-        name = words[0] if len(words) == 1 else "_".join(words).lower() or f"column_{place}"
+        name = "_".join(words) or f"column_{place}"
+        if len(words) > 1 or not name[0].islower():
+            name = name.lower()
         if names.setdefault(name, column) != column:
             raise invalid(f"The columns {names[name]} and {column} are too alike. Rename one.")
     return list(names)

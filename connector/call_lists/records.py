@@ -107,6 +107,7 @@ class CallList:
     columns: tuple[str, ...]
     extracted: tuple[str, ...]
     counts: Counts
+    next_call: int | None  # While it runs, and waits for its hours or for a redial.
 
 
 def contact_id(list_id: str, place: int) -> str:
@@ -137,7 +138,7 @@ def read_contact(row: Row[Any]) -> Contact:
     )
 
 
-def read_list(row: Row[Any], counts: Counts) -> CallList:
+def read_list(row: Row[Any], counts: Counts, next_call: int | None) -> CallList:
     return CallList(
         row.id,
         row.name,
@@ -156,4 +157,5 @@ def read_list(row: Row[Any], counts: Counts) -> CallList:
         tuple(msgspec.json.decode(row.columns)),
         tuple(msgspec.json.decode(row.extracted)),
         counts,
+        next_call,
     )

@@ -1,6 +1,6 @@
 """Decides what a call's end means for its contact, and stores that with its event."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -69,9 +69,17 @@ def lost(contact: Row[Any], now: int) -> Verdict:
 
 
 def judge(
-    call_list: Row[Any], contact: Row[Any], call: CallRecord, refusal: str | None, now: int
+    call_list: Row[Any],
+    contact: Row[Any],
+    call: CallRecord,
+    refusal: str | None,
+    now: int,
+    has_worked: Callable[[], bool],
 ) -> Verdict:
-    """`call` has ended. `refusal` is the HTTP status with which its platform refused to dial."""
+    """`call` has ended. `refusal` is the HTTP status with which its platform refused to dial.
+
+    `has_worked` tells whether the platform has ever taken one of the list's calls.
+    """
     outcome, reason = call.outcome or CallOutcome.UNKNOWN, call.end_reason
     if reason == DO_NOT_CALL:
         return finished(contact, Skip.DO_NOT_CALL, OPTED_OUT, now)
@@ -82,8 +90,11 @@ def judge(
     if not call.started and found_no_line(outcome, reason):
         return not_rung(contact, now)
     if not call.may_have_rung:
-        # A refusal may be the account's fault or the number's. A second one is the number's.
-        stops_list = refusal in OF_THE_ACCOUNT
+        # A refusal may be the list's fault or the number's. A second one is the number's, unless
+        # no call of the list was ever taken, as with a mistyped agent or `from`.
+        stops_list = refusal in OF_THE_ACCOUNT or call_list.failures >= MOST_FAILURES
+        if contact.reason and call_list.size > 1:
+            stops_list = stops_list or not has_worked()
         if stops_list or not contact.reason:
             return not_rung(contact, now, reason)._replace(failed=True, stops_list=stops_list)
         return finished(contact, outcome, reason, now)
@@ -92,13 +103,7 @@ def judge(
         verdict = Verdict(contact, {"status": ContactStatus.WAITING.value, "due": due})
         verdict.values["reason"] = None
     else:
-        kept = {
-            "duration_seconds": call.duration_seconds,
-            "summary": call.summary,
-            "recording_url": call.recording_url,
-            "extracted": dict(call.extracted),
-        }
-        verdict = finished(contact, outcome, reason, now, **kept)
+        verdict = finished(contact, outcome, reason, now, **_kept(call))
     is_fault = outcome is CallOutcome.FAILED or not call.platform_call_id
     return _counted(verdict)._replace(failed=is_fault)
 
@@ -122,9 +127,7 @@ def store(connection: Connection, list_id: str, verdicts: Sequence[Verdict], now
             problem = f"The platform refused to dial. {row.reason}"
         elif failed and failures >= MOST_FAILURES:
             problem = f"{MOST_FAILURES} calls in a row failed. The last: {row.reason}"
-    names = [*msgspec.json.decode(call_list.extracted)]
-    names += [name for each in ended for name in each.result.extracted]
-    extracted = to_json(list(dict.fromkeys(names))[:MOST_COLUMNS])
+    extracted = _with_names(call_list, (name for each in ended for name in each.result.extracted))
     update = call_lists.update().filter_by(id=list_id)
     connection.execute(update.values(failures=failures, extracted=extracted))
     if problem:
@@ -135,6 +138,23 @@ def store(connection: Connection, list_id: str, verdicts: Sequence[Verdict], now
     shown = (dump_contact(each) | {"list_name": call_list.name} for each in ended)
     entries = [Entry(now, CONTACT_FINISHED, each["id"], to_json(each), targets) for each in shown]
     queue_deliveries(connection, workspace, store_events(connection, workspace, entries))
+
+
+def take_late_report(connection: Connection, workspace: str, call: CallRecord) -> None:
+    """Under `HISTORY_LOCK`. A contact that has finished gets its call's news, and fires nothing."""
+    rung = select(contacts).filter_by(
+        workspace=workspace, number=call.to, call=call.id, status=ContactStatus.FINISHED.value
+    )
+    contact = connection.execute(rung).first()
+    if contact is None or not (call.outcome and call.may_have_rung):
+        return
+    then = read_contact(contact).result.finished or 0
+    values = finished(contact, call.outcome, call.end_reason, then, **_kept(call)).values
+    same = contacts.update().filter_by(list=contact.list, place=contact.place, number=call.to)
+    connection.execute(same.values(values))
+    if call_list := connection.execute(select(call_lists).filter_by(id=contact.list)).first():
+        update = call_lists.update().filter_by(id=contact.list)
+        connection.execute(update.values(extracted=_with_names(call_list, call.extracted)))
 
 
 def pause(connection: Connection, list_id: str, problem: str) -> None:
@@ -153,6 +173,20 @@ def settle_restored(connection: Connection, now: int) -> None:
         store(connection, list_id, verdicts, now)
         update = call_lists.update().filter_by(id=list_id)
         connection.execute(update.values(status=ListStatus.PAUSED.value, problem=RESTORED))
+
+
+def _kept(call: CallRecord) -> dict[str, Any]:
+    return {
+        "duration_seconds": call.duration_seconds,
+        "summary": call.summary,
+        "recording_url": call.recording_url,
+        "extracted": dict(call.extracted),
+    }
+
+
+def _with_names(call_list: Row[Any], extracted: Iterable[str]) -> str:
+    names = [*msgspec.json.decode(call_list.extracted), *extracted]
+    return to_json(list(dict.fromkeys(names))[:MOST_COLUMNS])
 
 
 def _counted(verdict: Verdict) -> Verdict:

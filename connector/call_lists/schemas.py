@@ -31,6 +31,7 @@ class CallList(Schema):
     retry_minutes = fields.Float(**ALWAYS)
     consent_by = fields.String(**ALWAYS)
     created_at = Time(attribute="created", **ALWAYS)
+    next_call_at = Time(attribute="next_call", **OR_NULL)
     variables = fields.List(fields.String(), attribute="columns", **ALWAYS)
     counts = fields.Nested(ContactCounts, **ALWAYS)
 

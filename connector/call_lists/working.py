@@ -6,7 +6,7 @@ leaves either a call, whose end settles the contact, or a claim that `clearing.p
 
 import time
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -131,6 +131,7 @@ class ListWorker:
             absent = {each.call for each, exists in found if not exists}
             pairs = self._database.read(partial(_under_way, call_list))
         verdicts = []
+        has_worked = cache(lambda: self._database.read(partial(_has_worked, call_list)))
         for contact, call in pairs:
             if call and call.status == CallStatus.ENDED:
                 fields = decode_fields(call.record)
@@ -138,7 +139,7 @@ class ListWorker:
                 if found_no_line(ended.outcome, ended.end_reason):
                     self._rest(call_list)
                 refusal = fields.get("refusal")
-                verdicts.append(results.judge(call_list, contact, ended, refusal, now))
+                verdicts.append(results.judge(call_list, contact, ended, refusal, now, has_worked))
             elif not call and contact.call in absent:
                 verdicts.append(results.lost(contact, now))
         self._store_verdicts(call_list, verdicts)
@@ -169,6 +170,15 @@ def _under_way(
     found = rows_with(connection, calls.c.id, ids, *wanted, where=ours == call_list.workspace)
     by_id = {call.id: call for call in found}
     return [(row, by_id.get(row.call)) for row in rows]
+
+
+def _has_worked(call_list: Row[Any], connection: Connection) -> bool:
+    """Whether the platform has taken any of its calls, be it one that is still live."""
+    for _, call in _under_way(call_list, connection):
+        if call and read_call(call.id, decode_fields(call.record)).platform_call_id:
+            return True
+    rung = select(contacts.c.place).where(contacts.c.list == call_list.id, contacts.c.attempts > 0)
+    return connection.execute(rung.limit(1)).first() is not None
 
 
 def _due(call_list: Row[Any], most: int, connection: Connection) -> list[Row[Any]]:

@@ -40,6 +40,7 @@ class Source(Choice):
     PLATFORM = "platform"
     EXTRACTED = "extracted"
     TOOL = "tool"
+    LIST = "list"  # A marked row of a call list.
 
 
 @dataclass(frozen=True, slots=True)

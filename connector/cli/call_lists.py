@@ -1,11 +1,13 @@
 """`connector call-lists`: lists of people to ring."""
 
+from datetime import datetime
 from typing import IO, Any
+from zoneinfo import ZoneInfo
 
 import click
 
 from connector.admin.call_lists import results_as_csv
-from connector.call_lists.lists import USUAL_ATTEMPTS, USUAL_HOURS, USUAL_RETRY_MINUTES
+from connector.call_lists.options import USUAL_ATTEMPTS, USUAL_HOURS, USUAL_RETRY_MINUTES
 from connector.call_lists.reading import rows_of_sheet
 from connector.call_lists.records import CallList
 from connector.call_lists.schemas import dump_list
@@ -61,6 +63,24 @@ def create(workspace: str, **settings: Any) -> None:
 
 @call_lists.command()
 @list_argument
+@text_option("--name", metavar="NAME", help="What the list is called.")
+@text_option("--agent", "agent_id", metavar="ID", help="Its id at the same platform.")
+@text_option("--from", "from_", metavar="NUMBER", help="One of your numbers at the platform.")
+@text_option("--calling-hours", metavar="HOURS", help=f"Such as {USUAL_HOURS}.")
+@click.option("--at-once", type=int)
+@click.option("--attempts", type=int)
+@click.option("--retry-minutes", type=float)
+@workspace_option
+def change(list_id: str, workspace: str, **settings: Any) -> None:
+    """Change a paused list's settings."""
+    changes = {name: value for name, value in settings.items() if value is not None}
+    with stored_host(workspace) as host:
+        changed = host.call_lists.change(list_id, **changes)
+    show(f"{changed.name} was changed.")
+
+
+@call_lists.command()
+@list_argument
 @click.argument("file", type=click.File("rb"))
 @workspace_option
 def add(list_id: str, file: IO[bytes], workspace: str) -> None:
@@ -83,17 +103,20 @@ def add(list_id: str, file: IO[bytes], workspace: str) -> None:
 def show_one(list_id: str, as_json: bool, workspace: str) -> None:
     """One list's settings and progress."""
     with stored_host(workspace) as host:
-        found = host.call_lists.require(list_id)
+        found, zone = host.call_lists.require(list_id), ZoneInfo(host.settings.timezone)
     if as_json:
         show_json(dump_list(found))
         return
-    counts = found.counts
+    counts, status = found.counts, f"{found.status} {found.problem or ''}"
+    if found.next_call:
+        moment = datetime.fromtimestamp(found.next_call / 1000, zone)
+        status = f"{found.status}, with nobody to call until {moment:%Y-%m-%d %H:%M} ({zone})"
     numbers = {"waiting": counts.waiting, "calling": counts.calling, **counts.outcomes}
     numbers |= {f"left out, {why}": count for why, count in counts.skipped_rows.items()}
     show_fields(
         [
             ("name", found.name),
-            ("status", f"{found.status} {found.problem or ''}"),
+            ("status", status),
             ("agent", f"{found.platform} {found.agent_id}"),
             ("hours", f"{found.calling_hours} ({found.timezone or 'where each number is'})"),
             *((name, f"{count:,}") for name, count in numbers.items()),

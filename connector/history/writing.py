@@ -6,9 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from connector.call_lists.results import take_late_report
 from connector.calls.directory import decode_fields
 from connector.calls.merging import merged, was_adopted, with_reports
-from connector.calls.record import CallRecord, read_call
+from connector.calls.record import CallRecord, CallStatus, read_call
 from connector.database import tables
 from connector.database.rows import delete_rows, free_positions, insert_rows, rows_with, storable
 from connector.events.alerts import Signal, Spells
@@ -169,8 +170,11 @@ class Writer:
             new, free_positions(self._connection, tables.calls, times), strict=True
         ):
             call.position = position
+        had_ended = set()
         for call in outdated:
-            self._totals.count_call(call.record, -1)
+            self._totals.count_call(record := call.record, -1)
+            if "dial" in call.fields and record.status is CallStatus.ENDED:
+                had_ended.add(call.id)
         delete_rows(self._connection, tables.calls, [call.position or 0 for call in outdated])
         earlier = {
             call.id: (call.fields.get("agent_id"), call.fields.get("ledger")) for call in outdated
@@ -179,6 +183,8 @@ class Writer:
         for call in calls:
             record = call.record
             self._totals.count_call(record)
+            if call.id in had_ended:
+                take_late_report(self._connection, self._workspace, record)
             rows.append(call_row(call.position, self._workspace, record, call.fields, call.latest))
             ids = {call.id, f"call_{record.ledger}"}
             self._agents |= dict.fromkeys(ids, storable(record.agent_id))

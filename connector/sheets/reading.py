@@ -56,16 +56,21 @@ def read_sheet(
     max_rows: int = MAX_SHEET_ROWS,
     tab: str | None = None,
     is_column: Callable[[str], object] | None = None,
+    bare_phones: str | None = None,
 ) -> Sheet:
     """Read a CSV or XLSX file, pausing for other requests, or raise a `SheetError`.
 
     `tab` chooses among a workbook's sheets. `is_column` knows a column's name that the caller
-    expects, which tells a title from the names where the layout does not.
+    expects, which tells a title from the names where the layout does not. `bare_phones` is the
+    name for a lone column of phone numbers that has none.
     """
     lines = _filled(_lines(data, tab))
     sample = list(islice(lines, SAMPLE_ROWS))
     if not sample:
         raise SheetError("The sheet is empty. Its first row must name the columns.")
+    if bare_phones and all(len(cells) == 1 for _, cells in sample):
+        first = sample[0][1][0]
+        sample[:0] = [(0, [bare_phones])] if PHONE.fullmatch(first) else []
     start = _header_place(sample, is_column)
     header = sample[start]
     names = _names(header)

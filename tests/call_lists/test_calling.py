@@ -18,6 +18,7 @@ from tests.calls.exchange import Exchange
 from tests.support.deployment import Workspace
 from tests.support.hooks import listed, ok
 from tests.support.upstream import Respond
+from tests.support.vendors import OUR_NUMBER
 from tests.support.waiting import until
 
 # Keys that come and go by themselves.
@@ -82,6 +83,7 @@ def test_the_next_attempt_waits_a_day(lists, exchange):
     wait = datetime.fromisoformat(contact["next_attempt_at"]) - datetime.now(UTC)
     assert timedelta(hours=23) < wait <= timedelta(hours=24)
     assert (contact["status"], contact["attempts"]) == ("waiting", 1)
+    assert call_list.get()["next_call_at"] == contact["next_attempt_at"]
 
 
 def test_a_number_is_rung_only_when_the_hours_hold_in_all_its_zones(lists, exchange):
@@ -118,6 +120,8 @@ def test_a_list_that_waits_costs_redis_nothing(site, lists, exchange):
         key for key in set(site.redis.keys()) - before if not key.startswith(OF_PROCESSES)
     ] == []
     assert waiting[1].get()["counts"]["waiting"] == 2000
+    wait = datetime.fromisoformat(waiting[1].get()["next_call_at"]) - datetime.now(UTC)
+    assert timedelta(minutes=100) < wait <= timedelta(minutes=120)
 
 
 def test_a_list_keeps_to_at_once_and_stops_when_it_is_paused(lists, exchange):
@@ -181,6 +185,37 @@ def test_a_number_that_is_refused_twice_fails_and_ten_refusals_pause_the_list(si
     call_list.do("start")
     assert "No such phone number" in call_list.reaches("paused")["problem"]
     until(lambda: call_list.get()["counts"]["waiting"] == 40)
+
+
+@pytest.mark.parametrize("size", [2, 11])
+def test_a_mistyped_setting_costs_no_lead_and_can_be_mended(site, lists, size):
+    vendor, phones = site.vendors["vapi"], numbers(size)
+    call_list = lists.new(
+        phones, platform="vapi", **{"from": "0e1f2a3b-4c5d-4e6f-8a7b-" + "0" * 12}
+    )
+    call_list.do("start")
+    assert "No such phone number" in call_list.reaches("paused")["problem"]
+    until(lambda: not call_list.get()["counts"]["calling"])
+    assert call_list.get()["counts"]["waiting"] == size
+
+    ok(site.deployment.api("POST", f"{call_list.path}/settings", {"from": OUR_NUMBER}))
+    with Exchange(vendor, site.deployment.url, 10, lambda call: "completed"):
+        assert call_list.run() == dict.fromkeys(phones, ("completed", 1))
+
+
+def test_an_analysis_that_comes_after_the_contact_finished_reaches_the_results(site, lists):
+    vendor, [phone] = site.vendors["retell"], numbers(1)
+    call_list = lists.new([phone])
+    call_list.do("start")
+    [theirs] = until(lambda: [call for call in vendor.dialled if call.person == phone])
+    until(lambda: site.host.call_history.search(theirs.id).items)
+    for event in vendor.end_events(theirs.finish("completed")):
+        site.report(event)
+    call_list.reaches("finished")
+    theirs.extracted = {"visit": "Friday"}
+    site.report(vendor.end_events(theirs)[-1])
+    until(lambda: call_list.results()[0].get("visit") == "Friday")
+    assert len(finished_events(site, call_list, 1)) == 1
 
 
 def test_a_call_that_the_platform_ends_for_want_of_a_line_is_no_attempt(site, lists):

@@ -56,6 +56,11 @@ def test_a_sheet_is_uploaded_checked_called_and_downloaded(site, exchange):
         expect(page.locator(".list-row .badge")).to_have_text(["Duplicate", "Opted out", "Bad row"])
         assert exchange.rung == []
 
+        page.get_by_role("link", name="Change", exact=True).click()
+        page.get_by_label("Attempts", exact=True).fill("1")
+        press(page, "Save")
+        expect(page.locator(".facts")).to_contain_text("One")
+
         press(page, "Start calling")
         expect(page.get_by_role("button", name="Pause")).to_be_visible()
         until(
@@ -97,6 +102,7 @@ def test_commands_work_a_list(site, exchange, tmp_path):
     assert "Added 1. Left out: 0 bad, 0 duplicate, 1 opted" in run(
         "call-lists", "add", list_id, sheet
     )
+    assert run("call-lists", "change", list_id, "--name", "Autumn") == "Autumn was changed."
     run("call-lists", "start", list_id)
     until(lambda: site.host.call_lists.require(list_id).status == "finished", 60)
     assert '"finished","completed"' in run("call-lists", "results", list_id)

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from connector.call_lists.numbers import numbers_in, read_number
 from connector.call_lists.reading import rows_of_sheet
 from connector.model import RequestError
 from tests.call_lists.lists import SETTINGS, numbers
-from tests.support.hooks import ok, refusal
+from tests.support.hooks import listed, ok, refusal
 from tests.support.workbooks import xlsx
 
 
@@ -77,6 +78,9 @@ def test_bad_duplicate_and_opted_out_rows_are_shown_by_their_row_in_the_sheet(si
         ("Name,NUMBER\nAda,2025550142", "2025550142"),
         ("Number,Phone Number\n99990000111,2025550142", "2025550142"),
         ("Phone,Mobile\n,2025550142", "2025550142"),
+        ("Phone,Mobile\nN/A,2025550142", "2025550142"),
+        ("Phone,Mobile\ndeceased,2025550142", "deceased"),
+        ("(202) 555-0142", "(202) 555-0142"),
         ("Phone Type,Home Phone\nmobile,2025550142", "2025550142"),
         ("Emergency Phone,Phone\n2025550199,", ""),
         ("Work Phone,Home Phone\n2025550199,2025550142", None),
@@ -89,6 +93,77 @@ def test_the_number_is_taken_from_the_right_column_or_the_sheet_is_refused(sheet
             rows_of_sheet(sheet.encode())
     else:
         assert [row.number for row in rows_of_sheet(sheet.encode())] == [rung]
+
+
+@pytest.mark.parametrize(
+    "cell", ["2025550142.0", "202-555-0142 (cell)", "M: (202) 555-0142", "202.555.0142 home"]
+)
+def test_a_number_is_read_as_people_and_spreadsheets_write_it(cell):
+    assert read_number(cell, "US") == "+12025550142"
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("2.02555E+09", "a spreadsheet has shortened it"),
+        ("202-555-0142 wrong number", "not a whole"),
+        ("202-555-0142 x12", "not a whole"),
+        ("202-555-0142 / 202-555-0143", "not a whole"),
+    ],
+)
+def test_a_number_that_could_be_the_wrong_one_is_not_rung(cell, cause):
+    with pytest.raises(RequestError, match=cause):
+        read_number(cell, "US")
+
+
+@pytest.mark.parametrize(
+    ("cell", "ends", "is_unread"),
+    [
+        ("202-555-0142 / (202) 555-0143", "23", False),
+        ("202-555-0142 x12", "2", False),
+        ("(202) 555-0142 (asked twice)", "2", False),
+        ("2025550142 or 555-0143", "2", True),
+        ("2.02555E+09", "", True),
+    ],
+)
+def test_an_opt_out_takes_every_number_in_its_cell(cell, ends, is_unread):
+    assert numbers_in(cell, "US") == ({f"+1202555014{end}" for end in ends}, is_unread)
+
+
+def test_a_row_that_is_marked_do_not_call_opts_out_all_its_numbers(site, lists):
+    ada, bob, cy, mobile, di, eve, flo = numbers(7)
+    call_list = lists.new([di])
+    sheet = f"""Phone,Mobile,Do Not Call?,Email Opt Out
+        {ada},,,yes
+        {bob},,No,
+        {cy},,,
+        {cy},{mobile},YES,
+        {di},,2027-01-04,
+        {eve} DO NOT CALL,,,"""
+    loaded = ok(call_list.upload(sheet))
+    assert (loaded["added"], loaded["do_not_call"]) == (2, 4)
+    assert call_list.add([{"phone": flo, "dnc": True}])["do_not_call"] == 1
+    barred = {each["number"] for each in listed(site.deployment, "/do-not-call", limit=200)}
+    assert {cy, mobile, di, eve, flo} <= barred and not {ada, bob} & barred
+
+
+def test_columns_are_named_in_lower_case_unless_they_are_a_variables_name_already():
+    [row] = rows_of_sheet(b"Phone,Name,ZIP,Last Visit,petName\n2025550142,a,b,c,d")
+    assert list(row.variables) == ["name", "zip", "last_visit", "petName"]
+
+
+def test_a_paused_list_is_changed_unless_its_contacts_could_not_be_rung_then(site, lists):
+    def change(call_list, **changes):
+        return site.deployment.api("POST", f"{call_list.path}/settings", changes)
+
+    call_list = lists.new(["+61491570156"], calling_hours="08:00-20:00", at_once=2)
+    changed = ok(change(call_list, calling_hours="9am-6pm", attempts=1))
+    assert (changed["calling_hours"], changed["attempts"], changed["at_once"]) == ("9am-6pm", 1, 2)
+    assert "never hold" in refusal(change(call_list, calling_hours="9am-10am"), 422)["message"]
+    refusal(change(call_list, attempts=11), 422)
+    refusal(change(lists.new(numbers(1)), calling_hours="9am-6pm"), 422)
+    (started := lists.new()).do("start")
+    refusal(change(started, attempts=1), 409)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

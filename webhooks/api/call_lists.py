@@ -10,8 +10,8 @@ from marshmallow import Schema, fields
 
 from connector.admin.call_lists import opt_outs_as_csv, results_as_csv
 from connector.call_lists import schemas as shown
-from connector.call_lists.lists import USUAL_HOURS
 from connector.call_lists.loading import Loaded
+from connector.call_lists.options import USUAL_HOURS
 from connector.call_lists.reading import Given, rows_of_json, rows_of_sheet
 from connector.call_lists.records import OUTCOMES, CallList, Contact, ContactStatus
 from connector.calls.do_not_call import OptOut, Source
@@ -30,20 +30,25 @@ ONE = "/call-lists/<list_id>"
 routes = Routes("Call lists", "Lists of people to ring, and the numbers that are never rung.")
 
 
-class NewCallList(Input):
+class CallListChanges(Input):
+    name = Text()
+    agent_id = Text()
+    from_ = Text(data_key="from", metadata={"description": "A number, or the platform's id."})
+    calling_hours = Text(metadata={"description": f"{USUAL_HOURS} by default, or `any`."})
+    at_once = fields.Integer(metadata={"description": "By default, as many as there are lines."})
+    attempts = fields.Integer()
+    retry_minutes = fields.Float()
+
+
+class NewCallList(CallListChanges):
     name = Text(required=True)
     platform = OneOf(PLATFORM_NAMES)
     platform.required = True
     agent_id = Text(required=True)
-    from_ = Text(data_key="from", metadata={"description": "A number, or the platform's id."})
     consent = fields.Boolean(
         metadata={"description": "Must be true: everyone on it has agreed to be called."}
     )
-    calling_hours = Text(metadata={"description": f"{USUAL_HOURS} by default, or `any`."})
     timezone = Text(metadata={"description": "An IANA name. By default, each number's own zone."})
-    at_once = fields.Integer(metadata={"description": "By default, as many as there are lines."})
-    attempts = fields.Integer()
-    retry_minutes = fields.Float()
 
 
 class NewContacts(Schema):
@@ -81,6 +86,12 @@ def list_call_lists(limit: int, cursor: str | None = None) -> Page[CallList]:
 def get_call_list(list_id: str) -> CallList:
     """Get a call list and its progress"""
     return current_host().call_lists.require(list_id)
+
+
+@routes.serve(f"POST {ONE}/settings", shown.CallList, takes=CallListChanges)
+def change_call_list(list_id: str, **changes: Any) -> CallList:
+    """Change a paused call list. What is left out stays as it is"""
+    return current_host().call_lists.change(list_id, **changes)
 
 
 @routes.serve(f"DELETE {ONE}", None, status=204)

@@ -8,9 +8,11 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from connector.admin.call_lists import results_as_csv
-from connector.call_lists.lists import USUAL_ATTEMPTS, USUAL_HOURS
+from connector.call_lists.lists import CHANGEABLE
 from connector.call_lists.loading import Loaded
+from connector.call_lists.options import USUAL_ATTEMPTS, USUAL_HOURS
 from connector.call_lists.reading import rows_of_sheet
+from connector.call_lists.records import CallList
 from connector.calls.orders import invalid
 from connector.model import RequestError
 from connector.platforms.base import Ability
@@ -75,10 +77,26 @@ def new() -> ResponseReturnValue:
     try:
         list_id = _create(form)
     except RequestError as error:
-        if named := NAMED.search(error.message):
-            words = NAMED.sub(lambda found: FIELDS[found[1]], error.message)
-            form.errors[named[1]] = [words]
-        return _form_page(form, "" if form.errors else error.message), error.status
+        return _form_page(form, problem=_placed(error, form)), error.status
+    return redirect(url_for(".show", list_id=list_id), 303)
+
+
+@blueprint.route("/call-lists/<list_id>/settings", methods=["GET", "POST"])
+@allow(Rule.EDITOR)
+def change(list_id: str) -> ResponseReturnValue:
+    lists = current_host().call_lists
+    call_list = lists.require(list_id)
+    if request.method != "POST":
+        values = {name.rstrip("_"): str(getattr(call_list, name) or "") for name in CHANGEABLE}
+        values["retry_minutes"] = f"{call_list.retry_minutes:g}"
+        values["agent"] = f"{call_list.platform} {values.pop('agent_id')}"
+        return _form_page(Form(values), call_list)
+    form = Form({name: value.strip() for name, value in request.form.items()})
+    try:
+        lists.change(list_id, **{"at_once": None} | _settings(form))
+    except RequestError as error:
+        return _form_page(form, call_list, _placed(error, form)), error.status
+    flash("The list was changed.", "good")
     return redirect(url_for(".show", list_id=list_id), 303)
 
 
@@ -149,35 +167,53 @@ def results(list_id: str) -> ResponseReturnValue:
 
 
 def _create(form: Form) -> str:
-    values = form.values
-    if not values.get("consent"):
+    if not form.values.get("consent"):
         form.errors["consent"] = ["Tick this to go on."]
-    numbers: dict[str, Any] = {}
-    for name in filter(values.get, ("at_once", "attempts", "retry_minutes")):
-        if re.fullmatch("[0-9]{1,9}", values[name]):
-            numbers[name] = int(values[name])
-        else:
-            form.errors[name] = ["Write a whole number."]
-    if form.errors:
-        raise invalid("The form is not complete.")
-    platform, _, agent_id = values.get("agent", "").partition(" ")
     made = current_host().call_lists.create(
-        values.get("name", ""),
-        platform,
-        agent_id or values.get("agent_id", ""),
+        platform=form.values.get("agent", "").partition(" ")[0],
         consent=True,
         author=current_person().name,
-        from_=values.get("from"),
-        calling_hours=values.get("calling_hours"),
-        timezone=values.get("timezone"),
-        **numbers,
+        timezone=form.values.get("timezone"),
+        **_settings(form),
     )
     return made.id
 
 
-def _form_page(form: Form, problem: str = "") -> str:
+def _settings(form: Form) -> dict[str, Any]:
+    """Those that a list is made with, and can be given again."""
+    values = form.values
+    settings: dict[str, Any] = {
+        "name": values.get("name", ""),
+        "agent_id": values.get("agent", "").partition(" ")[2] or values.get("agent_id", ""),
+        "from_": values.get("from"),
+        "calling_hours": values.get("calling_hours"),
+    }
+    for name in filter(values.get, ("at_once", "attempts")):
+        if re.fullmatch("[0-9]{1,9}", values[name]):
+            settings[name] = int(values[name])
+        else:
+            form.errors[name] = ["Write a whole number."]
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?", minutes := values.get("retry_minutes", "")):
+        settings["retry_minutes"] = float(minutes)
+    elif minutes:
+        form.errors["retry_minutes"] = ["Choose one of these."]
+    if form.errors:
+        raise invalid("The form is not complete.")
+    return settings
+
+
+def _placed(error: RequestError, form: Form) -> str:
+    """Puts the message beside its field, or returns it if it has none."""
+    if named := NAMED.search(error.message):
+        form.errors[named[1]] = [NAMED.sub(lambda found: FIELDS[found[1]], error.message)]
+    return "" if form.errors else error.message
+
+
+def _form_page(form: Form, call_list: CallList | None = None, problem: str = "") -> str:
     host = current_host()
     titles = {name: each.title for name, each in host.platforms.items() if each.can(Ability.DIAL)}
+    if call_list:
+        titles = {call_list.platform: titles[call_list.platform]}
     try:
         agents = [each for each in host.calls.agents() if each["platform"] in titles]
     except RequestError:
@@ -187,8 +223,13 @@ def _form_page(form: Form, problem: str = "") -> str:
         for each in agents
     ]
     options += [(name, f"Another agent at {title}") for name, title in titles.items()]
-    shown = {"agents": options, "retries": RETRIES.items(), "problem": problem}
-    return render_template("call_list_new.html", form=form, **shown)
+    retries = dict(RETRIES)
+    if call_list:  # What it has now is always on offer.
+        if (own := f"{call_list.platform} {call_list.agent_id}") not in dict(options):
+            options.insert(0, (own, call_list.agent_id))
+        retries.setdefault(minutes := f"{call_list.retry_minutes:g}", f"{minutes} minutes")
+    shown = {"agents": options, "retries": retries.items(), "problem": problem}
+    return render_template("call_list_new.html", form=form, call_list=call_list, **shown)
 
 
 def _summary(loaded: Loaded) -> str:

@@ -23,6 +23,7 @@ SOURCES = {
     Source.PLATFORM: "The voice platform",
     Source.EXTRACTED: "A call's analysis",
     Source.TOOL: "The agent, on a call",
+    Source.LIST: "A marked row in a call list",
 }
 
 
