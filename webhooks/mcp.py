@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from flask import Blueprint, Response, request
 
+from connector.calls.do_not_call import DO_NOT_CALL
 from connector.logs import log
 from connector.mcp.protocol import CALL_TOOL, EVENT_STREAM, Code
 from connector.model import RequestError
@@ -14,9 +15,11 @@ from connector.pipeline.replies import PendingRequest
 from connector.pipeline.stream import WAITING, StreamEvent, stream
 from connector.platforms.base import Inbound
 from connector.platforms.mcp import Mcp, McpRequest
+from connector.platforms.mcp.export import ALSO
 from connector.platforms.mcp.messages import Message, RpcError, read_message
 from connector.speech.plan import Listener
 from connector.tools.catalog import unknown_tool
+from connector.tools.tool import Origin, Tool
 from webhooks.context import current_host, json_response, read_inbound
 from webhooks.sockets import SocketConnection
 from webhooks.tools import event_stream
@@ -36,9 +39,7 @@ def serve() -> Response:
     if message is None:  # Even a cancelled run goes on, since it may be half done.
         return Response(status=202)
     if message.method != CALL_TOOL:
-        answer = platform.describe(
-            message, lambda: exported_tools(host.catalog.all(), host.settings)
-        )
+        answer = platform.describe(message, _listed_tools)
         return json_response(answer)
     try:
         return _call_tool(platform, inbound, message, received)
@@ -52,6 +53,16 @@ def refuse(error: RpcError) -> Response:
     facts = {"route": "/mcp", "status": error.status, "code": error.code, "cause": error.message}
     log("request.refused", "warning", **facts)
     return json_response(error.body, error.status)
+
+
+def _listed_tools() -> list[Tool]:
+    host = current_host()
+    tools = {tool.name: tool for tool in exported_tools(host.catalog.all(), host.settings)}
+    if DO_NOT_CALL in request.args.getlist(ALSO):
+        tool = host.catalog.get(DO_NOT_CALL)
+        if tool and tool.origin is Origin.BUILT_IN:
+            tools[tool.name] = tool
+    return list(tools.values())
 
 
 def _call_tool(platform: Mcp, inbound: Inbound, message: Message, received: float) -> Response:

@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from marshmallow import Schema, fields
 
-from connector.calls.reports import DIAL_TOOL
 from connector.database.connection import Database
 from connector.database.paging import Page
 from connector.history.downloads import as_csv
@@ -17,6 +16,7 @@ from connector.history.usage import MICRODOLLARS, between
 from connector.host import Host
 from connector.model import RunStatus
 from connector.process import Process
+from connector.runs.record import DIAL_TOOL
 from connector.schema_fields import ALWAYS, OR_NULL
 from connector.workspaces.preferences import invalid
 

@@ -14,7 +14,7 @@ from connector.calls.lines import pool_of
 from connector.calls.orders import Order
 from connector.calls.placing import ClearContact, Placer
 from connector.calls.record import CallRecord
-from connector.calls.reports import CONFIRMED, DIAL_TOOL, shown_fields, stored_time
+from connector.calls.reports import CONFIRMED, shown_fields, stored_time
 from connector.database.connection import DatabaseUnavailable
 from connector.model import Kind, RequestError, RunStatus, new_id
 from connector.platforms.base import Platform
@@ -24,7 +24,7 @@ from connector.redis.connection import RedisFull, RedisStore
 from connector.redis.memory import MemoryBudget
 from connector.runs.finding import RunFinder
 from connector.runs.identity import Fingerprints
-from connector.runs.record import Input, Request, Run, StoredOutcome, to_json
+from connector.runs.record import DIAL_TOOL, Input, Request, Run, StoredOutcome, to_json
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.building import build_tool

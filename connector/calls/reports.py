@@ -28,7 +28,6 @@ from connector.settings import MAX_CALL_FIELDS_BYTES, MAX_TRANSCRIPT_BYTES, Sett
 from connector.speech.data import fit, shorten
 from connector.tools.catalog import Catalog
 
-DIAL_TOOL = "connector.dial"  # No user's tool can have a dot in its name.
 CONFIRMED = to_json(StoredOutcome("The platform reported the call."))
 STAGES = {Phase.CREATED: 0, Phase.STARTED: 1, Phase.ENDED: 2}
 FINAL = 3

@@ -5,14 +5,13 @@ from http import HTTPStatus
 
 import msgspec
 
-from connector.calls.reports import DIAL_TOOL
 from connector.events.alerts import Cause, Part, Signal, Spells
 from connector.events.event import Event
 from connector.expressions.language import MissingVariable
 from connector.model import RunStatus
 from connector.privacy.masking import MASK
 from connector.runs.attempts import UNAVAILABLE
-from connector.runs.record import TRIED, Run, StoredOutcome, to_json
+from connector.runs.record import DIAL_TOOL, TRIED, Run, StoredOutcome, to_json
 from connector.runs.redaction import ABANDONED
 from connector.speech import answers
 from connector.tools.handlers import outcomes

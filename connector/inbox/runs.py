@@ -6,14 +6,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select, text
 
-from connector.calls.reports import DIAL_TOOL
 from connector.database.paging import Page, count_up_to, newest
 from connector.database.tables import runs
 from connector.host import Host
 from connector.inbox.kind import Action, Item, Kind, Order, dealt_with
 from connector.model import RequestError, RunStatus
 from connector.pipeline.replaying import rival_of, rival_warning
-from connector.runs.record import RingBack, Run
+from connector.runs.record import DIAL_TOOL, RingBack, Run
 
 CAUSES = {
     RingBack.UNHEARD: "They never heard how it ended.",

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from connector.calls.reports import DIAL_TOOL
 from connector.expressions.json_data import jsonable
 from connector.history.runs import RunHistory
 from connector.logs import log
@@ -26,7 +25,7 @@ from connector.runs.definitions import AcceptedDefinitions, CannotRun
 from connector.runs.execution import ending_of
 from connector.runs.lifecycle import Lifecycle, Verdict
 from connector.runs.progress import read_reference
-from connector.runs.record import STOPPED, Request, Run, to_json
+from connector.runs.record import DIAL_TOOL, STOPPED, Request, Run, to_json
 from connector.runs.redaction import redact
 from connector.tools.arguments.forms import decoded
 from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN

@@ -9,6 +9,7 @@ import msgspec
 
 from connector.model import Kind, Sound, Stage
 from connector.platforms.base import Ability, Platform, Row
+from connector.settings import DEFAULT_WORKSPACE
 from connector.speech.export_words import (
     CONFIRMED,
     DYNAMIC_BEFORE,
@@ -183,7 +184,10 @@ def setup_notes(platform: Platform, token: str | None) -> list[str]:
             "cannot reach them. Set it and export again."
         )
     if not token:
-        notes.append(f"Replace {TOKEN_PLACEHOLDER} with the value of CONNECTOR_TOOL_TOKEN.")
+        source = "the value of CONNECTOR_TOOL_TOKEN"
+        if platform.settings.workspace != DEFAULT_WORKSPACE:
+            source = f"the tool token of {platform.settings.workspace}"
+        notes.append(f"Replace {TOKEN_PLACEHOLDER} with {source}.")
     return notes
 
 

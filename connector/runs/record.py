@@ -14,6 +14,7 @@ from connector.runs.progress import StepRecord, account_of, as_it_ended
 
 UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
 STOPPED = (RunStatus.FAILED, RunStatus.PARTIAL)  # The ends from which a run can be replayed.
+DIAL_TOOL = "connector.dial"  # No user's tool can have a dot in its name.
 TRIGGERED = "trigger"  # Stands in a run for the platform that asked for it.
 BLOCKED = "It waits for a `lock`, held by a run that is under way, or unknown and not yet settled."
 TRIED = ("console", "cli")  # The platforms of a run that a builder is only trying.
@@ -259,6 +260,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         if self.is_pretended or (self.is_tried and self.status is RunStatus.FAILED):
             return None
         failed_action = self.status in STOPPED and self.kind is Kind.ACTION
+        if failed_action and self.tool == DIAL_TOOL and self.request.arguments.get("contact"):
+            return None  # Its call list tries again, shows the result, or pauses and asks for help.
         unhandled = failed_action and not (self.replaced_by or self.dismissed)
         return self.status if unhandled or self.status is RunStatus.UNKNOWN else None
 

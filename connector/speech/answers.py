@@ -110,6 +110,7 @@ PARTLY_CONFIRMED = (
 TRY_THE_REST = "To try only the rest, call this tool again with the same arguments."
 ALREADY_DONE = "This was already done, and was not done again. This is the earlier result."
 NO_DATA = {Kind.LOOKUP: "Nothing was found.", Kind.ACTION: "It was done."}
+EMPTY_LIST = "It was done, and gave back an empty list."  # Such as a search not marked as a lookup.
 STATUS_TOOL = "check_status"
 LATE = "This is the result of an earlier tool call. The caller did not say it."
 
@@ -127,7 +128,8 @@ def finished(
         status, stage = AnswerStatus.SUCCEEDED, Stage.SUCCESS
         reaction = outcome.reaction or script.reaction or Reaction.SPEAKS
         if script.kind and is_empty(outcome.data) and not outcome.omitted:
-            data = NO_DATA[script.kind]
+            is_list = script.kind is Kind.ACTION and outcome.data == []
+            data = EMPTY_LIST if is_list else NO_DATA[script.kind]
             script = _for_nothing_found(script) if script.kind is Kind.LOOKUP else script
         else:
             data = describe(outcome.data, outcome.omitted)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from connector.calls.reports import DIAL_TOOL
 from connector.events.firings import Firing, FiringStatus
 from connector.expressions.language import ExpressionError, Scope
 from connector.history.events import present
@@ -18,7 +17,16 @@ from connector.redis.connection import RedisStore
 from connector.runs.identity import Fingerprints
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Lifecycle, Verdict
-from connector.runs.record import TRIED, TRIGGERED, Request, Run, StoredOutcome, decode_run, to_json
+from connector.runs.record import (
+    DIAL_TOOL,
+    TRIED,
+    TRIGGERED,
+    Request,
+    Run,
+    StoredOutcome,
+    decode_run,
+    to_json,
+)
 from connector.settings import Settings
 from connector.tools.catalog import Catalog
 from connector.tools.definition.triggers import Trigger

@@ -197,6 +197,8 @@ def test_a_mistyped_setting_costs_no_lead_and_can_be_mended(site, lists, size):
     assert "No such phone number" in call_list.reaches("paused")["problem"]
     until(lambda: not call_list.get()["counts"]["calling"])
     assert call_list.get()["counts"]["waiting"] == size
+    failed = listed(site.deployment, "/inbox/items", kind="failed")
+    assert not {item["caller"] for item in failed} & set(phones)
 
     ok(site.deployment.api("POST", f"{call_list.path}/settings", {"from": OUR_NUMBER}))
     with Exchange(vendor, site.deployment.url, 10, lambda call: "completed"):

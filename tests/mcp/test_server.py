@@ -229,10 +229,11 @@ def test_other_methods_and_other_sites_pages_are_refused(deployment):
         assert post(deployment, OLD, "ping", headers={"Origin": origin}).status_code == status
 
 
-def test_the_export_is_all_that_a_client_needs(deployment):
-    [server] = json.loads(deployment.cli("export", "mcp", "--with-token").stdout)[
+@pytest.mark.parametrize(("options", "also"), [((), []), (("--do-not-call",), ["do_not_call"])])
+def test_the_export_is_all_that_a_client_needs(deployment, options, also):
+    [server] = json.loads(deployment.cli("export", "mcp", "--with-token", *options).stdout)[
         "mcpServers"
     ].values()
     body, headers = rpc(NEW, "tools/list")
     reply = requests.post(server["url"], json=body, headers=headers | server["headers"], timeout=30)
-    assert [tool["name"] for tool in reply.json()["result"]["tools"]] == LISTED
+    assert [tool["name"] for tool in reply.json()["result"]["tools"]] == LISTED + also

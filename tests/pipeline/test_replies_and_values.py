@@ -60,6 +60,7 @@ def site():
         ({"message": "Workflow was started"}, "unknown", "could not be confirmed"),
         (Respond(b"\x1b\x03", headers={"Content-Encoding": "br"}), "unknown", "not be confirmed"),
         (Respond(status=204), "succeeded", "It was done."),
+        (Respond([]), "succeeded", "an empty list"),
     ],
 )
 def test_the_agent_says_only_what_is_known(site, call_id, reply, expected, words):

@@ -11,11 +11,11 @@ from flask import g, request, url_for
 from jinja2 import Environment
 from markupsafe import Markup
 
-from connector.calls.reports import DIAL_TOOL
 from connector.database.paging import MOST_COUNTED
 from connector.events.event import Event
 from connector.history.filters import E164
 from connector.platforms.registry import PLATFORMS
+from connector.runs.record import DIAL_TOOL
 
 KEPT_IN_LINKS = ("q", "kind", "status", "tool", "platform", "agent", "since", "until")
 

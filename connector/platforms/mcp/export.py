@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 from connector.mcp.protocol import PRODUCT
 from connector.model import Kind, Rerun
 from connector.platforms import exporting
 from connector.platforms.base import Export, Platform, Row
-from connector.tools.tool import Tool
+from connector.speech.answers import STATUS_TOOL
+from connector.tools.tool import Origin, Tool
 
+ALSO = "also"  # In the server's URL: a built-in tool to list, which not every agent needs.
 NOTES = (
     "Connect the server once for each agent. The client then reads every tool from it.",
     "Have the client send the call's id as X-Call-Id, and the caller's number as X-Caller. Vapi "
@@ -30,6 +33,9 @@ def listed(tool: Tool) -> dict[str, Any]:
 
 def export_server(platform: Platform, tools: Sequence[Tool], token: str | None) -> Export:
     url, authorization = f"{platform.settings.base_url}/mcp", exporting.bearer(token)
+    built_in = (tool.name for tool in tools if tool.origin is Origin.BUILT_IN)
+    if also := [(ALSO, name) for name in built_in if name != STATUS_TOOL]:
+        url += f"?{urlencode(also)}"
     timeout = max((exporting.timeout_seconds(tool, platform) for tool in tools), default=0)
     connecting = (
         Row("Server URL", url),
