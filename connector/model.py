@@ -167,7 +167,7 @@ class Outcome:
     provisional: bool = False  # A Zap took the work, and may yet say how it went.
     verdict: bool | None = None  # Whether the whole reply shows a yes, for a prerequisite.
     warnings: tuple[str, ...] = ()  # For the builder.
-    account: str | None = None  # For the agent: which steps were done, if the status hides that.
+    account: str | None = None  # For the agent: what the status hides, such as the steps done.
 
 
 @dataclass(frozen=True, slots=True)

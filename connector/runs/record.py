@@ -78,6 +78,7 @@ class StoredOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
     omitted: int = 0
     remembered: Mapping[str, Any] | None = None  # Masked.
     warnings: tuple[str, ...] = ()
+    account: str | None = None
 
     def outcome(self, status: RunStatus) -> Outcome:
         return Outcome(status, **msgspec.structs.asdict(self))

@@ -55,6 +55,7 @@ def redact(outcome: Outcome, masker: Masker) -> Redacted:
         outcome.http_status,
         outcome.omitted + omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
+        account=text(outcome.account, masker.text),
     )
     return Redacted(outcome.status, stored, outcome.remembered, outcome.provisional)
 

@@ -7,6 +7,12 @@ from connector.sheets.pacing import paced
 from connector.tables.table import Cells, Table
 from connector.tables.values import exact, rough
 
+# What a spreadsheet shows, and exports, for a formula that has no value.
+FORMULA_ERRORS = frozenset(
+    {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+    | {"#ERROR!", "Loading...", "Loading…"}
+)
+
 
 def checked_sheet(
     table: Table,
@@ -24,6 +30,7 @@ def checked_sheet(
     sheet = read_sheet(
         data, tab=tab or table.tab, is_column=lambda name: column_key(name) in expected
     )
+    _require_working_formulas(sheet)
     for column, why in needed.items():
         if sheet.column(column) is None and (column == table.key or column not in table.columns):
             raise SheetError(
@@ -34,6 +41,27 @@ def checked_sheet(
         raise SheetError("The sheet has no rows under the names of its columns.")
     place = sheet.column(table.key) if table.key else None
     return sheet.columns, sheet.rows if place is None else _one_for_each_key(sheet, place, region)
+
+
+def _require_working_formulas(sheet: Sheet) -> None:
+    """A broken formula takes its whole column, or all rows. A stray error is only a cell."""
+    errors = {place: name for place, name in enumerate(sheet.columns) if name in FORMULA_ERRORS}
+    unproven = set(range(len(sheet.columns))) - errors.keys()
+    for cells in paced(sheet.rows):
+        for place in [place for place in unproven if cells[place]]:
+            if cells[place] in FORMULA_ERRORS:
+                errors[place] = cells[place]
+            else:
+                unproven.remove(place)
+                errors.pop(place, None)
+        if not unproven:
+            break
+    if errors:
+        place = min(errors)
+        raise SheetError(
+            f"The column {sheet.columns[place]!r} shows {errors[place]} in place of its values. "
+            "Mend its formula in the spreadsheet."
+        )
 
 
 def _one_for_each_key(sheet: Sheet, place: int, region: str) -> list[Cells]:

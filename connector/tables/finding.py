@@ -29,6 +29,7 @@ class Found:
     columns: tuple[str, ...]
     rows: dict[int, dict[str, str]]  # By number; the best first, after a search.
     more: int  # How many others match.
+    is_near: bool = False  # Nothing was found, but fewer of the search's words would find a row.
 
 
 def find(
@@ -61,8 +62,9 @@ def find(
 
     state, rows, total = database.read(read, timeout)
     columns = table.columns_with(state.columns)
+    is_near = False
     if search:
-        rows = best_rows(search, columns, rows)
+        rows, is_near = best_rows(search, columns, rows)
         total = len(rows)
     if not state.version:
         return Found(state, columns, {}, 0)
@@ -71,4 +73,4 @@ def find(
         number: {name: cells[at] if at < len(cells) else "" for name, at in places.items()}
         for number, cells in islice(rows.items(), query.limit)
     }
-    return Found(state, tuple(places), shown, total - len(shown))
+    return Found(state, tuple(places), shown, total - len(shown), is_near)

@@ -30,12 +30,14 @@ class Overlap:
     unsaid: tuple[str, ...]  # Its other words, if it is short enough to be a name.
 
 
-def best_rows(search: Search, columns: Cells, rows: Numbered) -> Numbered:
+def best_rows(search: Search, columns: Cells, rows: Numbered) -> tuple[Numbered, bool]:
+    """With none, also whether a part of the search is the whole of a cell."""
     ranker = _Ranker(search, columns)
     scores = {number: ranker.score(cells) for number, cells in paced(rows.items())}
     best = max(scores.values(), default=0)
     good = [number for number, score in scores.items() if score and score >= best - MARGIN]
-    return {number: rows[number] for number in sorted(good, key=lambda n: -scores[n])}
+    is_near = not good and any(map(ranker.is_named, paced(rows.values())))
+    return {number: rows[number] for number in sorted(good, key=lambda n: -scores[n])}, is_near
 
 
 class _Ranker:
@@ -71,6 +73,10 @@ class _Ranker:
         share = sum(weight * heard[place] for place, weight in weights.items())
         share /= sum(weights.values())
         return share + NAMING * closest.named if share >= ENOUGH else 0
+
+    def is_named(self, cells: Cells) -> bool:
+        """As Cleaning is by "teeth cleaning", but also by "carpet cleaning"."""
+        return any(each.heard and each.named == 1 for each in map(self._overlap, cells))
 
     def _contradicts(self, place: int, cell: Overlap) -> bool:
         """14 Elm Street is not 18 Elm Street, nor a left door a right one."""

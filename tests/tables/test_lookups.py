@@ -16,6 +16,14 @@ def test_with_no_good_match_the_agent_is_told_that_nothing_was_found(shop):
     assert "nothing was found" in shop.call("price", {"service": "haircut"}).text.lower()
 
 
+def test_the_agent_is_told_when_fewer_words_would_find_a_row(shop):
+    near, far = (
+        shop.call("price", {"service": words}).text for words in ("root canal treatment", "haircut")
+    )
+    assert "Nothing was found" in near and "search again" in near and "$900" not in near
+    assert "search again" not in far
+
+
 def test_cells_and_fixed_values_stay_text(shop):
     assert result(shop, "boston") == {"service": "Teeth whitening"}
     assert result(shop, "by_code", code="2134") is None

@@ -48,6 +48,27 @@ def test_a_failing_address_keeps_the_rows_and_needs_a_person_until_it_works(shop
     until(lambda: alerts(shop, "tool.recovered"), 30)
 
 
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "day,open\n#REF!,\n",
+        "day,open\nLoading...,\n",
+        "day,open\nMonday,#N/A\nTuesday,\nFriday,#VALUE!\n",
+        "day,#REF!\nMonday,\n",
+    ],
+)
+def test_a_sheet_whose_formula_broke_keeps_the_rows(shop, upstream, sheet):
+    upstream.on("/", Respond("day,open,notes\nMonday,#N/A,\nTuesday,9,\n"))
+    define(shop, "formulas", url=upstream.url)
+    assert ok(shop.api("POST", "/tables/formulas/refresh"))["error"] is None
+
+    upstream.on("/", Respond(sheet))
+
+    assert "Mend its formula" in ok(shop.api("POST", "/tables/formulas/refresh"))["error"]
+    assert [row["open"] for row in listed(shop, "/tables/formulas/rows")] == ["#N/A", "9"]
+    shop.host.library.delete(Key(TABLE, "formulas"), "a test")
+
+
 def test_an_address_is_due_again_after_its_minutes(shop, upstream, monkeypatch):
     upstream.on("/", Respond("a\n1\n"))
     define(shop, "timed", url=upstream.url, refresh_minutes=5)

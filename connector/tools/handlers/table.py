@@ -20,6 +20,11 @@ USUAL_LIMIT = 20
 USUAL_SEARCH_LIMIT = 5
 LONGEST_WAIT = 3.0  # For SQL. A caller should hear that it is away, and not silence.
 NOT_LOADED = "That information is not available right now."
+# Only the agent can tell that "teeth cleaning" is Cleaning, and that "carpet cleaning" is not.
+FEWER_WORDS = (
+    "A row has some of those words. If fewer words would mean the same thing, "
+    "search again with only those before you answer."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,7 @@ class TableHandler:
         return Outcome(
             RunStatus.SUCCEEDED,
             data,
+            account=FEWER_WORDS if found.is_near else None,
             omitted=found.more,
             remembered=remembered(invocation.tool, data),
         )
