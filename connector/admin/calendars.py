@@ -105,6 +105,35 @@ def desk_of(host: Host, calendar: Calendar) -> Iterator[Desk]:
         raise RequestError(503, "calendar_unavailable", f"{error}{doubt}") from None
 
 
+def trouble_with(host: Host, calendar: Calendar) -> str | None:
+    """Why it cannot be read now, if so."""
+    desk = host.calendars.desk(calendar)
+    try:
+        desk.events(Span(desk.now, desk.now + calendar.rules.length))
+    except Unavailable as error:
+        return str(error)
+    return None
+
+
+def bookings_shut_out(host: Host, before: Calendar, after: Calendar) -> list[Event]:
+    """The coming bookings that were within its hours, and that a change has left outside them."""
+    if all(before.source.get(k) == after.source.get(k) for k in ("hours", "closed", "timezone")):
+        return []
+    desk = host.calendars.desk(after)
+    coming = Span(desk.now, desk.now + timedelta(before.rules.days_ahead + 1))
+    try:
+        events = [each for each in desk.events(coming) if each.owner == desk.owner]
+    except Unavailable:  # The calendar's page says so.
+        return []
+    return [
+        each
+        for each in events
+        if not each.is_block
+        and before.rules.openings_around(each.span)
+        and not after.rules.openings_around(each.span)
+    ]
+
+
 def bookings_in(
     host: Host,
     calendar: Calendar,

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from connector.admin.calendars import current_calendar, trouble_with
 from connector.admin.secrets import Secrets, clean_secret
+from connector.calendars.calendar import CALENDAR
 from connector.connections.connection import CONNECTION
 from connector.connections.health import Health
 from connector.database.connection import DatabaseUnavailable
@@ -98,6 +100,14 @@ class Installer:
             if key.kind == CONNECTION:
                 with contextlib.suppress(RedisUnavailable):
                     yield connections.test(connections.require(key.name))
+
+    def test_calendars(self, added: Added) -> Iterator[str]:
+        """What is wrong with each. A good login says nothing of a mistyped or unshared calendar."""
+        for kind, name in added.definitions:
+            if kind == CALENDAR and (
+                trouble := trouble_with(self._host, current_calendar(self._host, name))
+            ):
+                yield f"The calendar {name} cannot be read, so callers cannot book. {trouble}"
 
     def _read(self, typed: Mapping[str, str]) -> dict[str, Answer]:
         problems = {

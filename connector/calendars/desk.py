@@ -142,8 +142,10 @@ class Desk:
                 yield written
         except Refused as refusal:
             day = rules.day_of(span.start)
+            first = day if day <= rules.last_day(self.now) else date.min
             with contextlib.suppress(Unavailable):
-                refusal.instead = self.offer(day if day <= rules.last_day(self.now) else None)
+                times = next(self.free_days(first, date.max), [])
+                refusal.instead = rules.nearest(times, span.start)
             raise
 
     def _around(self, first: date, last: date) -> Span:

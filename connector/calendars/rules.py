@@ -91,13 +91,15 @@ class Rules:
             return Obstacle.TOO_SOON
         if (day := self.day_of(span.start)) > self.last_day(now):
             return Obstacle.TOO_FAR
-        openings = self.openings(day)
-        around = [each for each in openings if each.start <= span.start and span.end <= each.end]
-        if not around:
-            return Obstacle.OUTSIDE_HOURS if openings else Obstacle.CLOSED
+        if not (around := self.openings_around(span)):
+            return Obstacle.OUTSIDE_HOURS if self.openings(day) else Obstacle.CLOSED
         if all((span.start - each.start) % self.step for each in around):
             return Obstacle.BETWEEN_STARTS
         return None
+
+    def openings_around(self, span: Span) -> list[Span]:
+        openings = self.openings(self.day_of(span.start))
+        return [each for each in openings if each.start <= span.start and span.end <= each.end]
 
     def openings(self, day: date) -> list[Span]:
         """Those that touch the day. Hours that pass midnight belong to the day they begin on."""
@@ -128,6 +130,21 @@ class Rules:
                 if local.date() == day and _is_between(local.time(), after, before):
                     found.append(start)
         return found
+
+    def has_starts(self, day: date, after: time | None, before: time | None) -> bool:
+        """Whether the hours allow any start between those times, whatever is booked or past."""
+        earlier = whole_days(day, day, self.zone).start - self.notice - ONE_DAY
+        starts = (start.astimezone(self.zone) for start in self._starts(day, earlier))
+        return any(at.date() == day and _is_between(at.time(), after, before) for at in starts)
+
+    def nearest(self, times: Sequence[datetime], wanted: datetime) -> list[datetime]:
+        """Those closest to its time of day, in order."""
+
+        def minutes(moment: datetime) -> int:
+            local = moment.astimezone(self.zone)
+            return 60 * local.hour + local.minute
+
+        return sorted(sorted(times, key=lambda at: abs(minutes(at) - minutes(wanted)))[:OFFERED])
 
     def _starts(self, day: date, now: datetime) -> Iterator[datetime]:
         pace = _rounded_up(self.length + self.buffer, self.step)

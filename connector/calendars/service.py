@@ -10,6 +10,7 @@ from connector.calendars.calendar import BUILT_IN, GOOGLE, Calendar
 from connector.calendars.desk import Desk
 from connector.calendars.guesses import Guesses
 from connector.calendars.holds import Holds
+from connector.calendars.just_booked import JustBooked
 from connector.calendars.prefetched import Prefetched
 from connector.calendars.providers.base import Provider
 from connector.calendars.providers.built_in import BuiltIn
@@ -45,6 +46,7 @@ class Calendars:
         self._is_over = is_over
         self._spawn = spawn
         self.guesses = Guesses(store, self.digest)
+        self.just_booked = JustBooked(store, self.digest)
         self.prefetched: list[Calendar] = []
 
     def define(self, calendars: Iterable[Calendar]) -> None:

@@ -53,6 +53,8 @@ def add(wanted: str | None, pairs: tuple[str, ...], about: bool, workspace: str)
         for health in installer.test_connections(added):
             is_fine = health.status in (Standing.WORKING, Standing.UNTESTED)
             show(f"Connection {health.name}: {health.message}", fg=None if is_fine else "yellow")
+        for trouble in installer.test_calendars(added):
+            show(trouble, fg="yellow")
     _show_list("Next", recipe.next_steps(added.name))
 
 

@@ -62,6 +62,7 @@ CALL_ALIAS = WorkspaceKey(PREFIX + "call-alias:")  # Ledger id to the id of a ca
 CALL_SECRETS = WorkspaceKey(PREFIX + "call-secrets:")  # Hash: to hide in a transcript, encrypted.
 CONNECTION = WorkspaceKey(PREFIX + "connection:")  # Its token and health, encrypted.
 BUSY_TIMES = WorkspaceKey(PREFIX + "busy-times:")  # Hash, one a calendar: what was prefetched.
+JUST_BOOKED = WorkspaceKey(PREFIX + "just-booked:")  # Set, one a call and calendar: booking ids.
 WRONG_CODES = WorkspaceKey(PREFIX + "wrong-codes:")  # Set, one a call: digests of booking codes.
 ERASING = WorkspaceKey(PREFIX + "erasing")  # Set: numbers, and records in flight, to be erased.
 BULK = WorkspaceKey(PREFIX + "bulk:")  # JSON: a bulk action of the inbox, and how far it is.

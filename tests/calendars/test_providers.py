@@ -94,6 +94,57 @@ def test_a_second_caller_is_offered_other_times_clear_of_the_buffer(make, provid
     assert diary.starts() == [diary.at("09:40")]
 
 
+def test_a_refusal_offers_the_nearest_times(make):
+    diary = make()
+    diary.caller().books(diary.at("14:00"))
+
+    assert "at 1 PM, 1:30 PM or 2:30 PM (" in result(diary.caller().book(diary.at("14:00")))
+
+
+def test_a_time_of_day_outside_the_hours_is_not_called_full(make):
+    diary = make()
+
+    found = diary.caller().gets("find_slots", day=diary.day, after="5pm")
+
+    assert "outside the opening hours" in found["note"]
+    assert clocks(found["times"]) == ["09:00", "12:30", "16:30"]
+
+
+@pytest.mark.parametrize("has_number", [True, False])
+def test_booking_again_with_a_mended_name_says_that_the_time_is_their_own(diary, has_number):
+    dana, phone = diary.caller(... if has_number else None), "+13125550199"
+    dana.books(diary.at("10:00"), phone=phone)
+
+    again = dana.book(diary.at("10:00"), name="Dayna", phone=phone)
+    stranger = diary.caller().book(diary.at("10:00"), phone=phone)
+
+    assert "already has one" in result(again) and "at 10 AM, which stands" in result(again)
+    assert "That time is taken" in result(stranger)
+    assert diary.starts() == [diary.at("10:00")]
+
+
+@pytest.mark.parametrize("number", [..., None])
+def test_only_the_call_that_made_a_booking_under_another_number_needs_no_code(diary, number):
+    dana = diary.caller(number)
+    dana.books(diary.at("10:00"), phone="+13125550199")
+
+    later = diary.caller(dana.number).confirms("cancel", start=diary.at("10:00"))
+    moved = dana.confirms("move", start=diary.at("10:00"), new_start=diary.at("11:00"))
+
+    assert (status(later), status(moved)) == ("failed", "succeeded")
+    assert diary.starts() == [diary.at("11:00")]
+
+
+def test_a_caller_who_misremembers_their_time_is_told_it(make):
+    diary = make()
+    diary.caller("+13125550198").books(diary.at("10:00"))
+
+    reply = diary.caller("+13125550198").confirms("cancel", start=diary.at("11:00"))
+
+    assert (status(reply), "at 10 AM." in result(reply)) == ("failed", True)
+    assert diary.starts() == [diary.at("10:00")]
+
+
 def test_a_move_that_is_refused_keeps_the_old_time(diary):
     dana = diary.caller()
     dana.books(diary.at("10:00"))

@@ -45,3 +45,13 @@ def test_a_caller_books_a_free_time_in_the_calendar(business, provider):
         # The calendar's tools have names that another recipe would use.
         other = {"key": "key", "event_type": "1", "address": mock.url, "name": "appointments"}
         assert "appointments_book" in business.submit("cal-com", **other).text
+
+
+def test_a_calendar_that_is_mistyped_or_not_shared_shows_at_once(business, upstream):
+    upstream.on("/", Respond({"error": {"code": 404, "message": "Not Found"}}, 404))
+    upstream.on("/token", {"access_token": TOKEN, "expires_in": 3600})
+    upstream.answers = {"key": key_file(f"{upstream.url}/token"), "calendar": MAILBOX}
+
+    page = business.add("google-calendar", upstream)
+
+    assert "callers cannot book" in page and "that it is shared with" in page

@@ -9,10 +9,11 @@ import msgspec
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from connector.admin.calendars import current_calendar
+from connector.admin.calendars import bookings_shut_out, current_calendar
 from connector.calendars.calendar import BUILT_IN, CALENDAR
 from connector.connections.connection import CONNECTION
 from connector.database.connection import DatabaseUnavailable
+from connector.expressions.times import spoken
 from connector.model import RequestError
 from connector.tools.definition.calendar_tools import TOOLS
 from connector.tools.definition.calendars import DEFAULTS
@@ -29,6 +30,10 @@ TEXTS = ("provider", "connection", "calendar", "timezone", "hours", *DEFAULTS)
 STAGES = ("before", "success", "failure")
 NEW = {"provider": BUILT_IN, "hours": "Mon-Fri 9am-5pm"}
 CHANGED_MEANWHILE = "It was changed after you opened it. Save again to keep your version."
+SHUT_OUT = (
+    "Bookings that are now outside the hours: {count}, the first on {first}. "
+    "They stay until you cancel them, and nobody has been told."
+)
 NOT_STORED = "The database is unavailable, so this may not have been saved. Save again soon."
 
 
@@ -152,6 +157,7 @@ def _submit(existing: str | None) -> ResponseReturnValue:
             form.values["version"] = _version(saved)
             return _page(form, existing, CHANGED_MEANWHILE), 409
         source, author = form.definition(saved.source if saved else {}), current_person().name
+        before = current_host().library.get(key)
         built = current_host().library.save(key, source, Origin.CONSOLE, author, {key: saved})
     except DefinitionError as error:
         # What uses its tools is mended with it, and needs no word of its own.
@@ -165,6 +171,9 @@ def _submit(existing: str | None) -> ResponseReturnValue:
     except DatabaseUnavailable:
         return _page(form, existing, NOT_STORED), 503
     flash(f"{name} was saved, and its tools are live.", "good")
+    if before and (shut_out := bookings_shut_out(current_host(), before, built)):
+        first = spoken(shut_out[0].span.start.isoformat(), zone=built.rules.zone)
+        flash(SHUT_OUT.format(count=len(shut_out), first=first), "warn")
     for warning in built.warnings:
         flash(warning.message, "warn")
     return redirect(url_for("calendars.show", calendar=name), 303)

@@ -43,7 +43,10 @@ def create() -> ResponseReturnValue:
     if original := request.args.get("copy"):
         return Editor(_copy_of(current_tool(current_host(), original))).page()
     style = request.args.get("style", "")
-    form = ToolForm.showing("", {style if style in tool_styles() else "zap": None})
+    source: dict[str, Any] = {style if style in tool_styles() else "zap": None}
+    if table := request.args.get("table"):
+        source = {"kind": "lookup", "table": {"name": table}}
+    form = ToolForm.showing("", source)
     form.values["more"] = ""
     form.add_parameter()
     return Editor(form).page()

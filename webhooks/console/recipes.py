@@ -43,6 +43,8 @@ def show(recipe: str) -> ResponseReturnValue:
             for health in installer.test_connections(added):
                 if health.needs_person:
                     flash(f"It was added, but its connection needs you. {health.message}", "bad")
+            for trouble in installer.test_calendars(added):
+                flash(trouble, "bad")
             return redirect(url_for(".added", recipe=found.id, name=added.name), 303)
         # A secret is never sent back.
         form.values |= {k: v for k, v in typed.items() if not installer.questions[k].is_secret}

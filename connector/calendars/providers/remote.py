@@ -16,6 +16,10 @@ from connector.outbound.messages import OutboundError, Response
 MARKS = ("id", "owner", "code", "name", "phone", "email")
 MOST_PAGES = 40
 TOO_MANY = f"The calendar has over {MOST_PAGES} pages of events in that time."
+ADVICE = {
+    403: "Check that the connection's account may read and change this calendar. ",
+    404: "Check the calendar's address, and that it is shared with the connection's account. ",
+}
 
 Shape = TypeVar("Shape")
 
@@ -57,8 +61,9 @@ class Api:
 def failure(response: Response, *, writes: bool) -> Unavailable:
     status, text = response.status, " ".join(response.text[:1000].split())
     is_throttled = status in (408, 429) or (status == 403 and "ratelimitexceeded" in text.lower())
+    advice = "" if is_throttled else ADVICE.get(status, "")
     return Unavailable(
-        f"The calendar's provider answered HTTP {status}: {text[:300]}",
+        f"{advice}The calendar's provider answered HTTP {status}: {text[:300]}",
         unsure=writes and not 400 <= status < 500,
         transient=is_throttled or status >= 500,
         http_status=status,

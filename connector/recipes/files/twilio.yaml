@@ -19,7 +19,7 @@ recipe:
       label: Field of the result to add
       optional: true
       example: ticket
-      help: Its value follows that text, as a reference.
+      help: 'That text then ends with "Reference:" and its value.'
     failed: {label: Text if it failed, default: "Sorry, we could not complete the request from your call. Please ring us again."}
     address: {label: API address, type: url, default: "https://api.twilio.com", advanced: true}
   next:

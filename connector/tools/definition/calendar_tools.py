@@ -46,7 +46,7 @@ def usual_definitions(calendar: str, minutes: int, *, require_code: bool) -> dic
                 "name": {"description": "Who the appointment is for.", "max": LONGEST_NAME},
                 "phone": {
                     "type": "phone",
-                    "description": "Leave out for the number that the caller is ringing from.",
+                    "description": "A phone number. By default, the one they are ringing from.",
                     "default": "{caller}",
                 },
                 "email": _optional("email", "Only if the caller gives one."),

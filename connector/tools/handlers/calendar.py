@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 from connector.calendars.calendar import (
@@ -14,7 +15,7 @@ from connector.calendars.calendar import (
     Refused,
     Unavailable,
 )
-from connector.calendars.rules import Obstacle, Span
+from connector.calendars.rules import Busy, Obstacle, Span
 from connector.expressions.times import spoken
 from connector.model import Kind, Outcome, RunStatus
 from connector.tools.handlers import outcomes
@@ -24,12 +25,19 @@ if TYPE_CHECKING:
     from connector.calendars.service import Calendars
 
 DETAILS = ("name", "phone", "email", "notes")
+MOST_NAMED = 5  # Of a caller's bookings, in a refusal.
 NEEDS_CODE = "This needs the booking's confirmation code. Ask the caller for it."
+TRY_CODE = "If they have a confirmation code, try again with it."
 NOT_UNDER_NUMBER = (
-    "There is no such booking under the number that the caller is ringing from. "
-    "If they have a confirmation code, try again with it."
+    f"There is no such booking under the number that the caller is ringing from. {TRY_CODE}"
 )
 NOT_AT_THAT_TIME = "The booking with that code is not at that time, but on {when}."
+NONE_AT_THAT_TIME = "No booking of the caller's was found at that time. Found: {when}."
+THEIR_OWN = (
+    "No new booking was made, because the caller already has one on {when}, which stands. "
+    "Offer another time only if they want a further appointment."
+)
+NOT_THOSE_HOURS = "Appointments at that time of day are outside the opening hours."
 FULL = "Nothing is free then."
 NEXT_DAY = "These times are on the next day that has any."
 
@@ -85,6 +93,7 @@ class Visit:
         self._calendar = calendar
         self._rules = calendar.rules
         self._guesses = calendars.guesses
+        self._just_booked = calendars.just_booked
         self._given = invocation.arguments
         self._call = invocation.call
         self._run = invocation.run_id
@@ -101,9 +110,19 @@ class Visit:
         if day and day > last:
             return {"times": [], "note": f"{Obstacle.TOO_FAR.value} {limit}"}
         if not (times := self.desk.offer(day, after, before)):
+            first = day or rules.day_of(self.desk.now)
+            days = (first + timedelta(offset) for offset in range((last - first).days + 1))
+            if not any(rules.has_starts(each, after, before) for each in days) and (
+                times := self.desk.offer(day)
+            ):
+                return {"note": f"{NOT_THOSE_HOURS} These are free.", **self._offered(times)}
             return {"times": [], "note": f"{FULL} Nor is any later day. {limit}"}
         if day and rules.day_of(times[0]) != day:
-            why = FULL if rules.openings(day) else Obstacle.CLOSED.value
+            why = FULL
+            if not rules.openings(day):
+                why = Obstacle.CLOSED.value
+            elif not rules.has_starts(day, after, before):
+                why = "That time is outside that day's opening hours."
             return {"note": f"{why} {NEXT_DAY}", **self._offered(times)}
         return self._offered(times)
 
@@ -111,6 +130,7 @@ class Visit:
         start = self._moment("start")
         details: dict[str, Any] = {key: self._given.get(key) or "" for key in DETAILS}
         event = self.desk.book(self._run, Event(Span(start, start + self._rules.length), **details))
+        self._just_booked.add(self._call, self._calendar.name, event.id)
         return {"booked": True, **self._when(event.span), "name": event.name, "code": event.code}
 
     def my_bookings(self) -> dict[str, Any]:
@@ -137,6 +157,8 @@ class Visit:
         words, data = str(refusal), self._offered(refusal.instead) if refusal.instead else None
         if "new_start" in self._given:
             words += " Nothing was moved."
+        elif words == Obstacle.TAKEN.value and (own := self._own_booking_in_the_way()):
+            words = THEIR_OWN.format(when=self._when(own.span)["spoken"])
         if data:
             words += f" These times are free: {data['spoken']} ({', '.join(data['times'])})."
         # As an API would answer, so that it is not taken for a tool that has stopped working.
@@ -146,17 +168,45 @@ class Visit:
         if self._given.get("code"):
             code = re.sub(r"\D", "", self._given["code"])[: CODE_DIGITS + 1]
             return self._guesses.check(self._call, code, lambda: self.desk.find("code", code))
-        if self._calendar.require_code or not self._call.caller:
+        if not self._number:
             raise Refused(NEEDS_CODE)
-        return self.desk.find("phone", self._call.caller)
+        return self._known_bookings()
+
+    @property
+    def _number(self) -> str | None:
+        """The caller's, if that is enough to reach their bookings."""
+        return None if self._calendar.require_code else self._call.caller
+
+    def _known_bookings(self) -> list[Event]:
+        """Those that need no code: under the caller's number, or made on this call."""
+        events = self.desk.find("phone", self._number) if self._number else []
+        made = self._just_booked.ids(self._call, self._calendar.name)
+        for booking in made - {each.id for each in events}:
+            events += self.desk.find("id", booking)
+        return sorted(events, key=lambda each: each.span)
+
+    def _own_booking_in_the_way(self) -> Event | None:
+        """An agent may book again to mend a name, and must not hear that the time is lost."""
+        start = self._moment("start")
+        wanted = Span(start, start + self._rules.length)
+        with suppress(Unavailable):
+            for event in self._known_bookings():
+                if not self._rules.is_free(wanted, Busy([event.span])):
+                    return event
+        return None
 
     def _named_booking(self) -> Event:
-        events = self._callers_bookings()
+        events = self._callers_bookings() if self._given.get("code") else self._known_bookings()
         for event in events:
             if event.span.start == self._moment("start"):
                 return event
         if self._given.get("code"):
             raise Refused(NOT_AT_THAT_TIME.format(when=self._when(events[0].span)["spoken"]))
+        if not self._number:
+            raise Refused(NEEDS_CODE)
+        if events:
+            when = "; ".join(self._when(each.span)["spoken"] for each in events[:MOST_NAMED])
+            raise Refused(f"{NONE_AT_THAT_TIME.format(when=when)} {TRY_CODE}")
         raise Refused(NOT_UNDER_NUMBER)
 
     def _moment(self, name: str) -> datetime:
