@@ -73,7 +73,7 @@ def test_a_person_uploads_searches_and_edits_a_table_and_makes_a_tool(host):
         page.get_by_label("Name", exact=True).first.fill("whitening")
         page.get_by_label("Description", exact=True).first.fill("The price of whitening.")
         expect(page.get_by_label("Table to read").first).to_have_value("prices")
-        expect(page.get_by_text("This test really happens")).to_have_count(0)
+        expect(page.get_by_role("radio", name="Lookup").first).to_be_checked()
         page.get_by_label("Words to search for").first.fill("whitening")
         page.get_by_label("Words to search for").first.press("Enter")
         until(lambda: "$300" in host.call("whitening").text)
