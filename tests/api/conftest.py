@@ -36,13 +36,13 @@ class Documented(Deployment):
         return reply
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def api_vendors():
     with Vendors("vapi", "flowbot") as mocks:
         yield mocks
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def host(api_vendors):
     environment = api_vendors.environment | {"TOOL_SECRET_SHOP": "the-shop-secret"}
     with Documented({"tools.yaml": FILE_TOOLS}, environment, webs=2) as deployment:
