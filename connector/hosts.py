@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from connector.database.connection import DatabaseUnavailable
@@ -17,6 +18,7 @@ from connector.workspaces.profile import Profile
 from connector.workspaces.registry import NAME, Registry, no_such_workspace
 
 NEW_WORKSPACE_SECONDS = 1.0
+NEW_TOOL_SECONDS = 0.3
 
 
 @dataclass(slots=True)
@@ -62,6 +64,14 @@ class Hosts:
         if loaded := self._loaded.get(name):
             return loaded.host
         raise no_such_workspace(name)
+
+    def with_tool(self, host: Host, tool: str) -> Host:
+        """A tool that `host` lacks may just have been saved with a secret, and so a new host."""
+        if host.catalog.known(tool):
+            return host
+        with suppress(DatabaseUnavailable):
+            self.refresh(NEW_TOOL_SECONDS)
+        return self.known(host.workspace) or host
 
     def known(self, name: str) -> Host | None:
         """Without asking SQL."""

@@ -168,6 +168,7 @@ class Outcome:
     verdict: bool | None = None  # Whether the whole reply shows a yes, for a prerequisite.
     warnings: tuple[str, ...] = ()  # For the builder.
     account: str | None = None  # For the agent: what the status hides, such as the steps done.
+    declined: bool = False  # A failure that is the answer, such as a time that is taken.
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,6 +47,11 @@ def newest_host() -> Host:
     return current_host()
 
 
+def host_with_tool(name: str) -> Host:
+    host = request.environ[HOST] = current_process().hosts.with_tool(current_host(), name)
+    return host
+
+
 class _UnreadInbound(Inbound):
     """Reads the body only when asked for it, so a request refused by its headers costs nothing."""
 

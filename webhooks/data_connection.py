@@ -51,6 +51,7 @@ def serve_call(socket: Server) -> None:
             socket.send(frame)
 
     def answer(host: Host, call: ToolRequest, received: float) -> None:
+        host = hosts.with_tool(host, call.tool)
         pending = PendingRequest(call, _ultravox(host), received, WebSocketConnection(socket))
         try:
             send(result_frame(call, host.pipeline.answer(pending)))

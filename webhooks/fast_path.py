@@ -35,7 +35,8 @@ def with_fast_path(app: Flask, process: Process) -> WSGIApplication:
             return flask(environ, start_response)
         try:
             incoming = app.request_class(environ, populate_request=False)
-            reply = answer_tool_call(process.host(environ[WORKSPACE]), incoming, **path)
+            host = process.host(environ[WORKSPACE])
+            reply = answer_tool_call(process.hosts, host, incoming, **path)
             body = msgspec.json.encode(reply.body)
         except Exception as error:
             with app.request_context(environ):

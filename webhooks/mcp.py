@@ -20,7 +20,7 @@ from connector.platforms.mcp.messages import Message, RpcError, read_message
 from connector.speech.plan import Listener
 from connector.tools.catalog import unknown_tool
 from connector.tools.tool import Origin, Tool
-from webhooks.context import current_host, json_response, read_inbound
+from webhooks.context import current_host, host_with_tool, json_response, read_inbound
 from webhooks.sockets import SocketConnection
 from webhooks.tools import event_stream
 
@@ -66,7 +66,8 @@ def _listed_tools() -> list[Tool]:
 
 
 def _call_tool(platform: Mcp, inbound: Inbound, message: Message, received: float) -> Response:
-    host, asked = current_host(), platform.tool_call(inbound, message)
+    asked = platform.tool_call(inbound, message)
+    host = host_with_tool(asked.tool)
     pending = PendingRequest(asked, platform, received, SocketConnection(request))
     try:
         tool = host.catalog.require(asked.tool)

@@ -7,6 +7,7 @@ import msgspec
 from flask import Blueprint, Request, Response, request
 
 from connector.host import Host
+from connector.hosts import Hosts
 from connector.model import RequestError
 from connector.pipeline.batches import answer_all
 from connector.pipeline.exports import exported_tools
@@ -15,7 +16,14 @@ from connector.pipeline.stream import StreamEvent, stream
 from connector.platforms.base import Reply
 from connector.platforms.cmnd import Cmnd
 from connector.speech.plan import Listener
-from webhooks.context import ANY_PLATFORM, current_host, json_response, read_inbound
+from webhooks.context import (
+    ANY_PLATFORM,
+    current_host,
+    current_process,
+    host_with_tool,
+    json_response,
+    read_inbound,
+)
 from webhooks.sockets import SocketConnection
 
 blueprint = Blueprint("tools", __name__)
@@ -36,12 +44,12 @@ SWITCHES = {
 @blueprint.post("/<any(vapi):platform>/tools")
 @blueprint.post("/<any(cmnd):platform>/run-cmnd-tool")
 def call_tool(**path: str) -> Response:
-    reply = answer_tool_call(current_host(), request, **path)
+    reply = answer_tool_call(current_process().hosts, current_host(), request, **path)
     return json_response(reply.body, headers=reply.headers)
 
 
 def answer_tool_call(
-    host: Host, incoming: Request, platform: str = "flowbot", name: str | None = None
+    hosts: Hosts, host: Host, incoming: Request, platform: str = "flowbot", name: str | None = None
 ) -> Reply:
     """It needs no Flask context, so that `fast_path` can call it."""
     sender = host.platforms[platform]
@@ -51,6 +59,8 @@ def answer_tool_call(
     requests = [
         PendingRequest(call, sender, received, connection) for call in sender.parse(inbound, name)
     ]
+    if lacked := [each for each in requests if not host.catalog.known(each.request.tool)]:
+        host = hosts.with_tool(host, lacked[0].request.tool)
     try:
         answered = answer_all(host.pipeline, host.spawn, requests, batch=sender.batches)
     finally:
@@ -75,6 +85,7 @@ def stream_tool(name: str) -> Response:
     listener = Listener(_switch("agent_spoke"), _switch("speech_to_speech"))
     [call] = host.runtime.parse(inbound, name)
     pending = PendingRequest(call, host.runtime, time.monotonic(), SocketConnection(request))
+    host = host_with_tool(name)
     tool = host.catalog.require(name)
     return event_stream(stream(host.pipeline, host.spawn, tool, pending, listener))
 

@@ -38,7 +38,12 @@ class Context:
 
 class MissingVariable(ExpressionError):
     def __init__(self, name: str) -> None:
-        super().__init__(f"`{name}` has no value. Check its spelling, or give it a default.")
+        mend = "Check its spelling, or give it a default."
+        if name == "caller":
+            mend = "The number was withheld, or the platform or the try did not give one."
+        elif name.endswith("[0]"):
+            mend = "Nothing was found, or it is no list. Test for that first, or give it a default."
+        super().__init__(f"`{name}` has no value. {mend}")
         self.name = name
 
 

@@ -13,6 +13,8 @@ from connector.inbox.kind import Action, Item, Kind, Order, dealt_with
 from connector.model import RequestError, RunStatus
 from connector.pipeline.replaying import rival_of, rival_warning
 from connector.runs.record import DIAL_TOOL, RingBack, Run
+from connector.tools.arguments.forms import decoded
+from connector.tools.steps.uses import has_field
 
 CAUSES = {
     RingBack.UNHEARD: "They never heard how it ended.",
@@ -111,6 +113,19 @@ def caller_to_ring(host: Host, run: Run) -> Item:
     return replace(_item(host, run), cause=cause, standing=standing.strip())
 
 
+def _lacking(host: Host, run: Run, note: str | None = None) -> str | None:
+    """Why its later steps could never be done, if it were settled as done with only this note."""
+    result, uses = decoded(note) if note else None, host.runs.uses_of_open_step(run)
+    names = (use.label for use in uses if use.needed and not has_field(result, use.field))
+    if lacking := ", ".join(dict.fromkeys(names)):
+        return f"Its later steps need {lacking}. Open the run, and give that as you settle it."
+    return None
+
+
+def _unknown(host: Host, run: Run) -> Item:
+    return replace(_item(host, run), warning=_lacking(host, run))
+
+
 def _replay(host: Host, run_id: str, order: Order) -> str:
     return host.runs.replay(run_id, first=True).id
 
@@ -125,12 +140,25 @@ def _rung_back(host: Host, run_id: str, order: Order) -> None:
 
 def _settle(status: RunStatus, label: str, caution: str) -> Action:
     def perform(host: Host, run_id: str, order: Order) -> str | None:
+        if status is RunStatus.SUCCEEDED and (
+            lack := _lacking(host, host.runs.require(run_id), order.note)
+        ):
+            raise RequestError(409, "needs_result", lack)
         run = host.runs.settle(run_id, status, order.note)
         return None if run.is_finished else run.id  # Its remaining steps are being done.
 
     return Action(f"settle_{status}", label, f"settled as {status}", perform, caution)
 
 
+REPLAY = Action(
+    "replay",
+    "Replay",
+    "replayed",
+    _replay,
+    "Each is really done now, including those on later pages. Dismiss any that you did by hand "
+    "first.",
+    needs_worker=True,
+)
 DISMISS = Action(
     "dismiss",
     "Dismiss",
@@ -143,7 +171,7 @@ FAILED = Kind(
     "Failed actions",
     "These did nothing. Mend the cause, then replay them, or dismiss those you did by hand.",
     RunsWith(RunStatus.FAILED, _stopped),
-    (Action("replay", "Replay", "replayed", _replay, needs_worker=True), DISMISS),
+    (REPLAY, DISMISS),
     for_viewers=True,
 )
 PARTIAL = Kind(
@@ -159,7 +187,7 @@ UNKNOWN = Kind(
     "unknown",
     "Unknown outcomes",
     "The other system never confirmed these. Look there, then record what you found.",
-    RunsWith(RunStatus.UNKNOWN, _item),
+    RunsWith(RunStatus.UNKNOWN, _unknown),
     (
         _settle(
             RunStatus.SUCCEEDED,

@@ -51,6 +51,8 @@ def rival_of(run: Run, history: RunHistory) -> Run | None:
 def rival_warning(run: Run, rival: Run) -> str:
     where = "on the same call" if run.call and rival.call == run.call else "on another call"
     how = "the same" if _same_arguments(run, rival) else "other"
+    if rival.was_declined:
+        return f"The caller later asked {where}, and was told no. They may no longer want this."
     end = {
         RunStatus.SUCCEEDED: "that went through",
         RunStatus.FAILED: "that is the one to replay",

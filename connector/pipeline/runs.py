@@ -32,6 +32,7 @@ from connector.tools.arguments.samples import SAMPLE_CALLER, SAMPLE_RUN
 from connector.tools.catalog import Catalog
 from connector.tools.handlers.zap import read_answer
 from connector.tools.steps.plan import StepsHandler
+from connector.tools.steps.uses import Use
 from connector.tools.tool import Origin, Tool
 
 FOR_THE_AGENT = re.compile(r" (?:Ask|Tell|Offer) (?:the caller|them)\b[^.]*\.")
@@ -146,6 +147,8 @@ class Runs:
         # A run that was admitted had met its prerequisites, and its call may be long gone.
         unproven = () if run.unadmitted is None else tool.prerequisites
         fields = {"call": run.call}
+        if latest.replay_of:  # Its caller is to be rung back, which the first run records.
+            self._lifecycle.restore(latest.replay_of)
         return self.queue(
             tool, request, fields, replays=run.id, first_replay=first, prerequisites=unproven
         )
@@ -176,6 +179,15 @@ class Runs:
         if dismissed := self._lifecycle.dismiss(run_id, failure=failure, caller=caller):
             return dismissed
         raise _no_such_run(run_id)
+
+    def uses_of_open_step(self, run: Run) -> list[Use]:
+        """What is read of the result of the step that could not be confirmed."""
+        if run.status is not RunStatus.UNKNOWN or not (run.step and run.steps):
+            return []
+        tool = self._accepted_tool(run)
+        if tool is None or not isinstance(tool.handler, StepsHandler):
+            return []
+        return tool.handler.uses_of(run.steps[run.step - 1].path)
 
     def settle(self, run_id: str, status: RunStatus, note: str | None = None) -> Run:
         """Record what a person found out about an unknown run. Why it was unknown is kept."""

@@ -18,6 +18,7 @@ DIAL_TOOL = "connector.dial"  # No user's tool can have a dot in its name.
 TRIGGERED = "trigger"  # Stands in a run for the platform that asked for it.
 BLOCKED = "It waits for a `lock`, held by a run that is under way, or unknown and not yet settled."
 TRIED = ("console", "cli")  # The platforms of a run that a builder is only trying.
+WRONG_LOGIN = (200, 400, 401, 403, 404, 422)  # The statuses that a wrong PIN may get.
 HEARD = ("reply", "repeat", "check_status", "push")
 
 _encode = msgspec.json.Encoder().encode
@@ -79,6 +80,7 @@ class StoredOutcome(msgspec.Struct, frozen=True, omit_defaults=True):
     remembered: Mapping[str, Any] | None = None  # Masked.
     warnings: tuple[str, ...] = ()
     account: str | None = None
+    declined: bool = False
 
     def outcome(self, status: RunStatus) -> Outcome:
         return Outcome(status, **msgspec.structs.asdict(self))
@@ -169,6 +171,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
     misled: RingBack | None = None  # Set when a person changes what the caller was left with.
     flagged: int | None = None  # When the caller last came to need a call back,
     rung_back: bool = False  # and whether a person has since seen to that.
+    # Of a replay that put its caller on that list: they were "unlisted" or "rung" before.
+    caller_was: str | None = None
 
     @property
     def first_id(self) -> str:
@@ -255,6 +259,14 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return RingBack.UNSURE if self._was_told_unknown else self.misled
 
     @property
+    def was_declined(self) -> bool:
+        """The answer was no, and the caller heard it, so nothing is left to do."""
+        if self.status is not RunStatus.FAILED or not self.was_heard:
+            return False
+        is_login = self.unlocks and self.request.masked
+        return self.outcome.declined or (is_login and self.outcome.http_status in WRONG_LOGIN)
+
+    @property
     def trouble(self) -> RunStatus | None:
         """Its status, while that waits for a person to settle, replay or dismiss it."""
         # A try that may have done something for real needs a person like any other run.
@@ -263,7 +275,7 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         failed_action = self.status in STOPPED and self.kind is Kind.ACTION
         if failed_action and self.tool == DIAL_TOOL and self.request.arguments.get("contact"):
             return None  # Its call list tries again, shows the result, or pauses and asks for help.
-        unhandled = failed_action and not (self.replaced_by or self.dismissed)
+        unhandled = failed_action and not (self.replaced_by or self.dismissed or self.was_declined)
         return self.status if unhandled or self.status is RunStatus.UNKNOWN else None
 
     @property

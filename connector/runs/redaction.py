@@ -56,6 +56,7 @@ def redact(outcome: Outcome, masker: Masker) -> Redacted:
         outcome.omitted + omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
         account=text(outcome.account, masker.text),
+        declined=outcome.declined,
     )
     return Redacted(outcome.status, stored, outcome.remembered, outcome.provisional)
 

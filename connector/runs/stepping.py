@@ -103,7 +103,10 @@ class Walk:
                 if outcome.status is not RunStatus.SUCCEEDED and not may_fail:
                     detail = f"Step `{step.name}`: {outcome.detail or outcome.error}"
                     detail += frame.empty_inputs_of(step) if outcome.http_status is None else ""
-                    return replace(outcome, detail=detail)
+                    # A stop that follows a failed step may only be its consequence.
+                    earlier = (e for e in frame.ended.values() if e.status is RunStatus.FAILED)
+                    declined = outcome.declined and all(each.declined for each in earlier)
+                    return replace(outcome, detail=detail, declined=declined)
                 frame.note(step, outcome)
         return frame.concluded()
 

@@ -274,3 +274,47 @@ def test_mistakes_come_all_at_once_and_a_missing_secret_is_asked_for(page, other
             field(page, label).fill(text)
     field(page, "The secret LATE").fill("a-late-secret")
     save(page)
+
+
+def test_a_saved_steps_kept_fields_are_offered_and_cannot_be_dropped(
+    page, deployment, other_system
+):
+    library, address = deployment.host.library, f"{other_system.url}/v1"
+    library.save(Key("connection", "field"), {"url": address}, Origin.CONSOLE, "a test")
+    job = {"connection": "field", "url": f"{address}/jobs", "pick": "job.ref, job.by"}
+    source = {"description": "Book.", "steps": [{"id": "job", "http": job}], "reply": {"to": "x"}}
+    library.save(Key("tool", "repair"), source, Origin.CONSOLE, "a test")
+    page.goto("/console/tools/repair/edit")
+    expect(page.locator(".step")).to_contain_text(f"POST {address}/jobs")
+
+    field(page, "Told value").fill("")
+    choose(field(page, "Told value"), "job › ref")
+    field(page, "Fields to keep").fill("job.by,")
+    button(page, "Save tool").click()
+
+    expect(page.get_by_text("does not keep").locator("visible=true")).to_be_visible()
+    assert saved_definition(deployment, "repair")["reply"] == {"to": "x"}
+    assert other_system.received("/v1") == []
+
+
+def test_a_table_step_is_built_and_tested(page, deployment):
+    deployment.host.library.save(Key("table", "prices"), {"key": "service"}, Origin.CONSOLE, "test")
+    rows = [{"service": "Boiler repair", "price": "90"}, {"service": "New tap", "price": "40"}]
+    ok(deployment.api("POST", "/tables/prices/rows", {"rows": rows}))
+    start(page, "price", "Several steps", "wanted")
+    button(page, "Add a table").click()
+    field(page, "Step name").fill("found")
+    field(page, "Table to read").select_option("prices")
+    expect(page.locator(".step")).to_contain_text("Its columns are: service, price.")
+    choose(field(page, "Words to search for optional"), "wanted")
+    field(page, "Test wanted").fill("boiler")
+    button(page, "Send a test").click()
+    expect(page.locator(".step")).to_contain_text("Boiler repair")
+    button(page, "Add a field to tell").click()
+    page.keyboard.type("price")
+    choose(field(page, "Told value"), "found › first › price")
+    fits_a_phone(page, "table", ".step")
+    save(page)
+
+    run = deployment.finished(deployment.call("price", {"wanted": "tap"}, new_call_id()))
+    assert run.outcome.data == {"price": "40"}

@@ -131,3 +131,18 @@ def test_without_scripts_a_row_is_added_and_nothing_is_saved(owner, path, group)
     page = owner.post(f"/new-{path}", {"name": "unsaved", "add": group}).text
     assert hidden(page, group) == "1" and 'value="unsaved"' in page
     assert owner.get(f"/{path}s/unsaved").status_code == 404
+
+
+def test_an_alarm_leaves_out_its_own_tool_by_itself(page, deployment):
+    page.goto("/console/new-trigger?on=tool.failing&tool=book")
+    page.get_by_label("Name", exact=True).fill("alarm")
+    insert(page, page.get_by_label("day", exact=True), "What is wrong, in words")
+    press(page, "Save trigger")
+
+    expect(page.get_by_text("It leaves out the events of book")).to_be_visible()
+    assert saved(deployment, "trigger", "alarm")["if"] == "tool != 'book'"
+    page.goto("/console/triggers/alarm/edit")
+    page.get_by_label("Only if").fill("tool == 'book'")
+    press(page, "Save trigger")
+    expect(page.get_by_text("This could loop")).to_be_visible()
+    deployment.host.library.delete(Key("trigger", "alarm"), "a test")

@@ -33,7 +33,7 @@ def run_volume(count, database_url):
     port = free_port()
     with Upstream() as upstream, _deployment(upstream, database_url) as deployment:
         subscribe(deployment, f"http://127.0.0.1:{port}/", None, EVENT_TYPES, rate=1000)
-        upstream.on("/book", Respond(status=409), {"booked": True})
+        upstream.on("/book", Respond(status=422), {"booked": True})
         failed = deployment.finished(deployment.call("book", {"reference": "first"}))
         memory = Counter({"at the start": _kilobytes(deployment)})
         served, started = Counter(), time.monotonic()

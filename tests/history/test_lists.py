@@ -28,7 +28,7 @@ tools:
 def site(new_database):
     settings = {"DATABASE_URL": new_database(), "CONNECTOR_TIMEZONE": ZONE.key}
     with Site({"tools.yaml": TOOLS}, settings) as running:
-        running.upstream.on("/refuses", Respond("no", 409))
+        running.upstream.on("/refuses", Respond("no", 422))
         running.upstream.on("/breaks", Respond("down", 500))
         yield running
 

@@ -27,6 +27,24 @@ tools:
     prerequisites: [log_in]
     http: {url: UPSTREAM/book, headers: {X-Session: "{session}"}}
     deadline: 15
+  visit:
+    description: Book, and then send a text.
+    parameters: {day: string}
+    deadline: 15
+    steps:
+      - {if: day == 'Sunday', fail: We are closed then.}
+      - {id: diary, optional: true, http: {method: GET, url: UPSTREAM/diary}}
+      - {if: not diary, fail: The diary cannot be read.}
+      - {id: job, http: {url: UPSTREAM/book, errors: {400 taken: That time is taken.}}}
+      - http:
+          url: UPSTREAM/text
+          body: {job: "{job.ids[0]}", code: "{job.code.upper()}", by: "{job.by or 'us'}"}
+  check_pin:
+    description: Check a PIN.
+    parameters: {pin: {sensitive: true}}
+    http: UPSTREAM/login
+    deadline: 15
+  balance: {description: Tell it., kind: lookup, prerequisites: [check_pin], reply: Nothing.}
   look: {description: Look., kind: lookup, parameters: {phone: {required: false}}, reply: Here.}
 """
 DOWN, UNCLEAR, BOOKED = Respond({}, 403), Respond(drop=True), {"booking": "B-1"}
@@ -58,6 +76,11 @@ class Office(Deployment):
         headers = {"X-Caller": caller or next(NUMBERS)}
         arguments.setdefault("day", next(self.days))
         sent = self.call("book", arguments, call_id or new_call_id(), headers)
+        until(lambda: self.finished(sent).told)
+        return self.run(sent)
+
+    def ask(self, tool, **arguments):
+        sent = self.call(tool, arguments, new_call_id(), {"X-Caller": next(NUMBERS)})
         until(lambda: self.finished(sent).told)
         return self.run(sent)
 

@@ -48,7 +48,9 @@ def test_twenty_failed_bookings_are_replayed_and_their_callers_rung_back(page, o
     expect(inbox_link(page)).to_contain_text("21")
     inbox_link(page).click()
     expect(page.get_by_text("“Replay” leaves this out.")).to_have_count(1)
-    button(page, "Replay all").dblclick()
+    page.get_by_text("Replay all…").click()
+    assert office.booked == []
+    button(page, "Yes, replay all").dblclick()
 
     expect(page.get_by_text("20 replayed: 20 succeeded. 1 left out.")).to_be_visible()
     expect(page.get_by_text("on the same call, with other details")).to_be_visible()
@@ -103,3 +105,26 @@ def test_a_zap_that_was_down_is_sent_what_waited_from_a_phone(browser, office):
         office.system.on(path, {})
         button(page, "Retry all deliveries").click()
         expect(page.get_by_text("1 being sent their events again.")).to_be_visible()
+
+
+def test_settling_a_step_asks_for_what_the_later_steps_need(page, office):
+    office.system.on("/diary", {"open": True})
+    office.system.on("/book", UNCLEAR)
+    office.system.on("/text", {"sent": True})
+    run = office.ask("visit", day="Monday")
+    [left_out] = office.clear("unknown", "settle_succeeded")["left_out"]
+    assert "need job › ids › item 1, job › code." in left_out["reason"]
+
+    page.goto("/console/inbox")
+    expect(page.get_by_text("“Settle as done” leaves this out.")).to_be_visible()
+    page.get_by_role("link", name="visit", exact=True).click()
+    button(page, "It went through").click()
+    expect(page.get_by_label("job › ids › item 1")).to_be_focused()
+    page.keyboard.type("501")
+    page.get_by_label("job › code").fill("007")
+    button(page, "It went through").click()
+
+    expect(page.get_by_text("The run was settled")).to_be_visible()
+    assert office.finished(run.id).status == "succeeded"
+    [text] = office.system.received("/text")
+    assert text.json == {"job": 501, "code": "007", "by": "us"}

@@ -192,3 +192,29 @@ def test_a_bulk_action_outlives_its_worker(office):
     assert office.outcome(started)["ended"] == {"succeeded": len(failed)}
     assert office.booked == days(failed)
     assert len(listed(office, "/inbox/items", kind="ring_back", limit=5)) == 5
+
+
+def test_a_caller_is_to_be_rung_only_once_a_replay_has_changed_something(office):
+    run = office.book(DOWN)
+    office.clear("failed", "replay")
+    assert office.counts() == {"failed": 1}
+
+    office.mend()
+    office.clear("failed", "replay")
+
+    assert [item["id"] for item in office.items("ring_back")] == [run.id]
+
+
+def test_a_caller_who_was_rung_returns_when_a_later_replay_works(office):
+    run = office.book(UNCLEAR)
+    office.clear("unknown", "settle_failed")
+    office.system.on("/book", DOWN)
+    office.clear("ring_back", "rung_back")
+    office.clear("failed", "replay")
+    assert office.counts() == {"failed": 1}
+
+    office.mend()
+    office.clear("failed", "replay")
+
+    [item] = office.items("ring_back")
+    assert (item["id"], item["standing"]) == (run.id, "It went through.")

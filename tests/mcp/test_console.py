@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from connector.connections.connection import CONNECTION
 from connector.tools.tool import Origin
@@ -64,3 +65,26 @@ def test_the_command_lists_tools_and_fields(deployment):
     assert [field["name"] for field in listed[1]["fields"]] == ["slot", "phone"]
     failed = deployment.cli("connections", "tools", "website")
     assert (failed.returncode, "MCP server" in failed.stderr) == (1, True)
+
+
+def test_a_step_is_built_and_tested_in_the_editor(deployment, server):
+    with chromium() as browser, signed_in_page(browser, deployment) as page:
+
+        def field(label):
+            return page.get_by_label(label, exact=True).locator("visible=true")
+
+        page.goto("/console/new-tool")
+        field("Name").fill("reserve")
+        field("Description").fill("Reserve a slot.")
+        field("Parameter name").fill("slot")
+        page.get_by_role("radio", name="Several steps").check()
+        page.get_by_role("button", name="Add an MCP tool").click()
+        field("MCP server").select_option("desk")
+        page.get_by_role("combobox", name="Its tool").select_option("book")
+        field("Test slot").fill("dawn")
+        page.get_by_role("button", name="Send a real test").click()
+        expect(page.locator(".step")).to_contain_text("Succeeded", timeout=20_000)
+        page.get_by_role("button", name="Save tool").last.click()
+        page.wait_for_url("**/tools/reserve")
+    deployment.finished(deployment.call("reserve", {"slot": "dusk"}, new_call_id()))
+    assert server.done[-2:] == ["dawn", "dusk"]

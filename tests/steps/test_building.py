@@ -14,6 +14,7 @@ from webhooks.console.tool_form import ToolForm
 URL = "https://desk.example.com"
 POST = f"http: {URL}"
 GET = f"http: {{method: GET, url: {URL}}}"
+PICKING = f"http: {{url: {URL}, pick: '%s'}}"
 KEY = "sk_live_9f8e7d6c5b4a39281706"
 
 
@@ -51,6 +52,9 @@ def load(tmp_path):
         ([POST, "http: {connection: desk, url: /a}"], 7, "no connection 'desk'"),
         ([POST, f"{POST}, fail: No"], 7, "does one thing"),
         ([POST, "id: a"], 7, "Say what the step does"),
+        ([f"id: a, {PICKING % 'job.ref, eta'}", "fail: '{a.job.ref}'"], 7, "only: ref, eta"),
+        ([f"id: a, {PICKING % 'ref,'}", f"if: 'a[0].id', {POST}"], 7, "does not keep `id`"),
+        ([f"id: a, {PICKING % '{all: x[*].{id: id}}'}", "fail: '{a.all[0].to}'"], 7, "only: id"),
         ([POST] * 21, 5, "1 to 20 steps"),
     ],
 )
@@ -59,6 +63,25 @@ def test_a_mistake_has_its_line(load, steps, line, words):
         load(*steps)
 
     assert [each.line for each in raised.value.mistakes if words in each.message] == [line]
+
+
+@pytest.mark.parametrize(
+    ("pick", "read"),
+    [
+        ("job.ref, eta", "a.ref.upper()"),
+        ("job, eta", "a.job.anything"),
+        ("ref,", "a[0].ref"),
+        ("ref,", "a[problem]"),
+        ("job", "a.ref"),
+        ("{job: job} | job", "a.ref"),
+        ("{job: job}.job", "a.ref"),
+        ("x[*].{id: id} | [0]", "a.id"),
+    ],
+)
+def test_a_field_that_a_step_may_keep_can_be_read(load, pick, read):
+    tool = load(f"id: a, {PICKING % pick}", f"http: '{URL}/{{{read}}}'")
+
+    assert [use.step for use in tool.handler.uses] == ["a"]
 
 
 def test_a_tools_kind_follows_from_its_steps(load):

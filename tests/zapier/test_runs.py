@@ -187,7 +187,7 @@ def test_a_failed_action_needs_a_person_until_a_zap_dismisses_it(zapier, host, o
     def waiting():
         return [run["id"] for run in zapier.search("find_run", by="needs_person", tool="order")]
 
-    orders.on("/orders", Respond("full", 409))
+    orders.on("/orders", Respond("full", 422))
     run_id = host.finished(host.call("order", {"party": 41})).id
     zapier.act("dismiss_run", EDITOR, run_id=run_id)
     until(lambda: run_id in waiting())
@@ -199,7 +199,7 @@ def test_a_zap_replays_an_inbox_item_and_marks_its_caller_as_rung_back(zapier, h
     def listed(kind):
         return [item["id"] for item in zapier.search("find_inbox_items", kind=kind)]
 
-    orders.on("/orders", Respond("full", 409), {"number": 9})
+    orders.on("/orders", Respond("full", 422), {"number": 9})
     run_id = host.finished(host.call("order", {"party": 42})).id
     replay = {"kind": "failed", "action": "replay", "ids": [run_id]}
     zapier.act("clear_inbox_items", EDITOR, **replay)

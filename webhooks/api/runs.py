@@ -13,7 +13,7 @@ from connector.runs.record import Run
 from connector.tools.definition.fields import Flag
 from webhooks.api import inputs, schemas
 from webhooks.api.routing import Routes, body_fields, repeat_key
-from webhooks.context import current_host
+from webhooks.context import current_host, host_with_tool
 
 routes = Routes("Runs", "A run is one execution of a tool.")
 
@@ -25,7 +25,7 @@ class Replay(inputs.Input):
 @routes.serve("POST /runs", shown.Run, status=202, takes=inputs.NewRun, idempotent=True)
 def start_run(tool: str, arguments: dict[str, Any], idempotency_key: str | None = None) -> Run:
     """Queue a tool"""
-    host = current_host()
+    host = host_with_tool(tool)
     name = current_tool(host, tool).name
     return host.runs.submit(name, arguments, idempotency_key=repeat_key(idempotency_key))
 

@@ -1,15 +1,19 @@
 """Runs: the list, one run, and what a person can do about it."""
 
+import json
+from contextlib import suppress
 from dataclasses import replace
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from connector.admin.listing import list_runs, runs_as_csv
+from connector.expressions.values import as_text
 from connector.history.filters import RunFilter
 from connector.inbox.runs import caller_to_ring, replay_problem
 from connector.model import RequestError, RunStatus
-from connector.runs.record import STOPPED, UNFINISHED
+from connector.runs.record import STOPPED, UNFINISHED, Run, to_json
+from connector.tools.steps.uses import Use, result_of
 from webhooks.console.listing import PAGE_SIZE, asked, hidden_columns, history_page, shared_filters
 from webhooks.console.menu import in_menu
 from webhooks.console.rules import Rule, allow, may
@@ -67,6 +71,7 @@ def show(run_id: str) -> str:
         can_replay=can_replay,
         problem=replay_problem(host, run) if can_replay else None,
         to_ring=run.ring_back and caller_to_ring(host, run),
+        asked_for=_asked_for(run),
     )
 
 
@@ -91,7 +96,10 @@ def settle(run_id: str) -> ResponseReturnValue:
     outcome = request.form.get("status")
     if outcome not in ("succeeded", "failed"):
         raise RequestError(422, "invalid", "Say whether it went through or not.")
-    current_host().runs.settle(run_id, RunStatus(outcome), request.form.get("note", "").strip())
+    runs, note = current_host().runs, request.form.get("note", "").strip()
+    if outcome == "succeeded":
+        note = _typed_result(runs.require(run_id)) or note
+    runs.settle(run_id, RunStatus(outcome), note)
     flash(f"The run was settled as {outcome}.", "good")
     return redirect(url_for(".show", run_id=run_id), 303)
 
@@ -110,6 +118,27 @@ def rung_back(run_id: str) -> ResponseReturnValue:
     current_host().runs.dismiss(run_id, failure=False)
     flash("The caller was marked as rung back.", "good")
     return redirect(url_for(".show", run_id=run_id), 303)
+
+
+def _asked_for(run: Run) -> list[Use]:
+    """Each field once, and as needed if any of its uses is."""
+    uses = sorted(current_host().runs.uses_of_open_step(run), key=lambda use: use.needed)
+    return list({use.field: use for use in uses}.values())
+
+
+def _typed_result(run: Run) -> str | None:
+    """The step's result as JSON, from the boxes for its fields."""
+    typed = {use: request.form.get(f"field.{use.label}", "").strip() for use in _asked_for(run)}
+    given = {use.field: _typed_value(text) for use, text in typed.items() if text}
+    return as_text(result_of(given)) if given else None
+
+
+def _typed_value(text: str) -> object:
+    """A code such as 007 or 1e5 stays text."""
+    with suppress(ValueError):
+        if to_json(value := json.loads(text)) == text and value is not None:
+            return value
+    return text
 
 
 def _wanted() -> RunFilter:

@@ -11,10 +11,11 @@ from connector.database.connection import DatabaseUnavailable
 from connector.events.event import EVENT_TYPES
 from connector.model import RequestError
 from connector.tools.definition.errors import DefinitionError
+from connector.tools.definition.trigger_conflicts import without_own_runs
 from connector.tools.definition.triggers import INCOMING, TRIGGER, shown_trigger
 from connector.tools.definition.writing import write_yaml
 from connector.tools.tool import Origin
-from connector.workspaces.definitions import Key, Saved
+from connector.workspaces.definitions import TOOL, Key, Saved
 from webhooks.console.listing import requested_page
 from webhooks.console.menu import in_menu
 from webhooks.console.row_buttons import change_rows
@@ -99,7 +100,8 @@ def _submit(existing: str | None) -> ResponseReturnValue:
     try:
         saved = _saved(name)
         parameters, required = _parameters(form)
-        source = form.definition(saved.source if saved else {}, parameters)
+        typed = form.definition(saved.source if saved else {}, parameters)
+        source = without_own_runs(typed, library.all(TOOL))
         form.require(required)
         if saved and not existing:
             form.errors["name"].append("A trigger with this name exists. Choose another name.")
@@ -119,6 +121,8 @@ def _submit(existing: str | None) -> ResponseReturnValue:
     except DatabaseUnavailable:
         return _page(form, existing, NOT_STORED), 503
     flash(f"{name} was saved. It takes events from now on.", "good")
+    if source != typed:
+        flash(f"It leaves out the events of {source['tool']}, or it would set itself off.", "plain")
     return redirect(url_for(".show", trigger=name), 303)
 
 

@@ -49,11 +49,11 @@ local function start_run(prior, cached)
       run.progress, run.steps, run.acted = prior.progress, prior.steps, true
       forget_values(prior)
     end
-    if request.replays and prior.expects and prior.kind == 'action' then
-      flag_caller(prior, 'replayed')
-    end
     prior.replaced_by = run.id
     save_run(prior)
+    if request.replays and prior.kind == 'action' then
+      flag_replayed_caller(run)
+    end
   end
   run.waiting_until = request.wait_ms and now + request.wait_ms
   if cached then

@@ -26,12 +26,32 @@ def trigger_conflicts(built: Mapping[Key, Any]) -> Iterator[tuple[Key, KeyPath, 
             yield from ((key, path, message) for path, message in _misfits(trigger, tool))
         if circle := _circle_from(trigger, followers):
             avoided = [tool for tool in used[circle[-2]] if _may_follow(trigger, tool)]
-            mend = " and ".join(f"tool != {tool!r}" for tool in avoided)
+            mend = _ruling_out(avoided)
             message = (
                 f"This could loop, as its own run can set it off again: {' -> '.join(circle)}. "
                 f"Add `{mend}` to its condition (`if`)."
             )
             yield key, ("if",) if trigger.condition else ("on",), message
+
+
+def without_own_runs(source: Mapping[str, Any], tools: Mapping[str, Tool]) -> dict[str, Any]:
+    """A trigger's definition, with a condition that keeps its own runs from setting it off.
+
+    A condition that names tools stays as it is, since adding to it could rule out every event.
+    """
+    condition = source.get("if", "")
+    if not (source.get("tool") and _follows_runs(source.get("on", ""))) or "tool" in condition:
+        return dict(source)
+    mend = _ruling_out(sorted(_tools_used(source["tool"], tools)))
+    return {**source, "if": f"({condition}) and {mend}" if condition else mend}
+
+
+def _ruling_out(tools: list[str]) -> str:
+    return " and ".join(f"tool != {tool!r}" for tool in tools)
+
+
+def _follows_runs(event: str) -> bool:
+    return event.startswith(("run.", "tool.")) and event != "run.unheard"
 
 
 def _misfits(trigger: Trigger, tool: Tool) -> Iterator[tuple[KeyPath, str]]:
@@ -72,7 +92,7 @@ def _circle_from(start: Trigger, followers: Mapping[str, list[Trigger]]) -> list
 
 def _may_follow(trigger: Trigger, tool: str) -> bool:
     """Whether a trigger's run of `tool` could cause an event that this trigger takes."""
-    if trigger.on.startswith(("call.", "contact.")) or trigger.on == "run.unheard":
+    if not _follows_runs(trigger.on):
         return False
     return trigger.condition is None or _truth(trigger.condition.tree, tool) is not False
 

@@ -162,7 +162,7 @@ class Visit:
         if data:
             words += f" These times are free: {data['spoken']} ({', '.join(data['times'])})."
         # As an API would answer, so that it is not taken for a tool that has stopped working.
-        return Outcome(RunStatus.FAILED, data, error=words, http_status=409)
+        return Outcome(RunStatus.FAILED, data, error=words, http_status=409, declined=True)
 
     def _callers_bookings(self) -> list[Event]:
         if self._given.get("code"):

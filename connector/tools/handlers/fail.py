@@ -20,4 +20,4 @@ class FailHandler:
             words = Renderer(invocation, sending=False).text(self.words)
         except Exception as error:
             return unfilled(error)
-        return Outcome(RunStatus.FAILED, error=words)
+        return Outcome(RunStatus.FAILED, error=words, declined=True)

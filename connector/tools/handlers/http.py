@@ -1,6 +1,7 @@
 """The handler that calls an HTTP API."""
 
 import html
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -142,7 +143,10 @@ def compile_http(
     if "connection" in spec:
         connection = findings.connection(spec["connection"], ("http", "connection"))
         host = connection.endpoint.authority if connection else ""
-        url = compile_path(spec["url"], ("http", "url"), findings, host)
+        path = spec["url"]
+        if connection:  # As an import or an API's manual has it, with the address in front.
+            path = re.sub(rf"\A{re.escape(connection.url)}(?=[/?]|\Z)", "", path)
+        url = compile_path(path, ("http", "url"), findings, host)
         fixed = connection.headers if connection else {}
     else:
         url = compile_url(spec["url"], ("http", "url"), findings, secrets)

@@ -79,6 +79,23 @@ def reads_fields(source: str) -> bool:
     return False
 
 
+def shape(source: str) -> Any:
+    """The objects and lists that it makes of any reply, with None for whatever is not known."""
+    try:
+        return _shape(_parsed(source))
+    except ValueError:
+        return None
+
+
+def _shape(node: Node) -> Any:
+    kind, children = node["type"], node["children"]
+    if kind == "multi_select_dict":
+        return {pair["value"]: _shape(pair["children"][0]) for pair in children}
+    if kind in ("projection", "filter_projection"):
+        return [_shape(children[1])]
+    return _shape(children[-1]) if kind in ("subexpression", "pipe") else None
+
+
 def is_nothing(picked: Any) -> bool:
     """Also for `{eta: eta}` on a reply with no `eta`, which gives an object of nulls."""
     if isinstance(picked, dict | list) and picked:

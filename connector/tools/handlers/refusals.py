@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from http.client import responses as status_phrases
 from typing import Any
 
@@ -87,7 +88,10 @@ def explained(
     error, warnings = outcome.error or outcomes.DECLINED, outcome.warnings
     gives_reason = response.ok or status in STATUSES_WITH_REASONS
     text = text.casefold()
-    if own := next((w for w in wordings if w.status in (None, status) and w.words in text), None):
+    own = next((w for w in wordings if w.status in (None, status) and w.words in text), None)
+    # Any other refusal may come from a mistake in the tool, which a person has to see.
+    declined = status == HTTPStatus.CONFLICT or bool(gives_reason and own and own.words)
+    if own:
         scope = masker.mask(scope_of(invocation))
         names = invocation.tool.parameters.names
         try:
@@ -98,7 +102,8 @@ def explained(
             warnings += (f"A text in `errors` was skipped: {problem}",)
     if gives_reason:
         error = with_reason(error, data, status)
-    return replace(outcome, error=masker.refusal(error), detail=detail, warnings=warnings)
+    error = masker.refusal(error)
+    return replace(outcome, error=error, detail=detail, warnings=warnings, declined=declined)
 
 
 def _masked_body(response: Response, masker: Masker) -> Any:

@@ -18,6 +18,7 @@ from connector.tools.handlers.rendering import HOST_NAMES, compile_nested
 from connector.tools.handlers.reply import ReplyHandler
 from connector.tools.steps.plan import Step, StepsHandler
 from connector.tools.steps.slips import step_slips
+from connector.tools.steps.uses import dropped_fields, uses_in
 from connector.tools.tool import Handler, Origin, Tool
 from connector.workspaces.names import TOOL, Key
 
@@ -64,7 +65,9 @@ class StepCompiler:
         if len(steps) == len(specs):
             findings.warnings += unsent(sent, findings.parameters, findings)
             findings.warnings += step_slips(steps, findings.parameters)
-        handler = StepsHandler(steps, reply, self._reads(used - set(ids)))
+        uses = uses_in(findings, ids)
+        findings.mistakes += dropped_fields(uses, specs)
+        handler = StepsHandler(steps, reply, self._reads(used - set(ids)), uses)
         if sum(len(step.tool.with_parts) for step in steps) > MOST_IN_ALL:
             findings.add(("steps",), f"With its tools' own, it has over {MOST_IN_ALL} steps.")
         only_looks = len(steps) == len(specs) and not any(step.acts for step in steps)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from connector.expressions.language import Expression
 from connector.model import Kind, Outcome
 from connector.tools.handlers.reply import ReplyHandler
+from connector.tools.steps.uses import Use
 from connector.tools.tool import Invocation, Tool
 
 
@@ -52,6 +53,7 @@ class StepsHandler:
     steps: tuple[Step, ...]
     reply: ReplyHandler | None
     reads: frozenset[str] | None
+    uses: tuple[Use, ...] = ()
     style: str = "steps"
 
     def perform(self, invocation: Invocation) -> Outcome:
@@ -78,6 +80,14 @@ class StepsHandler:
         """By path: the keys that lead to the step, each after a slash."""
         found = enumerate(self._descend("", ""), 1)
         return {path: Place(number, name, step) for number, (path, name, step) in found}
+
+    def uses_of(self, path: str) -> list[Use]:
+        """What the steps and the reply of its own tool read of the step at `path`."""
+        outer = self.places.get(path.rpartition("/")[0])
+        owner = outer.step.tool.handler if outer else self
+        if path not in self.places or not isinstance(owner, StepsHandler):
+            return []
+        return [use for use in owner.uses if use.step == self.places[path].step.id]
 
     def _descend(self, path: str, name: str) -> Iterator[tuple[str, str, Step]]:
         for step in self.steps:

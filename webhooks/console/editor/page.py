@@ -10,6 +10,7 @@ from connector.admin.secrets import USE, Secrets
 from connector.admin.submissions import Submission
 from connector.admin.trial_requests import run_once, send_once
 from connector.model import RequestError, Sound
+from connector.tools.handlers import picking
 from connector.tools.importing import Draft as Imported
 from connector.workspaces.definitions import Saved
 from webhooks.console.editor import values
@@ -123,7 +124,11 @@ class Editor:
         for at in self.form.rows_of("steps"):
             lists[f"{at}values"] = [*results, *known]
             if name := self.form.text(f"{at}id"):
-                data = self.draft.trial(at).result
+                trial = self.draft.trial(at)
+                data = trial.result
+                if trial.outcome is None and trial.acts:  # So that it need not be done again.
+                    pick = self.form.text(f"{at}{self.form.text(f'{at}style')}.pick")
+                    data = picking.shape(pick) if pick else None
                 results += values.result_values(name, f"From the step {name}", data)
         result = values.result_values("result", "The tool’s result", self.draft.result)
         return lists | {"reply-values": [*results, *known], "result-values": [*result, *known]}

@@ -64,6 +64,10 @@ local function finish_run(run, ending)
     cache_ending(run, ending)
   end
 
+  if run.caller_was and status == 'failed' then
+    unflag_replayed_caller(run)
+  end
+  run.caller_was = nil
   if changed then
     run.dismissed = nil
     if run.rung_back then

@@ -15,6 +15,29 @@ local function flag_caller(run, cause)
   run.flagged, run.rung_back, run.misled = now, nil, run.misled or cause
 end
 
+-- The caller is listed under the request that they made, however often that is replayed.
+local function flag_replayed_caller(replay)
+  local first = load_run(replay.replay_of)
+  if first and first.expects then
+    replay.caller_was = first.rung_back and 'rung' or not first.misled and 'unlisted' or nil
+    flag_caller(first, 'replayed')
+    save_run(first)
+  end
+end
+
+-- A replay that did nothing has changed nothing for the caller.
+local function unflag_replayed_caller(replay)
+  local first = load_run(replay.replay_of)
+  if first then
+    if replay.caller_was == 'rung' then
+      first.rung_back = true
+    else
+      first.misled = nil
+    end
+    save_run(first)
+  end
+end
+
 local function mark_unheard(run)
   run.heard = 'unheard'
   flag_caller(run)
