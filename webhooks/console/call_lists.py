@@ -213,7 +213,7 @@ def _form_page(form: Form, call_list: CallList | None = None, problem: str = "")
     host = current_host()
     titles = {name: each.title for name, each in host.platforms.items() if each.can(Ability.DIAL)}
     if call_list:
-        titles = {call_list.platform: titles[call_list.platform]}
+        titles = {call_list.platform: host.platforms[call_list.platform].title}
     try:
         agents = [each for each in host.calls.agents() if each["platform"] in titles]
     except RequestError:
