@@ -100,7 +100,7 @@ def test_speech_and_prerequisites_are_set_as_for_any_tool(deployment, make):
 
     assert f"Say: See you {data(first)['spoken']}." in result(first)
     assert "Say: How about " in result(second)
-    assert result(second).splitlines()[2].endswith("at 9 AM, 12:30 PM or 4 PM?")
+    assert result(second).splitlines()[2].endswith("at 3 PM, 3:30 PM or 4 PM?")
 
     guarded = make(tools={"book": {"prerequisites": [f"{diary.name}_find_slots"]}})
     assert "must succeed first" in result(guarded.caller().book(guarded.at("10:00")))
