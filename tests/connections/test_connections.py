@@ -215,7 +215,7 @@ def test_a_worker_renews_ahead_and_finds_a_dead_sign_in_before_any_call(deployme
     deployment.call("moved")  # With no history, the set-up page stands in for the overview.
     for page in ("/", "/setup"):
         until(lambda page=page: f"{name} needs a sign-in" in owner.read(page), interval=0.2)
-    assert "broken connection" in owner.read("/workspaces")
+    assert "Connections that are down (" in owner.read("/workspaces")
     oauth.life = 3600
     sign_in(owner, name)
     assert name not in deployment.host.connections.problems()
