@@ -14,12 +14,19 @@ from webhooks.console.application import build_console
 from webhooks.console.rules import Rule, rule_of
 
 
+def some_value(argument):
+    """One that the argument's converter takes."""
+    if choices := re.match(r"<any\((\w+)", argument[0]):
+        return choices[1]
+    return "1" if argument[0].startswith("<int:") else "book"
+
+
 def addresses(deployment, method):
     """Every page that takes `method`, apart from those that are open to all."""
     console = build_console()
     with console.app_context():
         return [
-            re.sub("<.*?>", "book", re.sub("<int:.*?>", "1", rule.rule))
+            re.sub("<.*?>", some_value, rule.rule)
             for rule in console.url_map.iter_rules()
             if method in rule.methods and rule_of(rule.endpoint) is not Rule.OPEN
         ]
