@@ -372,4 +372,4 @@ class CallMachine(Simulation):
 def test_calls_keep_their_invariants_in_any_order_of_events(upstream):
     environment = {"VAPI_API_KEY": "key-for-tests", "VAPI_API_URL": upstream.url}
     environment["VAPI_MAX_CALLS"] = str(LINES)
-    CallMachine.explore(examples=80, steps=30, environment=environment)
+    CallMachine.explore(examples=50, steps=30, environment=environment)

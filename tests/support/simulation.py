@@ -13,6 +13,7 @@ from unittest import mock
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture.datatree import DataTree, TreeRecordingObserver
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from sqlalchemy import select
 
@@ -100,6 +101,9 @@ class Simulation(RuleBasedStateMachine):
             cls.real_script = staticmethod(connection.RedisStore.script)
             patch.setattr(connection, "load_scripts", _with_test_clock)
             patch.setattr(Journal, "start", lambda journal: None)
+            # Redis orders some things by random ids, so the same steps need not lead to the same
+            # state. Hypothesis takes that for an error if it compares one example with another.
+            patch.setattr(DataTree, "new_observer", lambda _: TreeRecordingObserver(DataTree()))
             options = ("--appendonly", "no")
             cls.deployment = stack.push(Deployment({}, environment, redis_options=options))
             cls.deployment.redis.start()

@@ -1,6 +1,8 @@
 -- Takes over from a process that is gone: its runs are settled or run again, and its jobs go back.
 local function recover(process)
-  for _, held in ipairs(redis.call('SMEMBERS', keys.process_runs .. process)) do
+  local runs = redis.call('SMEMBERS', keys.process_runs .. process)
+  table.sort(runs) -- Ids sort by time, so a workspace's oldest go back first.
+  for _, held in ipairs(runs) do
     local owner, id = string.match(held, '(%S+) (.+)')
     enter_workspace(owner)
     local run = load_run(id)
