@@ -13,7 +13,7 @@ from connector.jobs.shares import IsShared, Shares, alone
 from connector.logs import log
 from connector.model import Kind, RunStatus, new_id
 from connector.redis.connection import RedisStore
-from connector.redis.memory import MemoryBudget
+from connector.redis.memory import FULL_AT, SHARE_OF_FREE, MemoryBudget
 from connector.runs.record import Run, Told, to_json
 from connector.settings import KIB, MIB
 
@@ -170,7 +170,12 @@ class Journal:
             }
             for (workspace, batch), lookups in zip(self._unsent.items(), records, strict=True)
         ]
-        arguments = {"process": self._process, "id": self._unsent_id, "batches": batches}
+        arguments: dict[str, Any] = {
+            "process": self._process,
+            "id": self._unsent_id,
+            "batches": batches,
+        }
+        arguments |= {"full_at": FULL_AT, "share_of_free": SHARE_OF_FREE}
         try:
             spent, errors = self._store.script("journal", arguments, payload=b"".join(records))
         except redis.ResponseError as error:  # One bad batch must not stop all later ones.

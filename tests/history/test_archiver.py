@@ -12,6 +12,7 @@ from sqlalchemy import select
 from connector.database.tables import runs
 from connector.history.changes import MOST_BYTES, Entry, read_batch, read_entries
 from connector.history.size import reach
+from connector.jobs.heartbeat import BEAT_EVERY
 from connector.redis import keys
 from connector.redis.memory import LONGEST_YIELD
 from tests.history.keeping import TOOLS, Keeping
@@ -92,6 +93,7 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
     with contextlib.ExitStack() as stack:
         upstream = stack.enter_context(Upstream())
         upstream.on("/", lambda _: {"text": secrets.token_hex(30_000)})
+        upstream.on("/small", {"id": 7})
         server = stack.enter_context(PostgresServer()) if kind == "postgresql" else None
         tools = {name: text.replace("UPSTREAM", upstream.url) for name, text in TOOLS.items()}
         settings = {"DATABASE_URL": server.new_database()} if server else {}
@@ -99,8 +101,8 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
         deployment = stack.enter_context(Deployment(tools, settings, redis_options=options))
         store = deployment.host.store
 
-        def use(tool, note):
-            reply = deployment.call(tool, {"path": "ok", "note": str(note)})
+        def use(tool, note, path="ok"):
+            reply = deployment.call(tool, {"path": path, "note": str(note)})
             assert reply.headers["X-Connector-Status"] == "succeeded"
             return reply.headers["X-Connector-Run-Id"]
 
@@ -111,12 +113,16 @@ def test_with_sql_away_calls_go_on_and_only_lookups_records_are_dropped(kind):
             size = sum(map(len, [*changes.runs.values(), *(raw for _, raw in changes.events)]))
             assert is_full and size < MOST_BYTES + 200_000
 
-            lookups = 0
+            lookups = 300  # Together they are larger than Redis.
+            for number in range(lookups):
+                use("find", number)
+                if number % 20 == 0:
+                    actions.append(use("book", f"after {number} lookups", "small"))
+
+            # As actions need more room, the records that were kept give way too.
             while not deployment.logged("history.dropped"):
-                lookups += len([use("find", number) for number in range(10)])
-                actions.append(use("book", f"after {lookups} lookups"))
-                assert lookups < 2000, "Redis is past its limit, and no lookup was dropped."
-            actions.append(use("book", "after the drop"))
+                actions.append(use("book", f"large {len(actions)}"))
+                time.sleep(BEAT_EVERY)  # A process measures Redis at each heartbeat.
 
         def stored(tool):
             rows = deployment.sql(runs_of(tool))

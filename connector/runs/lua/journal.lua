@@ -3,7 +3,6 @@
 -- Returns the workspace and ledger of each call that has reached its limit, and any errors.
 local MOST_TOLD = 8
 local BACKLOG_BYTES = 256 * 1024
-local FULLEST = 0.8 -- Short of where actions are refused.
 
 local function store_run(raw, call_id)
   local run = cjson.decode(raw)
@@ -33,15 +32,17 @@ end
 
 -- Redis is asked here and now, since a burst can fill it between two of a process's measurements.
 local function would_pile_up(batch)
-  if (redis.call('MEMORY', 'USAGE', keys.lookups) or 0) <= BACKLOG_BYTES then
-    return false
+  local backlog = redis.call('MEMORY', 'USAGE', keys.lookups) or 0
+  if backlog <= BACKLOG_BYTES or batch.over_share then
+    return backlog > BACKLOG_BYTES
   end
   local info = redis.call('INFO', 'memory')
   local function bytes(name)
     return tonumber(string.match(info, '\n' .. name .. ':(%d+)') or 0)
   end
   local used = bytes('used_memory') - bytes('mem_not_counted_for_evict') + batch.lookup_bytes
-  return batch.over_share or (bytes('maxmemory') > 0 and used > FULLEST * bytes('maxmemory'))
+  local limit = bytes('maxmemory')
+  return limit > 0 and backlog > input.share_of_free * (input.full_at * limit - used)
 end
 
 local function note_hearing(run, reply)
