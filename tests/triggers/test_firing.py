@@ -135,7 +135,7 @@ def test_the_console_saves_a_trigger_and_shows_what_it_did(site, crm):
     assert 'name="with.summary"' in visitor.read("/new-trigger", tool="log_call")
     form = {"name": name, "on": "run.succeeded", "tool": "log_call"}
     form["with.summary"] = f"{name}: {{run.result}}"
-    refused = visitor.post("/new-trigger", form)
+    refused = visitor.post("/new-trigger", form | {"if": "tool == 'log_call'"})
     assert (refused.status_code, "could loop" in refused.text) == (422, True)
     form["if"] = f"tool == '{tool}'"
     assert "no event yet" in visitor.follow(visitor.post("/new-trigger", form))

@@ -222,7 +222,8 @@ def test_erase_caller_erases_only_when_it_is_no_rehearsal(zapier, host):
     until(lambda: found() and zapier.search("find_run", by="search", search="+13125550178"))
     assert erase(EDITOR, "+13125550178") == zapier.sample("creates.erase_caller")
     assert erase(None, "(312) 555-0177")["number"] == "+13125550177"
-    until(lambda: not found(), 60)
+    # Its call is still open, and is found by the number until it ends.
+    until(lambda: "3125550177" not in str(found()), 60)
     assert zapier.search("find_run", by="search", search="+13125550178")
     with pytest.raises(StepError, match=r"^AppError.*number"):
         erase(None, "Dana")
