@@ -10,7 +10,13 @@ from gevent.threadpool import ThreadPoolExecutor
 
 from connector.logs import capture_library_logs
 from connector.process import Process
-from connector.settings import MAX_ARGUMENT_BYTES, MAX_REQUEST_BYTES, SettingsError, load_settings
+from connector.settings import (
+    MAX_ARGUMENT_BYTES,
+    MAX_REQUEST_BYTES,
+    YOUNG_OBJECTS,
+    SettingsError,
+    load_settings,
+)
 from connector.tools.definition.errors import DefinitionError
 from connector.tools.maskers import process_masker
 from webhooks import (
@@ -32,7 +38,6 @@ from webhooks.fast_path import with_fast_path
 from webhooks.workspace_routing import with_workspaces
 
 BOOT_ERROR = 3  # Tells gunicorn to stop, and not to start the process again.
-YOUNG_OBJECTS = 50_000  # At the default, thousands of waiting calls are walked again and again.
 
 
 @cache

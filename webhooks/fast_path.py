@@ -35,6 +35,7 @@ def with_fast_path(app: Flask, process: Process) -> WSGIApplication:
             return flask(environ, start_response)
         try:
             incoming = app.request_class(environ, populate_request=False)
+            incoming.max_content_length = app.config["MAX_CONTENT_LENGTH"]
             host = process.host(environ[WORKSPACE])
             reply = answer_tool_call(process.hosts, host, incoming, **path)
             body = msgspec.json.encode(reply.body)

@@ -12,7 +12,7 @@ from connector.cli.signals import RETIRE, announce_ready
 from connector.jobs.pool import WorkerPool
 from connector.logs import capture_library_logs, log
 from connector.process import Process
-from connector.settings import load_settings
+from connector.settings import YOUNG_OBJECTS, load_settings
 from connector.tools.maskers import process_masker
 
 DRAIN_SECONDS = 24  # Heroku kills a process 30 seconds after it asks it to stop.
@@ -47,6 +47,7 @@ def worker() -> None:
 
     process = Process(settings, "worker")
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
     # Until now it has taken no work, so this signal may simply end it.
     signal.signal(RETIRE, lambda number, frame: stops.append(number))
     process.start()

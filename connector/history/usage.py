@@ -18,6 +18,7 @@ now counts for is added. So nothing is counted twice, whatever is settled or arc
 Quarters exist because a month starts partway through an hour in zones such as India's.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from time import gmtime
@@ -66,7 +67,7 @@ class Totals:
             if not told.deadline:
                 continue  # It was pushed, so no request waited for it.
             used = told.milliseconds / (told.deadline * 10)
-            share = next((limit for limit in DEADLINE_SHARES if used <= limit), 100)
+            share = DEADLINE_SHARES[bisect_left(DEADLINE_SHARES, min(used, 100))]
             amounts[hour, f"deadline:{share}", tool] += sign
             amounts[hour, f"answers:{told.status}", tool] += sign
             amounts[hour, "microseconds", tool] += sign * round(told.milliseconds * 1000)
