@@ -25,6 +25,7 @@ from sqlalchemy import (
 from sqlalchemy import table as named_table
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from connector.database.rows import chunks
 from connector.database.search import Terms
 
 CANDIDATES = 1000
@@ -83,20 +84,23 @@ def _in_sqlite(
         return Matches(list(connection.scalars(rows_with(terms[0], limit))))
 
     most, position = _most_candidates(limit), table.c.position
-    reaches = []
-    for number, group in enumerate(terms):
-        rows = rows_with(group, most).subquery()
-        count, oldest = connection.execute(select(func.count(), func.min(rows.c.rowid))).one()
-        if not count:
-            return Matches([])
-        reaches.append((count, oldest, number))
-    count, oldest, rarest = min(reaches)
+    newest = [connection.scalars(rows_with(group, most)).all() for group in terms]
+    if not all(newest):
+        return Matches([])
+    rarest = min(range(len(terms)), key=lambda term: (len(newest[term]), newest[term][-1]))
+    candidates = newest[rarest]
+    for rows in newest:  # As far back as a term's rows were read, no row need be opened for it.
+        having, read_from = set(rows), rows[-1] if len(rows) == most else start
+        candidates = [each for each in candidates if each < read_from or each in having]
     others = [*terms[:rarest], *terms[rarest + 1 :]]
-    query = select(position).where(
-        position.in_(rows_with(terms[rarest], most)), _has_words(table.c.words, others, func.instr)
-    )
-    found = list(connection.scalars(query.order_by(position.desc()).limit(limit)))
-    return Matches(found, oldest if count == most and len(found) < limit else None)
+    query = select(position).where(_has_words(table.c.words, others, func.instr))
+    found: list[int] = []
+    for some in chunks(candidates):
+        if len(found) < limit:
+            batch = query.where(position.in_(some)).order_by(position.desc())
+            found += connection.scalars(batch.limit(limit - len(found)))
+    was_cut = len(newest[rarest]) == most and len(found) < limit
+    return Matches(found, newest[rarest][-1] if was_cut else None)
 
 
 def _in_postgres(
