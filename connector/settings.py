@@ -18,7 +18,7 @@ MAX_REQUEST_BYTES = 10 * MIB
 MAX_ARGUMENT_BYTES = 256 * KIB
 MAX_NESTING = 32
 MAX_UPSTREAM_BYTES = 5 * MIB
-# Between garbage collections. At the default, a batch or a crowd of calls is walked again and again.
+# Between garbage collections. At the default, a batch or a crowd is walked again and again.
 YOUNG_OBJECTS = 50_000
 MAX_STORED_RESULT_BYTES = 64 * KIB
 MAX_TRANSCRIPT_BYTES = 64 * KIB

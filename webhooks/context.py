@@ -1,11 +1,12 @@
 """What a view needs from Flask: the host, the request without the framework, and a JSON reply."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 from flask import Request, Response, current_app, request
-from werkzeug.datastructures import Headers, MultiDict
+from werkzeug.datastructures import EnvironHeaders, Headers, MultiDict
 
 from connector.host import Host
 from connector.platforms.base import Inbound
@@ -52,6 +53,18 @@ def host_with_tool(name: str) -> Host:
     return host
 
 
+class _Headers(EnvironHeaders):
+    def get(self, key: str, default: Any = None, type: Any = None) -> Any:
+        """Werkzeug raises and catches an error for each header that is absent, as most are."""
+        return self.environ.get(_environ_key(key), default)
+
+
+@lru_cache(maxsize=256)
+def _environ_key(header: str) -> str:
+    key = header.upper().replace("-", "_")
+    return key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"
+
+
 class _UnreadInbound(Inbound):
     """Reads the body only when asked for it, so a request refused by its headers costs nothing."""
 
@@ -59,7 +72,7 @@ class _UnreadInbound(Inbound):
 
     def __init__(self, request: Request) -> None:
         is_form = request.environ.get("CONTENT_TYPE", "").lower().startswith(FORMS)
-        object.__setattr__(self, "headers", request.headers)  # An `Inbound` is frozen.
+        object.__setattr__(self, "headers", _Headers(request.environ))  # An `Inbound` is frozen.
         object.__setattr__(self, "is_form", is_form)
         object.__setattr__(self, "_request", request)
 

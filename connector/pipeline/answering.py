@@ -24,11 +24,11 @@ from connector.pipeline.stale_names import StaleNames
 from connector.pipeline.status_tool import StatusCheck
 from connector.platforms.base import Ability, LiveCall
 from connector.redis.connection import RedisStore, RedisUnavailable
-from connector.runs.execution import ending_of
 from connector.runs.journal import Journal
 from connector.runs.lifecycle import Admission, Lifecycle, Verdict
 from connector.runs.local import FirstAttempt, LocalRunner
 from connector.runs.record import Run
+from connector.runs.redaction import redact
 from connector.runs.waiting import Waiters, Watch
 from connector.speech import answers
 from connector.speech.answers import Refusal
@@ -166,7 +166,7 @@ class Pipeline:
 
     def _say(self, pending: PendingRequest, prepared: Prepared, outcome: Outcome) -> Answer:
         tool, scope = prepared.tool, speech_scope(prepared.shown)
-        redacted = ending_of(None, outcome, prepared.masker).redacted
+        redacted = redact(outcome, prepared.masker)
         answer = answers.finished(tool.script, redacted.outcome, scope, run_id=prepared.id)
         self._replier.record(
             pending, prepared, answer, redacted.status, redacted.json, heard="reply", attempts=1

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from msgspec import structs
-
 from connector.expressions.clock import time_set_to
 from connector.logs import log
 from connector.model import Call, Outcome, RunStatus, new_id
@@ -35,11 +33,7 @@ STALLED = "Its worker stalled before it began, so nothing was run."
 def ending_of(
     tool: Tool | None, outcome: Outcome, masker: Masker, attempts: int | None = None
 ) -> Ending:
-    succeeded = outcome.status is RunStatus.SUCCEEDED
-    redacted = redact(outcome, masker)
-    if outcome.warnings:
-        warnings = tuple(map(masker.refusal, outcome.warnings))
-        redacted = redacted._replace(stored=structs.replace(redacted.stored, warnings=warnings))
+    succeeded, redacted = outcome.status is RunStatus.SUCCEEDED, redact(outcome, masker)
     return Ending(redacted, bool(tool and succeeded and unlocks(tool, outcome)), attempts)
 
 

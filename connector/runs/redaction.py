@@ -55,6 +55,7 @@ def redact(outcome: Outcome, masker: Masker) -> Redacted:
         outcome.http_status,
         outcome.omitted + omitted,
         masker.mask(dict(outcome.remembered)) if outcome.remembered else None,
+        tuple(map(masker.refusal, outcome.warnings)),
         account=text(outcome.account, masker.text),
         declined=outcome.declined,
     )
