@@ -54,7 +54,7 @@ def host_with_tool(name: str) -> Host:
 
 
 class _Headers(EnvironHeaders):
-    def get(self, key: str, default: Any = None, type: Any = None) -> Any:
+    def get(self, key: str, default: Any = None) -> Any:  # type: ignore[override]
         """Werkzeug raises and catches an error for each header that is absent, as most are."""
         return self.environ.get(_environ_key(key), default)
 
