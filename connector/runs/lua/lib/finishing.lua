@@ -101,8 +101,16 @@ local function abandon_run(run, reason)
   finish_run(run, {status = status, outcome = input.outcomes[reason][status]})
 end
 
+-- It has not reached its platform, so another worker may take it over.
+local function is_unsent_dial(run)
+  return run.follow_up and redis.call('HEXISTS', keys.call .. run.call, 'unsent') == 1
+end
+
 local function expire_run(run)
-  if run.status == 'waiting' and run.has_steps and not run.doubtful then
+  if run.status == 'running' and is_unsent_dial(run) then
+    resume_run(run) -- Its worker has stalled.
+    save_run(run)
+  elseif run.status == 'waiting' and run.has_steps and not run.doubtful then
     resume_run(run) -- Only a lookup went unanswered, and its step may be optional.
     save_run(run)
   elseif run.status == 'waiting' and run.optional_answer then
@@ -123,8 +131,8 @@ end
 
 -- The process that was executing this run is gone. It runs again only where that is safe.
 local function lose_run(run)
-  if run.follow_up and redis.call('HEXISTS', keys.call .. run.call, 'unsent') == 1 then
-    resume_run(run) -- A dial that had not reached its platform.
+  if is_unsent_dial(run) then
+    resume_run(run)
     return save_run(run)
   end
   run.losses = (run.losses or 0) + 1
