@@ -228,12 +228,20 @@ class CallMachine(Simulation):
     @rule(was_only_frozen=st.booleans())
     def lose_the_worker(self, was_only_frozen):
         process = self.deployment.process.id
-        for call_id, record in self.records.items():
-            if "dial" in record and "unsent" not in record:
-                self.fates[call_id] = "request lost"  # It was with the platform, or already over.
+        self._give_up_on_replies()
         self.host.store.script("leave", {"process": process, "outcomes": ABANDONED})
         while self.under_way and not was_only_frozen:
             self.under_way.pop().throw()
+
+    def advance(self, seconds):
+        if self.under_way and seconds > 6:  # A reply can come too late to count.
+            self._give_up_on_replies()
+        super().advance(seconds)
+
+    def _give_up_on_replies(self):
+        for call_id, record in self.records.items():
+            if "dial" in record and "unsent" not in record:
+                self.fates[call_id] = "request lost"  # It was with the platform, or already over.
 
     @rule(pick=picks)
     def cancel(self, pick):
