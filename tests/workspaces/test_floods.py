@@ -1,6 +1,7 @@
 """A flood in one workspace leaves room for another, and a workspace costs a process nothing."""
 
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import psutil
 import pytest
 from msgspec import structs
 
+from connector.jobs.heartbeat import BEAT_EVERY
 from connector.jobs.shares import Shares
 from connector.model import new_id
 from connector.runs import journal
@@ -101,6 +103,7 @@ def test_queued_work_leaves_room_in_redis_for_others(deployment, new_workspace, 
     until(lambda: not client.keys("rq:job:*"), 30)
     room = client.info("memory")["used_memory"] + 1_500_000 + 100 * note_bytes
     client.config_set("maxmemory", round(room / 0.85))
+    time.sleep(3 * BEAT_EVERY)  # Until a process next measures Redis, it knows of no limit.
     try:
 
         def is_refused():
@@ -111,7 +114,7 @@ def test_queued_work_leaves_room_in_redis_for_others(deployment, new_workspace, 
         refused = sum(is_refused() for _ in range(50))
 
         # Shares are estimates, so a burst can overshoot until the archiver has its records.
-        until(lambda: [ask(quiet, "action") for _ in range(10)] == ["succeeded"] * 10, 5)
+        until(lambda: [ask(quiet, "action") for _ in range(10)] == ["succeeded"] * 10, 15)
         assert len(client.keys(f"vc:w:{noisy.name}:call:*")) <= calls + 50 - refused
     finally:
         client.config_set("maxmemory", 0)
